@@ -1,0 +1,45 @@
+// The lab's stand-in for the internet. Usage: upstream-server.ts LAB_FOLDER ADDRESS
+//   port 80    files, as a mirror: /UPSTREAM-HOST/PATH
+//   port 3128  an HTTP proxy. It connects nowhere: it answers for upstream's names itself, with the lab's certificate.
+import * as fs from "node:fs";
+import * as http from "node:http";
+import * as https from "node:https";
+import * as path from "node:path";
+
+const [folder = "", address = ""] = process.argv.slice(2);
+
+function serveFile(urlPath: string, response: http.ServerResponse): void {
+  const file = path.join(folder, "www", path.resolve("/", decodeURIComponent(urlPath)));
+  const stat = fs.statSync(file, { throwIfNoEntry: false });
+  if (stat?.isFile()) fs.createReadStream(file).pipe(response.writeHead(200, { "content-length": stat.size }));
+  else response.writeHead(404).end();
+}
+
+function serveAsUpstream(request: http.IncomingMessage, response: http.ServerResponse): void {
+  const host = (request.headers.host ?? "").replace("registry-1.docker.io", "docker.io");
+  const url = request.url ?? "/";
+  console.log(`proxy https://${host}${url}`);
+  if (!url.startsWith("/v2/")) return serveFile(`/${host}${url}`, response);
+  const { method, headers } = request;
+  const toRegistry = { host: address, port: 5000, path: url.replace("/v2/", `/v2/${host}/`), method, headers };
+  http
+    .request(toRegistry, (answer) => answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers)))
+    .on("error", () => response.destroy())
+    .end();
+}
+
+const read = (name: string): Buffer => fs.readFileSync(path.join(folder, name));
+const upstream = https.createServer({ key: read("upstream.key"), cert: read("upstream.crt") }, serveAsUpstream);
+
+http
+  .createServer((request, response) => {
+    console.log(`proxy ${request.url ?? ""}`);
+    serveFile(new URL(request.url ?? "/", `http://${address}`).pathname, response);
+  })
+  .on("connect", (_request, socket) => {
+    socket.on("error", () => undefined).write("HTTP/1.1 200 Connection established\r\n\r\n");
+    upstream.emit("connection", socket);
+  })
+  .listen(3128, address);
+
+http.createServer((request, response) => serveFile(request.url ?? "/", response)).listen(80, address);
