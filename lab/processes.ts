@@ -70,7 +70,10 @@ export async function until(what: string, seconds: number, holds: () => boolean 
 /** A process's start time tells it from a later one with the same id. Undefined once it has ended. */
 function startTime(pid: number): string | undefined {
   try {
-    const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /s, "").split(" ");
+    const fields = fs
+      .readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
     return fields[0] === "Z" ? undefined : fields[19];
   } catch {
     return undefined;
@@ -96,7 +99,11 @@ export class Daemon {
   start([program, ...args]: Command, env: NodeJS.ProcessEnv = {}): void {
     if (this.pid !== undefined) return;
     const log = fs.openSync(this.logFile, "a");
-    const child = spawn(program, args, { detached: true, stdio: ["ignore", log, log], env: { ...process.env, ...env } });
+    const child = spawn(program, args, {
+      detached: true,
+      stdio: ["ignore", log, log],
+      env: { ...process.env, ...env },
+    });
     fs.closeSync(log);
     if (child.pid === undefined) throw new Error(`Could not start ${program}.`);
     fs.writeFileSync(this.pidFile, `${child.pid} ${startTime(child.pid) ?? ""}`);

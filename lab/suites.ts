@@ -22,7 +22,13 @@ export async function runSuites(chosen: string[]): Promise<number> {
   try {
     await testLab.up();
     const folderArguments = (chosen.length > 0 ? chosen : known).map((name) => `test/lab/${name}/`);
-    const jest = [require.resolve("jest/bin/jest"), "--config", "test/lab/jest.config.json", "--runInBand", "--verbose"];
+    const jest = [
+      require.resolve("jest/bin/jest"),
+      "--config",
+      "test/lab/jest.config.json",
+      "--runInBand",
+      "--verbose",
+    ];
     return await runAttached([process.execPath, ...jest, ...folderArguments], { cwd: CHECKOUT });
   } finally {
     if (process.env.KUBESTEAD_LAB_KEEP === undefined) await testLab.down();

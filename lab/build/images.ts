@@ -46,7 +46,8 @@ export async function images(): Promise<string> {
       const target = `usr/local/bin/${name}`;
       if (name === "pause") await add(image, { [target]: PAUSE }, name);
       else if (name === "coredns") await add(image, { [target]: read(coredns, name) }, name);
-      else if (name === "etcd") await add(image, { [target]: read(etcd, name), [`${target}ctl`]: read(etcd, "etcdctl") });
+      else if (name === "etcd")
+        await add(image, { [target]: read(etcd, name), [`${target}ctl`]: read(etcd, "etcdctl") });
       else await add(image, { [target]: read(kubernetes, name) });
     }
   });

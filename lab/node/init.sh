@@ -1,7 +1,11 @@
 #!/bin/sh -e
 # A node's first process: makes a container look enough like a machine, then becomes systemd.
 
-# /proc/sys is read-only but for net/. Plain files stand in for the global keys that kubelet
+# net/ belongs to the node's own network namespace, which nspawn cannot tell.
+mount --bind /proc/sys/net /proc/sys/net
+mount -o remount,bind,rw /proc/sys/net
+
+# The rest of /proc/sys stays read-only. Plain files stand in for the global keys that kubelet
 # and the dev stack set, so that nothing on a node changes this machine's.
 mkdir -p /run/lab
 for setting in kernel/panic=10 kernel/panic_on_oops=1 vm/overcommit_memory=1 vm/panic_on_oom=0 \

@@ -51,7 +51,12 @@ export class LabNode {
       fs.mkdirSync(this.disk, { recursive: true });
       await run(["mount", "-t", "tmpfs", "-o", "size=8G,mode=755", "lab-node", this.disk]);
       const authorizedKey = fs.readFileSync(`${this.lab.keyFile}.pub`, "utf8");
-      await writeIdentity(path.join(this.disk, "upper"), rootfs, { name, address: this.address, release, authorizedKey });
+      await writeIdentity(path.join(this.disk, "upper"), rootfs, {
+        name,
+        address: this.address,
+        release,
+        authorizedKey,
+      });
     }
     const id = `${this.lab.network.namespace}-${name}`;
     const networks = management ? [CLUSTER_NET, MANAGEMENT_NET] : [CLUSTER_NET];

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { bulleted, messageOf, UserError } from "../../model/errors";
+import type { ClusterAccess } from "../../model/machine";
+import { canonical } from "../../model/objects";
+import { HostKeyError } from "../ssh/errors";
+import { KubernetesApi } from "./api";
+import { type ApiRequest, type ApiResponse, ApiServer } from "./api-server";
+
+/** Long enough for an etcd election or an API server's restart. */
+const PATIENCE_SECONDS = 120;
+const HEAD_START_MS = 500;
+
+export class NoApiServerError extends UserError {}
+
+/** A cluster's API, through whichever control plane works at the moment. */
+export class ClusterLink {
+  private static readonly shared = new Map<string, ClusterLink>();
+
+  readonly api = new KubernetesApi((request) => this.send(request));
+  private current?: Promise<ApiServer>;
+  private readonly avoided = new Set<string>();
+
+  private constructor(readonly access: ClusterAccess) {}
+
+  static to(access: ClusterAccess): ClusterLink {
+    const key = canonical(access);
+    const link = ClusterLink.shared.get(key) ?? new ClusterLink(access);
+    ClusterLink.shared.set(key, link);
+    return link;
+  }
+
+  /** A control plane whose API server is ready, waiting up to `seconds` for one. */
+  async server(seconds = PATIENCE_SECONDS): Promise<ApiServer> {
+    const deadline = Date.now() + seconds * 1000;
+    for (;;) {
+      const attempt = (this.current ??= this.choose());
+      try {
+        return await attempt;
+      } catch (error) {
+        if (this.current === attempt) this.current = undefined;
+        if (!(error instanceof NoApiServerError) || Date.now() >= deadline) throw error;
+        await sleep(2000);
+      }
+    }
+  }
+
+  /** Keeps away from a control plane that is about to go down, until the returned function is called. */
+  avoid(name: string): () => void {
+    this.avoided.add(name);
+    this.current = undefined;
+    return () => void this.avoided.delete(name);
+  }
+
+  /** Each gets a short head start on the next, so that a dead one costs little and a healthy one spares the rest. */
+  private choose(): Promise<ApiServer> {
+    const machines = Object.values(this.access.controlPlanes).filter(({ name }) => !this.avoided.has(name));
+    return new Promise((resolve, reject) => {
+      let chosen = false;
+      const attempts = machines.map(async (machine, index) => {
+        await sleep(index * HEAD_START_MS);
+        if (chosen) return "";
+        try {
+          resolve(await ApiServer.open(machine, this.access.id));
+          chosen = true;
+          return "";
+        } catch (error) {
+          if (error instanceof HostKeyError) reject(error);
+          return messageOf(error);
+        }
+      });
+      void Promise.all(attempts).then((reasons) =>
+        reject(new NoApiServerError(`No control plane answers:\n${bulleted(reasons)}`)),
+      );
+    });
+  }
+
+  /** Every request that kubestead makes is safe to repeat. */
+  private async send(request: ApiRequest): Promise<ApiResponse> {
+    const deadline = Date.now() + PATIENCE_SECONDS * 1000;
+    for (;;) {
+      const server = await this.server();
+      const response = await server
+        .send(request)
+        .catch((error: unknown) => ({ status: 503, body: `${server.machine.name}: ${messageOf(error)}` }));
+      if (response.status < 500 || Date.now() >= deadline) return response;
+      this.current = undefined;
+      await sleep(1000);
+    }
+  }
+}

@@ -1,0 +1,15 @@
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { messageOf, UserError } from "../model/errors";
+
+/** A path from a stack file: relative to the project, or to the home folder after `~/`. */
+export const localPath = (path: string): string => resolve(path.replace(/^~(?=\/)/, homedir()));
+
+export async function readLocalFile(path: string, what: string): Promise<string> {
+  try {
+    return await readFile(localPath(path), "utf8");
+  } catch (error) {
+    throw new UserError(`cannot read ${what} ${path}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,88 @@
+import type { Duplex } from "node:stream";
+import { lastLines, UserError } from "../../model/errors";
+import { type KnownMachine, type SshAccess, trustedAccess } from "../../model/machine";
+import { redact } from "../../model/redact";
+import { quote, type Script, wrapScript } from "../../model/scripts/shell";
+import type { Connection } from "./connection";
+import { connectionTo } from "./pool";
+
+export interface RunOptions {
+  seconds?: number;
+  /** To keep out of an error's text, besides the host's own passwords. */
+  secrets?: string[];
+}
+
+interface RootShell {
+  command: string;
+  /** Sent ahead of the script. */
+  preamble: string;
+}
+
+const rootShells = new WeakMap<Connection, Map<string | undefined, Promise<RootShell>>>();
+
+async function findRootShell(connection: Connection, user: string, password: string | undefined): Promise<RootShell> {
+  if (user === "root") return { command: "bash -s", preamble: "" };
+  // -k ignores a cached password, so that sudo asks always or never.
+  const free = await connection.exec("sudo -k -n true", "", 60);
+  if (free.code === 0) return { command: "sudo -k -n bash -s", preamble: "" };
+  if (password === undefined)
+    throw new UserError(`${user} cannot use sudo: ${free.stderr.trim()}. Set ssh.sudoPassword, or log in as root.`);
+  const asked = await connection.exec("sudo -k -S -p '' true", `${password}\n`, 60);
+  if (asked.code !== 0)
+    throw new UserError(`sudo refused ${user}: ${lastLines(asked.stderr, 1)}. Check ssh.sudoPassword.`);
+  return { command: "sudo -k -S -p '' bash -s", preamble: `${password}\n` };
+}
+
+/** Runs scripts on a host as root. Scripts and passwords travel on stdin, never on a command line. */
+export class Host {
+  constructor(
+    readonly name: string,
+    private readonly access: SshAccess,
+  ) {}
+
+  static of(machine: KnownMachine): Host {
+    return new Host(machine.name, trustedAccess(machine));
+  }
+
+  connect(): Promise<Connection> {
+    return this.named(() => connectionTo(this.access));
+  }
+
+  /** Returns what the script printed. `doing` completes "failed at ...". */
+  run(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions = {}): Promise<string> {
+    return this.named(async () => {
+      const connection = await connectionTo(this.access);
+      const { command, preamble } = await this.rootShell(connection);
+      const { code, stdout, stderr } = await connection.exec(command, preamble + wrapScript(script), seconds);
+      if (code === 0) return stdout;
+      const log = redact(stderr, [...secrets, this.access.password, this.access.sudoPassword]);
+      throw new UserError(`${doing} failed (exit code ${code}):\n${lastLines(log).replace(/^/gm, "    ")}`);
+    });
+  }
+
+  /** A TCP connection to a port on the host's own loopback. */
+  async tunnel(port: number): Promise<Duplex> {
+    const connection = await this.connect();
+    // A hardened sshd forwards nothing, but bash can.
+    const relay = `exec 3<>/dev/tcp/127.0.0.1/${port} || exit; { cat >&3; kill $$; } <&0 & exec cat <&3`;
+    return connection.forward("127.0.0.1", port).catch(() => connection.start(`bash -c ${quote(relay)}`));
+  }
+
+  private rootShell(connection: Connection): Promise<RootShell> {
+    const { user = "root", password, sudoPassword = password } = this.access;
+    const known = rootShells.get(connection) ?? new Map<string | undefined, Promise<RootShell>>();
+    const shell = known.get(sudoPassword) ?? findRootShell(connection, user, sudoPassword);
+    rootShells.set(connection, known.set(sudoPassword, shell));
+    return shell;
+  }
+
+  /** Puts the node's name before an error's message. The error is copied, since callers share a connection's. */
+  private async named<Result>(work: () => Promise<Result>): Promise<Result> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      throw new (error.constructor as typeof UserError)(`${this.name}: ${error.message}`);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+export type { ClusterSettings } from "../model/config/cluster";
+export type { Taint } from "../model/config/fields";
+export type { KubernetesSettings } from "../model/config/kubernetes";
+export type { SourceSettings } from "../model/config/sources";
+export type { Role } from "../model/machine";
+export { Cluster, type ClusterArgs } from "./cluster";
+export { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
+export {
+  ClusterNode,
+  ControlPlaneNode,
+  type ControlPlaneNodeArgs,
+  WorkerNode,
+  type WorkerNodeArgs,
+} from "./kubernetes/nodes";
+export type { NodeSummary } from "./listing";
+export type { MachineArgs, SshArgs } from "./machine";

@@ -1,0 +1,146 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
+import type { KubernetesSettings } from "../../model/config/kubernetes";
+import type { SourceSettings } from "../../model/config/sources";
+import { endpointUrl } from "../../model/endpoint";
+import { formatProblem } from "../../model/errors";
+import { isControlPlane, type KnownMachine, type SshAccess, type Trust, trustedAccess } from "../../model/machine";
+import { mtuChain } from "../../model/mtu";
+import { marksFor } from "../../model/node-marks";
+import { mapValues } from "../../model/objects";
+import { type Listing, listing } from "../listing";
+import { machineInput, withoutSecrets } from "../machine";
+import { type DeepInput, Managed } from "../managed";
+import { reportingMistakes } from "../user-errors";
+import type { ClusterNode } from "./nodes";
+import { protectHostSettings, protectSpec } from "./secrets";
+
+export interface KubeadmClusterArgs {
+  /** The cluster's name in Kubernetes. The resource's name by default. */
+  clusterName?: string;
+  /** As `kubernetes` in a stack file. `endpoint` is required. */
+  kubernetes: KubernetesSettings;
+  /** As `sources` in a stack file. */
+  sources?: SourceSettings;
+  /** The largest packet that the network carries between any two nodes. 1500 by default. */
+  mtu?: number;
+  /** Add one and it joins; leave one out and it is drained and removed. */
+  nodes: ClusterNode[];
+  /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
+  secretSettings?: boolean;
+}
+
+function plan(name: string, { clusterName = name, kubernetes, sources, mtu, nodes }: KubeadmClusterArgs): ClusterPlan {
+  const facts = nodes.map(({ nodeName, role, machine: { address } }, index) => ({
+    name: nodeName,
+    role,
+    address: typeof address === "string" ? address : undefined,
+    path: ["nodes", index],
+  }));
+  return reportingMistakes([name], () => planCluster({ clusterName, kubernetes, sources, mtu }, facts));
+}
+
+function listNodes(nodes: ClusterNode[], trust: pulumi.Output<Record<string, Trust>>): Listing {
+  const summaries = nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, address: machine.address }));
+  const logins = pulumi.output(nodes.map(({ machine }) => withoutSecrets(machine.ssh))) as pulumi.Output<SshAccess[]>;
+  const reachable = pulumi
+    .all([pulumi.output(summaries), logins, trust])
+    .apply(([all, ssh, keys]) =>
+      all.map((node, index) => ({
+        ...node,
+        ssh: trustedAccess({ ...node, ssh: ssh[index], trust: keys[node.name] } as KnownMachine),
+      })),
+    );
+  return listing(pulumi.output(summaries), reachable);
+}
+
+/** A kubeadm cluster on any machines that can be reached by SSH. */
+export class KubeadmCluster extends pulumi.ComponentResource implements Listing {
+  /** The admin's credentials, as a secret. Known once the nodes are Ready, so what uses it waits for that. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** The API's URL. */
+  readonly endpoint: pulumi.Output<string>;
+  readonly nodes: Listing["nodes"];
+  readonly ansibleInventory: Listing["ansibleInventory"];
+  readonly sshConfig: Listing["sshConfig"];
+
+  constructor(name: string, args: KubeadmClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    const { kubernetes, spec, requirements, hostSettings, warnings } = plan(name, args);
+    super("kubestead:kubernetes:KubeadmCluster", name, {}, options);
+    for (const warning of warnings) void pulumi.log.warn(formatProblem(warning), this);
+
+    const hide = args.secretSettings ?? false;
+    const nodes = Object.fromEntries(args.nodes.map((node) => [node.nodeName, node]));
+    const controlPlanes = Object.fromEntries(Object.entries(nodes).filter(([, node]) => isControlPlane(node.role)));
+
+    const hosts = mapValues(nodes, (node, key) => ({
+      ...machineInput(key, node.machine),
+      controlPlane: isControlPlane(node.role),
+    }));
+    const owner = `${pulumi.getProject()}/${pulumi.getStack()}/${spec.name}`;
+    const preflight = new Managed("Preflight", name, { owner, hosts, requirements }, { parent: this }, ["trust"]);
+    const trust = preflight.output("trust");
+    const known = ({ nodeName, machine }: ClusterNode): DeepInput<KnownMachine> => ({
+      ...machineInput(nodeName, machine),
+      trust: trust.apply((all) => all[nodeName] as Trust),
+    });
+
+    const { drain, maxUnavailable } = kubernetes;
+    const cluster = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), drain, maxUnavailable };
+    const shared = (node: ClusterNode) =>
+      ({ machine: known(node), controlPlane: isControlPlane(node.role), cluster }) as const;
+    const preparations = mapValues(nodes, (node) => {
+      const settings = protectHostSettings(
+        isControlPlane(node.role) ? hostSettings : { ...hostSettings, virtualIp: undefined },
+        hide,
+      );
+      return new Managed("HostPreparation", node.resourceName, { ...shared(node), settings }, { parent: node });
+    });
+    const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
+
+    const safeSpec = protectSpec(spec, hide);
+    const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
+    const initOptions = {
+      parent: this,
+      dependsOn: prepared(Object.keys(controlPlanes)),
+      additionalSecretOutputs: ["kubeconfig"],
+    };
+    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints }, initOptions, ["kubeconfig"]);
+
+    const parts: pulumi.Resource[] = args.nodes.map((node) => {
+      const inputs = { ...shared(node), spec: safeSpec, marks: marksFor(node.role, node.marks) };
+      return new Managed("Member", node.resourceName, inputs, {
+        parent: node,
+        dependsOn: [init, ...prepared([node.nodeName])],
+      });
+    });
+    const { podCidr, serviceCidr, dnsDomain, mtu: networkMtu } = spec;
+    if (spec.cni === "flannel")
+      parts.push(new Managed("PodNetwork", name, { cluster, podCidr, networkMtu }, { parent: this, dependsOn: init }));
+
+    const expected = {
+      networkMtu,
+      podMtu: mtuChain(networkMtu, spec.cni).pod ?? undefined,
+      serviceCidr,
+      dnsDomain,
+      seconds: kubernetes.timeoutSeconds,
+    };
+    const readiness = new Managed(
+      "Readiness",
+      name,
+      { cluster, machines: mapValues(nodes, known), expected },
+      { parent: this, dependsOn: parts },
+    );
+
+    this.kubeconfig = pulumi.secret(
+      pulumi.all([init.output("kubeconfig"), readiness.id]).apply(([kubeconfig]) => kubeconfig),
+    );
+    this.endpoint = pulumi.output(endpointUrl(spec.endpoint));
+    ({
+      nodes: this.nodes,
+      ansibleInventory: this.ansibleInventory,
+      sshConfig: this.sshConfig,
+    } = listNodes(args.nodes, trust));
+    this.registerOutputs({ endpoint: this.endpoint });
+  }
+}

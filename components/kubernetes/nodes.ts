@@ -1,0 +1,59 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type NodeMarks, nodeMarks, nodeName, type Taint } from "../../model/config/fields";
+import { parse } from "../../model/config/parse";
+import type { Role } from "../../model/machine";
+import type { MachineArgs } from "../machine";
+import { reportingMistakes } from "../user-errors";
+
+export interface WorkerNodeArgs {
+  machine: MachineArgs;
+  /** The node's name in Kubernetes. The resource's name by default. */
+  nodeName?: string;
+  /** Changed in place. Labels that others set are kept. */
+  labels?: Record<string, string>;
+  /** Changed in place. Taints that others set are kept. */
+  taints?: Taint[];
+}
+
+export interface ControlPlaneNodeArgs extends WorkerNodeArgs {
+  /** Makes it a worker as well. Changed in place. */
+  runsWorkloads?: boolean;
+}
+
+/** A machine with a role. It is prepared and joined once it is given to a `KubeadmCluster`. */
+export abstract class ClusterNode extends pulumi.ComponentResource {
+  readonly nodeName: string;
+  readonly machine: MachineArgs;
+  readonly marks: NodeMarks;
+
+  protected constructor(
+    readonly resourceName: string,
+    readonly role: Role,
+    { machine, labels, taints, ...args }: WorkerNodeArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    const [name, marks] = reportingMistakes(
+      [resourceName],
+      () =>
+        [parse(nodeName, args.nodeName ?? resourceName, ["nodeName"]), parse(nodeMarks, { labels, taints })] as const,
+    );
+    // One type for every role. With two, a changed role would look like one node leaving and another arriving.
+    super("kubestead:kubernetes:Node", resourceName, {}, options);
+    this.nodeName = name;
+    this.machine = machine;
+    this.marks = marks;
+    this.registerOutputs({});
+  }
+}
+
+export class ControlPlaneNode extends ClusterNode {
+  constructor(name: string, args: ControlPlaneNodeArgs, options?: pulumi.ComponentResourceOptions) {
+    super(name, args.runsWorkloads ? "both" : "control-plane", args, options);
+  }
+}
+
+export class WorkerNode extends ClusterNode {
+  constructor(name: string, args: WorkerNodeArgs, options?: pulumi.ComponentResourceOptions) {
+    super(name, "worker", args, options);
+  }
+}

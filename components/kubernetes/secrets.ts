@@ -1,0 +1,28 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterSpec } from "../../model/cluster-spec";
+import { credentialsIn } from "../../model/config/sources";
+import type { HostSettings } from "../../model/host-settings";
+import type { DeepInput } from "../managed";
+
+const secretIf = <Value>(condition: boolean, value: Value): pulumi.Input<Value> =>
+  condition && value !== undefined ? (pulumi.secret(value) as pulumi.Output<Value>) : value;
+
+/** Settings that are passed through can hold anything, so they are hidden whole when any of them may be secret. */
+export function protectSpec(spec: ClusterSpec, hide: boolean): DeepInput<ClusterSpec> {
+  const { kubeadm, kubelet, kubeProxy } = spec;
+  return {
+    ...spec,
+    kubeadm: secretIf(hide, kubeadm),
+    kubelet: secretIf(hide, kubelet),
+    kubeProxy: secretIf(hide, kubeProxy),
+  };
+}
+
+export function protectHostSettings(settings: HostSettings, hide: boolean): DeepInput<HostSettings> {
+  const { sources, containerd } = settings;
+  return {
+    ...settings,
+    sources: secretIf(hide || credentialsIn(sources).length > 0, sources),
+    containerd: secretIf(hide, containerd),
+  };
+}

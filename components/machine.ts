@@ -1,0 +1,35 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type Machine, SSH_SECRETS, type SshAccess, type SshLogin } from "../model/machine";
+import type { DeepInput } from "./managed";
+
+type Inputs<T> = { [Key in keyof T]: pulumi.Input<T[Key]> };
+
+export type SshArgs = Inputs<Omit<SshAccess, "bastion">> & { bastion?: Inputs<SshLogin> };
+
+/** A machine that can become a node: an existing host, or a VM from any provider. */
+export interface MachineArgs {
+  /** The IPv4 address that the other nodes reach it on. */
+  address: pulumi.Input<string>;
+  /** How to log in. Passwords and keys are stored as secrets, whether or not they are passed as such. */
+  ssh: SshArgs;
+  /** Anything that changes when the machine gets a new system disk, such as a server's id. It then joins again. */
+  identity?: pulumi.Input<string>;
+}
+
+const isSecret = (key: string): boolean => (SSH_SECRETS as readonly string[]).includes(key);
+
+function mapSecrets(ssh: SshArgs, convert: (value: unknown) => unknown): SshArgs {
+  const { bastion, ...login } = ssh;
+  const given = Object.entries(login).filter(([, value]) => value !== undefined);
+  const converted = Object.fromEntries(given.map(([key, value]) => [key, isSecret(key) ? convert(value) : value]));
+  return { ...(converted as SshArgs), bastion: bastion && mapSecrets(bastion, convert) };
+}
+
+export const withoutSecrets = (ssh: SshArgs): SshArgs => mapSecrets(ssh, () => undefined);
+
+export function machineInput(
+  name: string,
+  { address, ssh, identity }: MachineArgs,
+): { [Key in keyof Machine]: DeepInput<Machine[Key]> } {
+  return { name, address, identity, ssh: mapSecrets(ssh, pulumi.secret) };
+}

@@ -1,0 +1,42 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { PROVIDERS } from "../providers/kinds";
+import type { Provider } from "../providers/provider";
+
+export type Kind = keyof typeof PROVIDERS;
+type Parts<K extends Kind> =
+  (typeof PROVIDERS)[K] extends Provider<infer Inputs, infer Added> ? [Inputs, Added] : never;
+
+/** `T`, with an Output allowed at any depth. */
+export type DeepInput<T> = pulumi.Input<T> | (T extends object ? { [Key in keyof T]: DeepInput<T[Key]> } : never);
+
+/**
+ * All the code that goes into Pulumi's state, which `refresh` and `destroy` run. It finds the installed kubestead by
+ * name, so it holds no path and no secret, and a fix reaches old resources. Written out and not serialized, so that
+ * it is the same under every SDK.
+ */
+export const providerStub = (kind: Kind): string =>
+  `exports.handler = () => require("module").createRequire(process.cwd() + "/")("kubestead/provider").providerFor("${kind}");`;
+
+/** A resource of one of kubestead's dynamic providers. */
+export class Managed<K extends Kind> extends pulumi.CustomResource {
+  constructor(
+    kind: K,
+    name: string,
+    inputs: { [Key in keyof Parts<K>[0]]: DeepInput<Parts<K>[0][Key]> },
+    options: pulumi.CustomResourceOptions,
+    outputs: (keyof Parts<K>[1])[] = [],
+  ) {
+    const placeholders = Object.fromEntries(outputs.map((output) => [output, undefined]));
+    super(
+      `pulumi-nodejs:dynamic/kubestead:${kind}`,
+      name,
+      { ...placeholders, ...inputs, __provider: providerStub(kind) },
+      options,
+    );
+  }
+
+  /** One of the `outputs` given to the constructor. */
+  output<Key extends keyof Parts<K>[1]>(key: Key): pulumi.Output<Parts<K>[1][Key]> {
+    return Reflect.get(this, key) as pulumi.Output<Parts<K>[1][Key]>;
+  }
+}

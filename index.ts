@@ -1,0 +1,13 @@
+import * as pulumi from "@pulumi/pulumi";
+import { Cluster, type ClusterSettings } from "./components";
+import { CONFIG_KEY } from "./model/config/cluster";
+
+const settings = new pulumi.Config("kubestead").requireObject<ClusterSettings>("cluster");
+// Pulumi says that a key holds a secret somewhere, but not where.
+const secretSettings = (JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]") as string[]).includes(CONFIG_KEY);
+
+// The resource's name is fixed, so that no edit to the stack file can look like a different cluster.
+export const { kubeconfig, endpoint, nodes, ansibleInventory, sshConfig } = new Cluster("cluster", {
+  settings,
+  secretSettings,
+});

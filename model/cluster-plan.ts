@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { type ClusterSpec, clusterSpec } from "./cluster-spec";
+import { mtu, shortName } from "./config/fields";
+import { type KubernetesConfig, kubernetesSchema, minorOf } from "./config/kubernetes";
+import { parse } from "./config/parse";
+import { sourcesSchema } from "./config/sources";
+import { apiServerPort, endpointOf } from "./endpoint";
+import { ConfigError, type Problem } from "./errors";
+import type { HostSettings } from "./host-settings";
+import { clusterProblems, clusterWarnings, duplicateProblems, type NodeFacts } from "./layout/rules";
+import { valueAt } from "./objects";
+import type { Requirements } from "./preflight";
+
+const settingsSchema = z.strictObject({
+  clusterName: shortName,
+  kubernetes: kubernetesSchema,
+  sources: sourcesSchema.prefault({}),
+  mtu: mtu.default(1500),
+});
+
+/** A kubeadm cluster's settings, sorted by the step that needs them. */
+export interface ClusterPlan {
+  kubernetes: KubernetesConfig;
+  spec: ClusterSpec;
+  requirements: Requirements;
+  /** With the virtual IP, which only control planes take. */
+  hostSettings: HostSettings;
+  warnings: Problem[];
+}
+
+export function planCluster(settings: z.input<typeof settingsSchema>, nodes: NodeFacts[]): ClusterPlan {
+  const { clusterName, kubernetes, sources, mtu } = parse(settingsSchema, settings);
+  const endpoint = endpointOf(kubernetes);
+  const facts = { kubernetes, endpoint, nodes, nodesPath: ["nodes"], mtu, mtuPath: ["mtu"] };
+  const problems = [...duplicateProblems(nodes), ...clusterProblems(facts)];
+  if (endpoint === undefined || problems.length > 0) throw new ConfigError(problems);
+
+  const { version, swap, sysctls, cniPluginsVersion, containerd, podCidr, serviceCidr, dnsDomain } = kubernetes;
+  const repository = valueAt(kubernetes.kubeadm.cluster, ["imageRepository"]);
+  return {
+    kubernetes,
+    spec: clusterSpec(clusterName, kubernetes, endpoint, mtu),
+    requirements: {
+      ...{ mtu, swap, endpoint, apiServerPort: apiServerPort(kubernetes) },
+      needsCgroupV2: minorOf(version) >= 35 && kubernetes.kubelet?.failCgroupV1 !== false,
+    },
+    hostSettings: {
+      ...{ version, swap, sysctls, cniPluginsVersion, containerd, sources },
+      imageRepository: typeof repository === "string" ? repository : "registry.k8s.io",
+      internal: [endpoint.host, podCidr, serviceCidr, ".svc", `.${dnsDomain}`],
+      virtualIp: endpoint.routerId === undefined ? undefined : endpoint,
+    },
+    warnings: clusterWarnings(facts),
+  };
+}

@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { shortName } from "./fields";
+import { hostsSchema } from "./hosts";
+import { kubernetesSchema } from "./kubernetes";
+import { libvirtSchema } from "./libvirt";
+import { poolSchema } from "./pools";
+import { sourcesSchema } from "./sources";
+
+export const CONFIG_KEY = "kubestead:cluster";
+
+/** The one source of the types, defaults, validation, JSON Schema and reference of `kubestead:cluster`. */
+export const clusterSchema = z.strictObject({
+  name: shortName.describe("The cluster's name."),
+  kubernetes: kubernetesSchema.optional().describe("The cluster itself. Required with `hosts`."),
+  sources: sourcesSchema.prefault({}).describe("Where the nodes get their software."),
+  hosts: hostsSchema.optional().describe("Existing machines, reached by SSH."),
+  libvirt: libvirtSchema.optional().describe("VMs to make on libvirt, in place of `hosts`."),
+  pools: z.record(shortName, poolSchema).default({}).describe("Groups of like nodes, by name."),
+});
+
+/** As it is after validation, with defaults filled in. */
+export type ClusterConfig = z.output<typeof clusterSchema>;
+/** As a user writes it. */
+export type ClusterSettings = z.input<typeof clusterSchema>;

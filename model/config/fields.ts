@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { AddressRange, isAddress } from "../addresses";
+import { show } from "../errors";
+import { isSize } from "../sizes";
+
+/** Fields that a stack file may hold encrypted, each with a valid value to check in place of the ciphertext. */
+export const encryptable = z.registry<{ standIn: string }>();
+/** Text that is taken exactly as written, outer spaces included. */
+export const verbatim = z.registry();
+
+export const shaped = (pattern: RegExp, what: string): z.ZodString =>
+  z.string().regex(pattern, { error: ({ input }) => `${show(input)} is not ${what}`, abort: true });
+
+export const checked = (holds: (text: string) => boolean, what: string): z.ZodString =>
+  z.string().refine(holds, { error: ({ input }) => `${show(input)} is not ${what}`, abort: true });
+
+const LABEL = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?";
+const SUBDOMAIN = `${LABEL}(?:\\.${LABEL})*`;
+const NAME_PART = "[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
+
+export const shortName = shaped(
+  new RegExp(`^${LABEL}$`),
+  "a valid name: use up to 63 lower-case letters, digits and inner hyphens",
+);
+export const nodeName = shaped(
+  new RegExp(`^(?=.{1,63}$)${SUBDOMAIN}$`),
+  "a valid node name: use up to 63 lower-case letters, digits, and inner hyphens or dots",
+);
+export const domainName = shaped(new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`), "a DNS name in lower case");
+export const hostName = shaped(/^[\w:][\w.:-]{0,252}$/, "a host name or an IP address");
+export const userName = shaped(/^\w[\w.@-]{0,63}$/, "a user name");
+export const filePath = shaped(/^[^\r\n\t"]+$/, "a usable file path");
+export const port = z.int().min(1).max(65535);
+export const mtu = z.int().min(576).max(9216);
+export const size = checked(isSize, "a size with a unit, such as 4Gi or 512Mi");
+export const address = checked(isAddress, "an IPv4 address, such as 192.168.1.10");
+export const addressRun = checked(
+  (text) => text.includes("-") && AddressRange.tryParse(text) !== undefined,
+  "a range of IPv4 addresses, such as 10.10.10.100-10.10.10.149",
+);
+
+export const cidr = checked(
+  (text) => text.includes("/") && AddressRange.tryParse(text) !== undefined,
+  "an IPv4 network, such as 10.244.0.0/16",
+).superRefine((text, context) => {
+  const network = AddressRange.parse(text);
+  const proper = `${network.at(0)}/${network.prefix}`;
+  if (text !== proper) context.addIssue(`${text} is an address inside a network; the network is ${proper}`);
+});
+
+export function secret(description: string): z.ZodString {
+  const field = z.string().min(1).describe(description);
+  verbatim.add(field);
+  return field.register(encryptable, { standIn: "secret" });
+}
+
+/** It may hold credentials, so messages never repeat it. */
+export const url = (): z.ZodString =>
+  z
+    .string()
+    .refine(
+      (text) => /^https?:\/\/[^\s"\\]+$/i.test(text) && !/%(?![\da-f]{2})/i.test(text) && URL.canParse(text),
+      "must be an http:// or https:// URL, with special characters percent-encoded",
+    )
+    .register(encryptable, { standIn: "https://secret.invalid" });
+
+/** Settings that go to another program as they are. */
+export const passedThrough = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodUnknown>> =>
+  z.record(z.string(), z.unknown()).optional().describe(description);
+
+export const labelKey = shaped(new RegExp(`^(?:${SUBDOMAIN}/)?${NAME_PART}$`), "a valid label key");
+export const labelValue = shaped(
+  new RegExp(`^(?:${NAME_PART})?$`),
+  "a valid label value: use up to 63 letters, digits, and inner hyphens, underscores or dots",
+);
+
+export const taint = z.strictObject({
+  key: labelKey.describe("The taint's key."),
+  value: labelValue.optional().describe("The taint's value."),
+  effect: z
+    .enum(["NoSchedule", "PreferNoSchedule", "NoExecute"])
+    .describe("What it does to pods that do not tolerate it."),
+});
+export type Taint = z.output<typeof taint>;
+
+export const nodeMarks = z.strictObject({
+  labels: z.record(labelKey, labelValue).default({}).describe("Node labels. Changed in place."),
+  taints: z.array(taint).default([]).describe("Node taints. Changed in place."),
+});
+export type NodeMarks = z.output<typeof nodeMarks>;

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { ROLES } from "../machine";
+import {
+  address,
+  filePath,
+  hostName,
+  mtu,
+  nodeMarks,
+  nodeName,
+  port,
+  secret,
+  shaped,
+  shortName,
+  userName,
+} from "./fields";
+
+export const publicKey = shaped(/^(sk-)?(ssh|ecdsa)-[\w@.-]+ +[A-Za-z0-9+/]+=*( .*)?$/, "an SSH public key");
+
+const hostKey = shaped(
+  /^(SHA256:[A-Za-z0-9+/]{43}|(ssh|ecdsa)-[\w@.-]+ +[A-Za-z0-9+/]+=*( .*)?)$/,
+  'a host key: give "ssh-ed25519 AAAA..." or "SHA256:..."',
+);
+
+export const login = {
+  port: port.optional().describe("The SSH port. 22 by default."),
+  user: userName.optional().describe("The user to log in as. root by default; any other needs sudo."),
+  privateKeyFile: filePath.optional().describe("A private key file. `~/` is your home folder."),
+  privateKey: secret("A private key, as text.").optional(),
+  passphrase: secret("The private key's passphrase.").optional(),
+  password: secret("The user's password.").optional(),
+  agentSocket: filePath.optional().describe("An SSH agent. With no key or password, `SSH_AUTH_SOCK` is used."),
+};
+
+export const bastion = z.strictObject({
+  host: hostName.describe("The bastion's name or address."),
+  ...login,
+  hostKey: hostKey.optional().describe("Its public key or fingerprint. By default it is trusted on first use."),
+});
+
+const sharedSsh = z.strictObject({
+  ...login,
+  sudoPassword: secret("The password for sudo. `password` by default.").optional(),
+  bastion: bastion.optional().describe("A jump host. It takes the host's user and credentials unless it has its own."),
+});
+
+const hostSsh = sharedSsh.extend({
+  host: hostName.optional().describe("The name or address to connect to. `address` by default."),
+  hostKey: hostKey.optional().describe("Its public key or fingerprint. By default it is trusted on first use."),
+});
+
+const host = z.strictObject({
+  name: nodeName.describe("The node's name in Kubernetes."),
+  address: address.describe("The address that the other nodes reach it on."),
+  role: z.enum(ROLES).optional().describe("Its role, unless its pool gives it."),
+  pool: shortName.optional().describe("A pool to take the role, labels and taints from."),
+  ssh: hostSsh.optional().describe("Overrides `hosts.ssh`."),
+  ...nodeMarks.shape,
+});
+
+export const hostsSchema = z.strictObject({
+  mtu: mtu.default(1500).describe("The largest packet that the network carries between any two hosts."),
+  ssh: sharedSsh.prefault({}).describe("How to log in to every host."),
+  nodes: z.array(host).min(1).describe("The hosts."),
+});
+
+export type HostsConfig = z.output<typeof hostsSchema>;
+export type HostConfig = z.output<typeof host>;

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { show } from "../errors";
+import { CNIS } from "../mtu";
+import { address, cidr, domainName, passedThrough, port, shaped } from "./fields";
+
+const OLDEST_MINOR = 31;
+
+export const minorOf = (version: string): number => Number(version.split(".")[1]);
+
+function versionTypeError(input: unknown): string | undefined {
+  if (typeof input !== "number") return undefined;
+  const dropped = /^1\.\d$/.test(`${input}`);
+  const cause = dropped ? `YAML reads an unquoted ${input}0 as the number ${input}` : `YAML read the number ${input}`;
+  return `${cause}. Write the full version with its patch number, such as 1.34.3; it must be 1.${OLDEST_MINOR} or later`;
+}
+
+const version = z
+  .string({ error: ({ input }) => versionTypeError(input) })
+  .overwrite((text) => text.replace(/^v/i, ""))
+  .regex(/^v?\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?$/, {
+    error: ({ input }) => `${show(input)} is not a full version: give the patch number too, such as 1.34.3`,
+    abort: true,
+  })
+  .refine((text) => text.startsWith("1.") && minorOf(text) >= OLDEST_MINOR, {
+    error: ({ input }) => `${String(input)} is not supported: use Kubernetes 1.${OLDEST_MINOR} or a later 1.x`,
+  });
+
+export const toolVersion = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 2.1.4").overwrite((text) =>
+  text.replace(/^v/, ""),
+);
+
+const endpoint = z
+  .strictObject({
+    virtualIp: address.optional().describe("A free address on the control planes' network. keepalived holds it."),
+    routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
+    host: domainName.optional().describe("Your own load balancer or DNS name, in place of `virtualIp`."),
+    port: port.optional().describe("The port of `host`. 6443 by default."),
+  })
+  .superRefine(({ virtualIp, routerId, host, port }, context) => {
+    if (host !== undefined && (virtualIp ?? routerId) !== undefined)
+      context.addIssue("give virtualIp or host, not both");
+    if (host === undefined && port !== undefined)
+      context.addIssue("port goes with host; a virtual IP has the API server's own port");
+  });
+
+const drain = z.strictObject({
+  timeoutSeconds: z.int().min(1).default(600).describe("How long a drain may wait for its pods to leave."),
+  deleteEmptyDirData: z.boolean().default(false).describe("Evict pods with emptyDir volumes, whose data is then lost."),
+  deleteUnmanagedPods: z.boolean().default(false).describe("Evict pods that no controller will make again."),
+});
+export type DrainPolicy = z.output<typeof drain>;
+
+const patchName = shaped(
+  /^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w-]*(\+(strategic|merge|json))?\.(yaml|json)$/,
+  "the name of a kubeadm patch, such as kube-apiserver+strategic.yaml",
+);
+
+const kubeadm = z.strictObject({
+  cluster: passedThrough("Merged into kubeadm's v1beta4 ClusterConfiguration."),
+  init: passedThrough("Merged into the InitConfiguration."),
+  join: passedThrough("Merged into the JoinConfiguration of nodes that join from now on."),
+  patches: z.record(patchName, z.unknown()).optional().describe("kubeadm patches, by file name."),
+});
+
+const containerd = z.strictObject({
+  version: toolVersion.optional().describe("An upstream release to install. By default, the distribution's package."),
+  config: passedThrough("Merged into config.toml. Table names differ between containerd 1.x and 2.x."),
+});
+
+const sysctls = z.record(
+  shaped(/^[a-z]\w*(\.[\w-]+)+$/, "a sysctl name, such as fs.inotify.max_user_watches"),
+  shaped(/^[^\r\n]+$/, "a value on one line"),
+);
+
+export const kubernetesSchema = z.strictObject({
+  version: version.describe(`The full Kubernetes version, 1.${OLDEST_MINOR} or later.`),
+  cni: z.enum(CNIS).default("flannel").describe("The pod network. `none` leaves it to you."),
+  podCidr: cidr.default("10.244.0.0/16").describe("Addresses for pods."),
+  serviceCidr: cidr.default("10.96.0.0/12").describe("Addresses for Services."),
+  nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr`."),
+  dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
+  endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
+  maxUnavailable: z.int().min(1).default(1).describe("Workers that may be out at once. Control planes go singly."),
+  timeoutSeconds: z.int().min(1).default(600).describe("How long to wait for nodes, DNS and the pod network."),
+  drain: drain.prefault({}).describe("How a node is emptied before it leaves."),
+  swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
+  sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),
+  cniPluginsVersion: toolVersion.default("1.9.1").describe("The release of the standard CNI plugins."),
+  containerd: containerd.prefault({}).describe("The container runtime."),
+  kubeadm: kubeadm.prefault({}).describe("Any kubeadm setting."),
+  kubelet: passedThrough("Merged into the KubeletConfiguration."),
+  kubeProxy: passedThrough("Merged into the KubeProxyConfiguration."),
+});
+
+export type KubernetesConfig = z.output<typeof kubernetesSchema>;
+export type KubernetesSettings = z.input<typeof kubernetesSchema>;

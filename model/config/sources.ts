@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { shaped, url } from "./fields";
+
+const aptRepository = z.strictObject({
+  url: url().describe("The repository. `{codename}` stands for the host's release, here and in `suite`."),
+  suite: shaped(/^[\w./{}-]+$/, "an apt suite")
+    .default("{codename}")
+    .describe("The suite, or `./` for a flat repository."),
+  components: z
+    .array(shaped(/^[\w./-]+$/, "an apt component"))
+    .default(["main"])
+    .describe("Ignored for a flat repository."),
+  key: shaped(/^-----BEGIN PGP PUBLIC KEY BLOCK-----/, "an ASCII-armoured public key")
+    .optional()
+    .describe("Its signing key, unless the hosts trust it already."),
+});
+
+const proxy = z.strictObject({
+  url: url().describe("The proxy, with credentials if it needs them."),
+  noProxy: z
+    .array(shaped(/^[\w.:/*-]+$/, "a host name, domain or network"))
+    .default([])
+    .describe("Hosts, domains and networks to reach directly."),
+});
+
+const artifact = shaped(
+  /^(kubeadm|kubelet|kubectl|cni-plugins|containerd)-(amd64|arm64)$/,
+  "a download and its architecture, such as kubelet-amd64",
+);
+
+export const sourcesSchema = z.strictObject({
+  kubernetes: url()
+    .default("https://dl.k8s.io/release")
+    .describe("Holds `vVERSION/bin/linux/ARCH/kubeadm` and its kin."),
+  cniPlugins: url()
+    .default("https://github.com/containernetworking/plugins/releases/download")
+    .describe("Holds the CNI plugins' releases."),
+  containerd: url()
+    .default("https://github.com/containerd/containerd/releases/download")
+    .describe("Holds containerd's releases."),
+  registries: z
+    .record(shaped(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, "a registry's host name"), url())
+    .default({})
+    .describe("A mirror for each image registry, by host name. The URL may have credentials and a path prefix."),
+  apt: z.array(aptRepository).default([]).describe("Repositories to install from, in place of the host's own."),
+  proxy: proxy.optional().describe("An HTTP proxy for apt, downloads and image pulls."),
+  caCertificate: shaped(/^-----BEGIN CERTIFICATE-----/, "a PEM certificate")
+    .optional()
+    .describe("A private CA that the hosts should trust, as PEM text."),
+  checksums: z
+    .record(artifact, shaped(/^[\da-fA-F]{64}$/, "a SHA-256 digest"))
+    .default({})
+    .describe("SHA-256 digests by download, such as `kubelet-amd64`. By default, the one published beside each file."),
+});
+
+export type Sources = z.output<typeof sourcesSchema>;
+export type SourceSettings = z.input<typeof sourcesSchema>;
+
+/** The credentials in the sources' URLs. */
+export function credentialsIn(sources: Sources): string[] {
+  const { kubernetes, cniPlugins, containerd, registries, apt, proxy } = sources;
+  const urls = [
+    kubernetes,
+    cniPlugins,
+    containerd,
+    ...Object.values(registries),
+    ...apt.map((each) => each.url),
+    proxy?.url,
+  ];
+  return urls
+    .flatMap((each) => (each === undefined ? [] : [new URL(each).password || new URL(each).username]))
+    .filter((each) => each !== "")
+    .flatMap((each) => [each, decodeURIComponent(each)]);
+}

@@ -1,0 +1,108 @@
+import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, type YAMLMap } from "yaml";
+import { type ConfigPath, show, UserError } from "../errors";
+import { isTree, type Tree } from "../objects";
+import { CONFIG_KEY } from "./cluster";
+import { LIMITS } from "./limits";
+import { suggestion } from "./tidy";
+
+export interface StackFile {
+  /** The value of `kubestead:cluster`, not yet validated. */
+  cluster: unknown;
+  /** The line of a setting, or of the nearest one around it that is written out. */
+  lineOf(path: ConfigPath): number;
+}
+
+/** Windows editors and shells write a byte order mark, and sometimes UTF-16. */
+function decode(bytes: Uint8Array): string {
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new UserError("it is not UTF-8 text. Save it as UTF-8.");
+  }
+}
+
+/** Turns a YAML tree into data. Sizes are counted as aliases expand, so a bomb is refused before it is built. */
+class Expander {
+  private readonly anchors = new Map<string, { value: unknown; size: number }>();
+  private size = 0;
+
+  constructor(private readonly lines: LineCounter) {}
+
+  expand(node: unknown, depth = 0): unknown {
+    if (isAlias(node)) {
+      const target =
+        this.anchors.get(node.source) ?? this.refuse(node, `*${node.source} has no finished anchor before it`);
+      this.count(node, target.size);
+      return target.value;
+    }
+    if (!isScalar(node) && !isMap(node) && !isSeq(node)) return null;
+    if (depth > LIMITS.depth) this.refuse(node, `nested more than ${LIMITS.depth} levels deep`);
+    const before = this.size;
+    this.count(node, 1);
+    let value: unknown;
+    if (isMap(node)) value = this.expandMap(node, depth + 1);
+    else value = isSeq(node) ? node.items.map((item) => this.expand(item, depth + 1)) : node.value;
+    if (node.anchor !== undefined) this.anchors.set(node.anchor, { value, size: this.size - before });
+    return value;
+  }
+
+  private expandMap(map: YAMLMap, depth: number): Tree {
+    const own = new Map<string, unknown>();
+    let merged: Tree = {};
+    for (const pair of map.items) {
+      const key = String(this.expand(pair.key, depth));
+      const value = this.expand(pair.value, depth);
+      if (own.has(key)) this.refuse(pair.key as Node, `the key ${show(key)} appears twice`);
+      if (key !== "<<") own.set(key, value);
+      else for (const source of [value].flat().filter(isTree)) merged = { ...source, ...merged };
+    }
+    return { ...merged, ...Object.fromEntries(own) };
+  }
+
+  private count(node: Node, values: number): void {
+    this.size += values;
+    if (this.size > LIMITS.values)
+      this.refuse(node, `more than the limit of ${LIMITS.values} values, with aliases expanded`);
+  }
+
+  private refuse(node: Node, cause: string): never {
+    throw new UserError(`line ${this.lines.linePos(node.range?.[0] ?? 0).line}: ${cause}.`);
+  }
+}
+
+function offsetOf(node: unknown, [key, ...rest]: ConfigPath): number | undefined {
+  const pair = isMap(node)
+    ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+    : undefined;
+  const item = isSeq(node) && typeof key === "number" ? node.items[key] : undefined;
+  const start = ((pair?.key ?? item) as Node | undefined)?.range?.[0];
+  return start === undefined ? undefined : (offsetOf(pair?.value ?? item, rest) ?? start);
+}
+
+export function readStackFile(bytes: Uint8Array): StackFile {
+  if (bytes.length > LIMITS.fileBytes)
+    throw new UserError(`it is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB.`);
+  const lines = new LineCounter();
+  const document = parseDocument(decode(bytes), { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
+  const [error] = document.errors;
+  if (error !== undefined) {
+    const cause = error.code === "MULTIPLE_DOCS" ? "a stack file holds one document" : error.message;
+    throw new UserError(`line ${lines.linePos(error.pos[0]).line}: not valid YAML: ${cause}.`);
+  }
+
+  const root = new Expander(lines).expand(document.contents);
+  const config = isTree(root) && isTree(root.config) ? root.config : {};
+  // Pulumi lets a stack file leave out its own project's name.
+  const key = [CONFIG_KEY, "cluster"].find((each) => each in config);
+  if (key === undefined) {
+    const near = suggestion(CONFIG_KEY, Object.keys(config));
+    throw new UserError(
+      `it has no "${CONFIG_KEY}" under "config".${near === undefined ? "" : ` Is ${show(near)} misspelt?`}`,
+    );
+  }
+  return {
+    cluster: config[key],
+    lineOf: (path) => lines.linePos(offsetOf(document.contents, ["config", key, ...path]) ?? 0).line,
+  };
+}

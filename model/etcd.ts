@@ -1,0 +1,31 @@
+export interface EtcdMember {
+  /** A 64-bit number, as text. */
+  id: string;
+  /** Empty until the member has started once. */
+  name: string;
+  address: string;
+  isLearner: boolean;
+  healthy: boolean;
+}
+
+export const findMember = (members: EtcdMember[], node: { name: string; address: string }): EtcdMember | undefined =>
+  members.find(({ name, address }) => name === node.name || address === node.address);
+
+function shortfall(voters: EtcdMember[], up: EtcdMember[]): string | undefined {
+  const quorum = Math.floor(voters.length / 2) + 1;
+  if (up.length >= quorum) return undefined;
+  const down = voters.filter((member) => !member.healthy).map((member) => member.name || member.address);
+  const advice = down.length > 0 ? ` Bring back or remove ${down.join(", ")} first.` : "";
+  return `etcd would have ${up.length} of ${voters.length} members running, and needs ${quorum}.${advice}`;
+}
+
+/** Why taking this member out of etcd for good would cost its quorum, if it would. */
+export function whyNotRemovable(members: EtcdMember[], leaving: EtcdMember): string | undefined {
+  if (leaving.isLearner) return undefined;
+  const staying = members.filter((member) => !member.isLearner && member.id !== leaving.id);
+  if (staying.length === 0) return "It is the last member of etcd, and holds the only copy of the cluster's data.";
+  return shortfall(
+    staying,
+    staying.filter((member) => member.healthy),
+  );
+}

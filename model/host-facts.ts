@@ -1,0 +1,79 @@
+import { AddressRange } from "./addresses";
+import { type Membership, parseMembership } from "./membership";
+
+export interface Route {
+  device: string;
+  network: AddressRange;
+  mtu: number;
+}
+
+export interface HostFacts {
+  /** Such as "debian 13". */
+  os: string;
+  arch: string;
+  hasSystemd: boolean;
+  hasCgroupV2: boolean;
+  hasMemoryCgroup: boolean;
+  cpus: number;
+  memoryMib: number;
+  freeDiskMib: number;
+  swap: string[];
+  listeningPorts: number[];
+  /** The host's clock less this machine's, in seconds. */
+  clockOffset: number;
+  machineId: string;
+  productUuid: string;
+  addresses: string[];
+  /** Networks that the host is directly on. */
+  links: Route[];
+  membership: Membership | undefined;
+  /** Files that show a Kubernetes node or its data, of any distribution. */
+  clusterFiles: string[];
+  /** A digest of the CA of the kubeadm cluster that it belongs to. */
+  caDigest: string;
+  endpointAnswers: boolean;
+}
+
+/** Reads `KEY VALUE` lines, in which a key may repeat. */
+export function keyedLines(output: string): (key: string) => string[] {
+  const lines = output.split("\n");
+  return (key) => lines.filter((line) => line.startsWith(`${key} `)).map((line) => line.slice(key.length).trim());
+}
+
+function parseLink(line: string): Route {
+  const [device = "", destination = "", mask = "", mtu] = line.split(" ");
+  // /proc/net/route is little-endian hexadecimal.
+  const read = (hex: string): number => Buffer.from(hex, "hex").readUInt32LE();
+  return {
+    device,
+    mtu: Number(mtu),
+    network: new AddressRange(read(destination), read(destination) + (~read(mask) >>> 0)),
+  };
+}
+
+/** `now` is this machine's time, in seconds, when the output arrived. */
+export function parseFacts(output: string, now: number): HostFacts {
+  const all = keyedLines(output);
+  const one = (key: string): string => all(key)[0] ?? "";
+  return {
+    os: one("os"),
+    arch: one("arch"),
+    hasSystemd: one("systemd") === "yes",
+    hasCgroupV2: one("cgroup2") === "yes",
+    hasMemoryCgroup: one("memory-cgroup") === "yes",
+    cpus: Number(one("cpus")),
+    memoryMib: Math.floor(Number(one("memory-kib")) / 1024),
+    freeDiskMib: Math.floor(Number(one("free-kib")) / 1024),
+    swap: all("swap"),
+    listeningPorts: all("port").map((hex) => parseInt(hex, 16)),
+    clockOffset: Number(one("time")) - now,
+    machineId: one("machine-id"),
+    productUuid: one("product-uuid"),
+    addresses: all("address"),
+    links: all("link").map(parseLink),
+    membership: parseMembership(one("membership")),
+    clusterFiles: all("cluster-file"),
+    caDigest: one("ca"),
+    endpointAnswers: one("endpoint-answers") === "yes",
+  };
+}

@@ -1,0 +1,68 @@
+// The parts of the Kubernetes API's objects that kubestead reads.
+import type { Taint } from "./config/fields";
+
+export interface Metadata {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  ownerReferences?: { kind: string; controller?: boolean }[];
+}
+
+export interface KubernetesObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+  [field: string]: unknown;
+}
+
+interface Condition {
+  type: string;
+  status: string;
+  message?: string;
+}
+
+export interface Node {
+  metadata: Metadata;
+  spec: { unschedulable?: boolean; taints?: Taint[] };
+  status?: { conditions?: Condition[]; nodeInfo?: { machineID?: string; bootID?: string } };
+}
+
+interface ContainerStatus {
+  name: string;
+  state?: { waiting?: { reason?: string; message?: string } };
+}
+
+export interface Pod {
+  metadata: Metadata;
+  spec: { nodeName?: string; volumes?: { name: string; emptyDir?: object }[] };
+  status?: {
+    phase?: string;
+    podIP?: string;
+    conditions?: Condition[];
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  };
+}
+
+export const isReady = (object: Node | Pod | undefined): boolean =>
+  object?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+
+export const podName = ({ metadata }: Pod): string => `${metadata.namespace ?? "default"}/${metadata.name}`;
+
+export function whyNodeIsNotReady(node: Node | undefined): string {
+  if (node === undefined) return "it has not registered";
+  return node.status?.conditions?.find(({ type }) => type === "Ready")?.message ?? "it has reported no status";
+}
+
+export function whyPodIsNotReady({ status }: Pod): string {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const waiting = containers.find(({ state }) => state?.waiting !== undefined)?.state?.waiting;
+  if (waiting !== undefined) return [waiting.reason, waiting.message].filter(Boolean).join(": ");
+  return (
+    status?.conditions?.find((each) => each.status !== "True" && each.message)?.message ?? status?.phase ?? "Pending"
+  );
+}

@@ -1,0 +1,93 @@
+import { AddressRange } from "../addresses";
+import { type ClusterConfig, clusterSchema } from "../config/cluster";
+import type { HostsConfig } from "../config/hosts";
+import type { LibvirtConfig } from "../config/libvirt";
+import { LIMITS } from "../config/limits";
+import { parse } from "../config/parse";
+import { type Endpoint, endpointOf } from "../endpoint";
+import { ConfigError, type ConfigPath, type Problem } from "../errors";
+import { mtuChain, type MtuChain } from "../mtu";
+import { valueAt } from "../objects";
+import { planHosts } from "./hosts";
+import type { PlannedHost } from "./planned-node";
+import { GATEWAY_OFFSET, VIRTUAL_IP_OFFSET } from "./pool-addresses";
+import { countOf, type PlannedVm, planPools } from "./pools";
+import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems } from "./rules";
+
+type Backend =
+  { backend: "hosts"; nodes: PlannedHost[] } | { backend: "libvirt"; nodes: PlannedVm[]; libvirt: LibvirtConfig };
+type BackendPlan = Backend & Omit<ClusterFacts, "kubernetes" | "nodes">;
+
+/** All that follows from a stack file without touching a machine. */
+export type Layout = Backend & {
+  config: ClusterConfig;
+  endpoint: Endpoint | undefined;
+  mtu: MtuChain;
+  warnings: Problem[];
+};
+
+function refuseTooMany(count: number, path: ConfigPath): void {
+  if (count > LIMITS.nodes)
+    throw new ConfigError([{ path, message: `${count} nodes is more than the limit of ${LIMITS.nodes}` }]);
+}
+
+function onHosts(config: ClusterConfig, hosts: HostsConfig, problems: Problem[]): BackendPlan {
+  if (config.kubernetes === undefined) problems.push({ path: ["kubernetes"], message: "is required with hosts" });
+  return {
+    backend: "hosts",
+    nodes: planHosts(hosts, config.pools, problems),
+    nodesPath: ["hosts", "nodes"],
+    endpoint: config.kubernetes && endpointOf(config.kubernetes),
+    mtu: hosts.mtu,
+    mtuPath: ["hosts", "mtu"],
+  };
+}
+
+function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Problem[]): BackendPlan {
+  const total = Object.values(config.pools).reduce((sum, pool) => sum + countOf(pool), 0);
+  refuseTooMany(total, ["pools"]);
+  if (Object.keys(config.pools).length === 0) problems.push({ path: ["pools"], message: "is required with libvirt" });
+  const { cidr, mtu } = libvirt.network;
+  const network = AddressRange.parse(cidr);
+  const endpoint = config.kubernetes && endpointOf(config.kubernetes, network.at(VIRTUAL_IP_OFFSET));
+  const reserved = { [network.at(GATEWAY_OFFSET)]: "the gateway" };
+  if (endpoint?.routerId !== undefined) reserved[endpoint.host] = "the API's virtual IP";
+  return {
+    backend: "libvirt",
+    libvirt,
+    nodes: planPools(config, cidr, reserved, problems),
+    nodesPath: ["pools"],
+    endpoint,
+    network: { cidr, path: ["libvirt", "network", "cidr"] },
+    mtu,
+    mtuPath: ["libvirt", "network", "mtu"],
+  };
+}
+
+function planBackend(config: ClusterConfig, problems: Problem[]): BackendPlan {
+  const { hosts, libvirt } = config;
+  if (hosts !== undefined && libvirt === undefined) return onHosts(config, hosts, problems);
+  if (libvirt !== undefined && hosts === undefined) return onLibvirt(config, libvirt, problems);
+  throw new ConfigError([{ path: [], message: "give exactly one of hosts and libvirt" }]);
+}
+
+/** Validates the value of `kubestead:cluster` and plans it, or throws a `ConfigError`. */
+export function planLayout(written: unknown): Layout {
+  const listed = valueAt(written, ["hosts", "nodes"]);
+  if (Array.isArray(listed)) refuseTooMany(listed.length, ["hosts", "nodes"]);
+
+  const config = parse(clusterSchema, written);
+  const problems: Problem[] = [];
+  const plan = planBackend(config, problems);
+  const cluster = config.kubernetes && { ...plan, kubernetes: config.kubernetes };
+  // A pool's clash has been reported once already; its nodes would each repeat it.
+  if (plan.backend === "hosts") problems.push(...duplicateProblems(plan.nodes));
+  if (cluster !== undefined) problems.push(...clusterProblems(cluster));
+  if (problems.length > 0) throw new ConfigError(problems);
+  return {
+    ...plan,
+    config,
+    mtu: mtuChain(plan.mtu, config.kubernetes?.cni),
+    warnings: cluster === undefined ? [] : clusterWarnings(cluster),
+  };
+}

@@ -1,0 +1,16 @@
+import type { NodeMarks } from "../config/fields";
+import type { ConfigPath } from "../errors";
+import type { Role, SshAccess } from "../machine";
+
+export interface PlannedNode extends NodeMarks {
+  name: string;
+  role: Role;
+  address: string;
+  pool?: string;
+  /** Where the user described it. */
+  path: ConfigPath;
+}
+
+export interface PlannedHost extends PlannedNode {
+  ssh: SshAccess;
+}

@@ -1,0 +1,149 @@
+import { AddressRange } from "../addresses";
+import type { KubernetesConfig } from "../config/kubernetes";
+import type { Endpoint } from "../endpoint";
+import { type ConfigPath, formatPath, type Problem } from "../errors";
+import { isControlPlane, type Role, runsWorkloads } from "../machine";
+import { LEAST_POD_MTU, OVERHEAD } from "../mtu";
+import { groupBy, valueAt } from "../objects";
+
+export interface NodeFacts {
+  name: string;
+  role: Role;
+  /** Absent when it is not known yet. */
+  address?: string;
+  path: ConfigPath;
+}
+
+export interface ClusterFacts {
+  kubernetes: KubernetesConfig;
+  endpoint: Endpoint | undefined;
+  nodes: NodeFacts[];
+  nodesPath: ConfigPath;
+  mtu: number;
+  mtuPath: ConfigPath;
+  /** The nodes' network, when it is known. */
+  network?: { cidr: string; path: ConfigPath };
+}
+
+const at = (key: string, message: string): Problem => ({ path: ["kubernetes", ...key.split(".")], message });
+
+export function duplicateProblems(nodes: NodeFacts[]): Problem[] {
+  return (["name", "address"] as const).flatMap((field) =>
+    [...groupBy(nodes, (node) => node[field])].flatMap(([value, [first, ...others]]) =>
+      others.map(({ path }) => ({
+        path: [...path, field],
+        message: `duplicate ${field} ${value}: ${formatPath(first?.path ?? [])} has it too`,
+      })),
+    ),
+  );
+}
+
+function* rangeProblems({ kubernetes, nodes, endpoint, network }: ClusterFacts): Generator<Problem> {
+  const { podCidr, serviceCidr, nodeCidrPrefix } = kubernetes;
+  const [pods, services] = [AddressRange.parse(podCidr), AddressRange.parse(serviceCidr)];
+  if (pods.overlaps(services)) yield at("podCidr", `${podCidr} overlaps kubernetes.serviceCidr (${serviceCidr})`);
+  for (const [key, range] of [["podCidr", pods] as const, ["serviceCidr", services] as const]) {
+    const inside = nodes.find((node) => range.has(node.address ?? ""));
+    if (network !== undefined && range.overlaps(AddressRange.parse(network.cidr))) {
+      yield at(key, `${kubernetes[key]} overlaps ${formatPath(network.path)} (${network.cidr})`);
+    } else if (inside !== undefined) {
+      yield at(key, `${kubernetes[key]} overlaps the nodes' network: ${inside.name} has ${inside.address ?? ""}`);
+    } else if (endpoint !== undefined && range.has(endpoint.host)) {
+      yield at(key, `${kubernetes[key]} overlaps kubernetes.endpoint (${endpoint.host})`);
+    }
+  }
+
+  const room = Math.floor(2 ** (nodeCidrPrefix - pods.prefix));
+  if (room < nodes.length) {
+    const cause = `${podCidr} is too small: at a /${nodeCidrPrefix} each it has room for ${room} of the ${nodes.length} nodes`;
+    yield at("podCidr", `${cause}. Use a larger range, or raise kubernetes.nodeCidrPrefix`);
+  }
+  if (nodeCidrPrefix - pods.prefix > 16)
+    yield at("podCidr", `${podCidr} is too large: Kubernetes takes at most a /${nodeCidrPrefix - 16}`);
+  if (services.prefix < 12) yield at("serviceCidr", `${serviceCidr} is too large: Kubernetes takes at most a /12`);
+  if (services.prefix > 28) yield at("serviceCidr", `${serviceCidr} is too small: it needs at least a /28`);
+}
+
+function* endpointProblems({ endpoint, nodes, network }: ClusterFacts): Generator<Problem> {
+  if (endpoint === undefined) {
+    yield at(
+      "endpoint",
+      "is required. Give virtualIp, a free address on the control planes' network, or host, your own load balancer or DNS name",
+    );
+  } else if (endpoint.routerId !== undefined) {
+    const holder = nodes.find((node) => node.address === endpoint.host);
+    if (holder !== undefined)
+      yield at("endpoint.virtualIp", `${endpoint.host} is the address of ${holder.name}; it must be a free one`);
+    if (network !== undefined && !AddressRange.parse(network.cidr).has(endpoint.host)) {
+      yield at("endpoint.virtualIp", `${endpoint.host} is outside the network ${network.cidr}`);
+    }
+  }
+}
+
+/** kubeadm settings that other parts of the cluster depend on, with the setting to use for each. */
+const OWNED_SETTINGS = {
+  "cluster.kubernetesVersion": "kubernetes.version",
+  "cluster.controlPlaneEndpoint": "kubernetes.endpoint",
+  "cluster.networking.podSubnet": "kubernetes.podCidr",
+  "cluster.networking.serviceSubnet": "kubernetes.serviceCidr",
+  "cluster.networking.dnsDomain": "kubernetes.dnsDomain",
+  "init.nodeRegistration.name": "the node's name",
+  "join.nodeRegistration.name": "the node's name",
+  "init.localAPIEndpoint.advertiseAddress": "the node's address",
+  "join.controlPlane.localAPIEndpoint": "the node's address and kubernetes.kubeadm.init.localAPIEndpoint.bindPort",
+  "init.patches": "kubernetes.kubeadm.patches",
+  "join.patches": "kubernetes.kubeadm.patches",
+};
+
+function* kubeadmProblems({ kubeadm }: KubernetesConfig): Generator<Problem> {
+  for (const [key, instead] of Object.entries(OWNED_SETTINGS)) {
+    if (valueAt(kubeadm, key.split(".")) !== undefined)
+      yield at(`kubeadm.${key}`, `comes from ${instead}; set it there`);
+  }
+  const components = ["apiServer", "controllerManager", "scheduler", "etcd.local"].map(
+    (name) => `cluster.${name}.extraArgs`,
+  );
+  for (const key of [
+    ...components,
+    "init.nodeRegistration.kubeletExtraArgs",
+    "join.nodeRegistration.kubeletExtraArgs",
+  ]) {
+    const value = valueAt(kubeadm, key.split("."));
+    if (value !== undefined && !Array.isArray(value))
+      yield at(`kubeadm.${key}`, "must be a list of { name, value } in kubeadm's v1beta4");
+  }
+}
+
+/** What is wrong between settings that are each valid alone. */
+export function clusterProblems(cluster: ClusterFacts): Problem[] {
+  const { kubernetes, nodes, mtu } = cluster;
+  const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
+  if (!nodes.some((node) => isControlPlane(node.role))) {
+    problems.push({
+      path: cluster.nodesPath,
+      message: "there is no control plane: at least one node needs the role control-plane or both",
+    });
+  }
+  const overhead = OVERHEAD[kubernetes.cni];
+  if (overhead !== undefined && mtu - overhead < LEAST_POD_MTU) {
+    const cause = `an MTU of ${mtu} is too low for ${kubernetes.cni}, which takes ${overhead} bytes and must leave pods ${LEAST_POD_MTU}`;
+    problems.push({ path: cluster.mtuPath, message: `${cause}. The least is ${LEAST_POD_MTU + overhead}` });
+  }
+  return problems;
+}
+
+export function clusterWarnings({ nodes, nodesPath, endpoint }: ClusterFacts): Problem[] {
+  const warnings: Problem[] = [];
+  const count = nodes.filter((node) => isControlPlane(node.role)).length;
+  if (count % 2 === 0) {
+    const message = `${count} control planes is an even number: etcd survives no more failures than with ${count - 1}. Use an odd number`;
+    warnings.push({ path: nodesPath, message });
+  }
+  if (!nodes.some((node) => runsWorkloads(node.role))) {
+    warnings.push({ path: nodesPath, message: "no node runs workloads. Add a worker, or use the role both" });
+  }
+  const holder = nodes.find((node) => node.address === endpoint?.host);
+  if (holder !== undefined)
+    warnings.push(at("endpoint.host", `is the address of ${holder.name}, so the API is lost with that node`));
+  return warnings;
+}

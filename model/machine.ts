@@ -1,0 +1,67 @@
+export const ROLES = ["control-plane", "worker", "both"] as const;
+export type Role = (typeof ROLES)[number];
+
+export const isControlPlane = (role: Role): boolean => role !== "worker";
+export const runsWorkloads = (role: Role): boolean => role !== "control-plane";
+
+/** kubeadm's own minimums. */
+export const CONTROL_PLANE_NEEDS = { cpus: 2, memoryMib: 1700 };
+
+/** One SSH login. With no key, agent socket or password given, the agent in `SSH_AUTH_SOCK` is used. */
+export interface SshLogin {
+  host: string;
+  /** 22 by default. */
+  port?: number;
+  /** root by default. Any other user needs sudo. */
+  user?: string;
+  privateKeyFile?: string;
+  privateKey?: string;
+  passphrase?: string;
+  password?: string;
+  agentSocket?: string;
+  /** A public key or `SHA256:` fingerprint. Without it, the key is trusted on first use. */
+  hostKey?: string;
+}
+
+export interface SshAccess extends SshLogin {
+  /** `password` by default. */
+  sudoPassword?: string;
+  bastion?: SshLogin;
+}
+
+export const SSH_SECRETS = ["privateKey", "passphrase", "password", "sudoPassword"] as const;
+
+/** What every backend yields, and all that the Kubernetes components know of it. */
+export interface Machine {
+  name: string;
+  /** The IPv4 address that the other nodes use. */
+  address: string;
+  ssh: SshAccess;
+  /** Changes when the machine has been given a new system disk, and so must be prepared and joined again. */
+  identity?: string;
+}
+
+/** What was seen at first contact, and is held to from then on. */
+export interface Trust {
+  hostKey: string;
+  bastionKey?: string;
+  machineId: string;
+}
+
+export interface KnownMachine extends Machine {
+  trust: Trust;
+}
+
+/** The way into a cluster: through any of its control planes. */
+export interface ClusterAccess {
+  id: string;
+  controlPlanes: Record<string, KnownMachine>;
+}
+
+export function trustedAccess({ ssh, trust }: KnownMachine): SshAccess {
+  return { ...ssh, hostKey: trust.hostKey, bastion: ssh.bastion && { ...ssh.bastion, hostKey: trust.bastionKey } };
+}
+
+/** Whether two descriptions are of the same installed system. */
+export const isSameSystem = (a: KnownMachine, b: KnownMachine): boolean =>
+  a.identity === b.identity && a.trust.machineId === b.trust.machineId;

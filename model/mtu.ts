@@ -1,0 +1,22 @@
+export const CNIS = ["flannel", "none"] as const;
+export type Cni = (typeof CNIS)[number];
+
+/** What each pod network adds to a packet. Unknown for one that the user installs. */
+export const OVERHEAD: Record<Cni, number | undefined> = { flannel: 50, none: undefined };
+
+/** Below this, Linux turns IPv6 off on an interface, and QUIC stops working. */
+export const LEAST_POD_MTU = 1280;
+
+export interface MtuChain {
+  network: number;
+  /** Null when kubestead installs no pod network. */
+  pod: number | null;
+}
+
+export function mtuChain(network: number, cni: Cni = "none"): MtuChain {
+  const overhead = OVERHEAD[cni];
+  return { network, pod: overhead === undefined ? null : network - overhead };
+}
+
+/** The ping payload that fills a packet, after the IPv4 and ICMP headers. */
+export const fullPingSize = (mtu: number): number => mtu - 28;

@@ -1,0 +1,132 @@
+import type { KubernetesConfig } from "./config/kubernetes";
+import type { Endpoint } from "./endpoint";
+import type { HostFacts } from "./host-facts";
+import { CONTROL_PLANE_NEEDS } from "./machine";
+import { groupBy } from "./objects";
+
+const SUPPORTED_SYSTEMS = ["debian 12", "debian 13", "ubuntu 22.04", "ubuntu 24.04"];
+const WORKER_NEEDS = { cpus: 1, memoryMib: 700 };
+const LEAST_FREE_DISK_MIB = 2048;
+/** Between hosts. A certificate from a clock that is ahead is not valid yet on the others. */
+const MOST_SKEW_SECONDS = 30;
+
+export interface Requirements {
+  mtu: number;
+  swap: KubernetesConfig["swap"];
+  needsCgroupV2: boolean;
+  endpoint: Endpoint;
+  apiServerPort: number;
+}
+
+export interface Candidate {
+  name: string;
+  address: string;
+  controlPlane: boolean;
+  facts: HostFacts;
+}
+
+export interface Surroundings {
+  clusterId: string;
+  /** The machine ids of hosts that passed before, by name. */
+  machineIds: Record<string, string>;
+  /** A control plane of the running cluster, if there is one. */
+  witness?: Candidate;
+}
+
+function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements): Generator<string> {
+  if (!SUPPORTED_SYSTEMS.includes(facts.os))
+    yield `runs ${facts.os || "an unknown system"}; it needs one of ${SUPPORTED_SYSTEMS.join(", ")}`;
+  if (!["amd64", "arm64"].includes(facts.arch)) yield `has the architecture ${facts.arch}; it needs amd64 or arm64`;
+  if (!facts.hasSystemd) yield "is not running systemd";
+  if (!facts.hasMemoryCgroup)
+    yield "has no memory cgroup. Add cgroup_enable=memory to its kernel command line and restart it";
+  if (needs.needsCgroupV2 && !facts.hasCgroupV2)
+    yield "uses cgroup v1, which Kubernetes 1.35 and later refuse. Boot it with cgroup v2";
+  const { cpus, memoryMib } = controlPlane ? CONTROL_PLANE_NEEDS : WORKER_NEEDS;
+  const role = controlPlane ? "a control plane" : "a worker";
+  if (facts.cpus < cpus) yield `has ${facts.cpus} CPU; ${role} needs ${cpus}`;
+  if (facts.memoryMib < memoryMib) yield `has ${facts.memoryMib} MiB of memory; ${role} needs ${memoryMib}`;
+  if (facts.freeDiskMib < LEAST_FREE_DISK_MIB)
+    yield `has ${facts.freeDiskMib} MiB free in /var/lib; it needs ${LEAST_FREE_DISK_MIB}`;
+  if (facts.swap.length > 0 && needs.swap === "refuse") {
+    yield `has swap on (${facts.swap.join(", ")}). Turn it off, or set kubernetes.swap to disable or keep`;
+  }
+}
+
+function* networkProblems(
+  { facts, address, controlPlane }: Candidate,
+  { mtu, endpoint }: Requirements,
+): Generator<string> {
+  if (!facts.addresses.includes(address)) {
+    yield `does not have the address ${address}; it has ${facts.addresses.join(", ")}. Use ssh.host for an address that only SSH goes to`;
+    return;
+  }
+  const [link] = facts.links
+    .filter(({ network }) => network.has(address))
+    .sort((a, b) => a.network.size - b.network.size);
+  if (link === undefined) return;
+  if (link.mtu < mtu)
+    yield `has an MTU of ${link.mtu} on ${link.device}, below the stack's ${mtu}. Set the stack's mtu to ${link.mtu}`;
+  if (controlPlane && endpoint.routerId !== undefined && !link.network.has(endpoint.host)) {
+    yield `is not on the network of the virtual IP ${endpoint.host}. Choose one in ${String(link.network)}, or use kubernetes.endpoint.host`;
+  }
+}
+
+function* membershipProblems(
+  host: Candidate,
+  needs: Requirements,
+  { clusterId, witness }: Surroundings,
+): Generator<string> {
+  const { membership, clusterFiles, caDigest, listeningPorts, endpointAnswers } = host.facts;
+  const claimed = membership !== undefined && membership.stage !== "prepared";
+  if (claimed && membership.cluster !== clusterId) {
+    yield `belongs to another cluster, ${membership.cluster}. Remove it from that stack first`;
+  } else if (claimed) {
+    if (membership.node !== host.name)
+      yield `is in this cluster already, as ${membership.node}. To rename a node, remove it, run \`pulumi up\`, and add it again`;
+  } else if (caDigest === "" || caDigest !== witness?.facts.caDigest) {
+    if (clusterFiles.length > 0) {
+      yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool`;
+      return;
+    }
+    const ports = [10250, ...(host.controlPlane ? [needs.apiServerPort, 2379, 2380, 10257, 10259] : [])];
+    const taken = ports.filter((port) => listeningPorts.includes(port));
+    if (taken.length > 0) yield `has something listening on port ${taken.join(", ")}, which Kubernetes needs`;
+    if (witness === undefined && endpointAnswers)
+      yield `finds the virtual IP ${needs.endpoint.host} in use. Choose a free one`;
+  }
+}
+
+function* fleetProblems(hosts: Candidate[], { machineIds, witness }: Surroundings): Generator<string> {
+  const ids = Object.entries({
+    ...machineIds,
+    ...Object.fromEntries(hosts.map(({ name, facts }) => [name, facts.machineId])),
+  });
+  for (const same of groupBy(ids, ([, id]) => id).values()) {
+    if (same.length > 1) {
+      yield `${same.map(([name]) => name).join(", ")}: have the same /etc/machine-id. They are one host, or clones that each need a new one`;
+    }
+  }
+  for (const same of groupBy(hosts, ({ facts }) => facts.productUuid).values()) {
+    if (same.length > 1)
+      yield `${same.map(({ name }) => name).join(", ")}: have the same product UUID. Give each VM its own`;
+  }
+  const byClock = hosts.toSorted((a, b) => a.facts.clockOffset - b.facts.clockOffset);
+  const reference = witness ?? byClock[Math.floor(byClock.length / 2)];
+  for (const { name, facts } of hosts) {
+    const skew = Math.round(facts.clockOffset - (reference?.facts.clockOffset ?? 0));
+    if (Math.abs(skew) > MOST_SKEW_SECONDS) {
+      yield `${name}: its clock is ${Math.abs(skew)} s ${skew > 0 ? "ahead of" : "behind"} that of ${reference?.name ?? ""}. Turn on NTP`;
+    }
+  }
+}
+
+/** Every reason why these hosts cannot become nodes, each starting with the host's name. */
+export function preflightProblems(hosts: Candidate[], needs: Requirements, around: Surroundings): string[] {
+  const own = hosts.flatMap((host) =>
+    [...systemProblems(host, needs), ...networkProblems(host, needs), ...membershipProblems(host, needs, around)].map(
+      (problem) => `${host.name}: ${problem}`,
+    ),
+  );
+  return [...own, ...fleetProblems(hosts, around)].map((problem) => `${problem}.`);
+}

@@ -1,0 +1,12 @@
+const PATTERNS = [
+  /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g, // a bootstrap token
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g,
+  /(?<=client-key-data: *)\S+/g,
+  /(?<=:\/\/)[^/\s]+(?=@)/g, // credentials in a URL
+];
+
+/** Removes the given secrets, and anything shaped like one, from text that is about to be shown. */
+export function redact(text: string, secrets: readonly (string | undefined)[] = []): string {
+  const known = secrets.filter((secret): secret is string => Boolean(secret)).sort((a, b) => b.length - a.length);
+  return [...known, ...PATTERNS].reduce<string>((result, secret) => result.replaceAll(secret, "[secret]"), text);
+}

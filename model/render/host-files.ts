@@ -1,0 +1,69 @@
+import type { HostSettings } from "../host-settings";
+import { MANAGED } from "./containerd";
+
+export const KERNEL_MODULES = ["overlay", "br_netfilter"];
+
+export const sysctlsOf = (settings: HostSettings): Record<string, string> => ({
+  "net.bridge.bridge-nf-call-iptables": "1",
+  "net.bridge.bridge-nf-call-ip6tables": "1",
+  "net.ipv4.ip_forward": "1",
+  ...settings.sysctls,
+});
+
+export const managedLines = (lines: string[]): string => [MANAGED, ...lines, ""].join("\n");
+
+export function proxyVariables({ sources: { proxy }, internal }: HostSettings): Record<string, string> {
+  if (proxy === undefined) return {};
+  const direct = ["localhost", "127.0.0.1", ...internal, ...proxy.noProxy].join(",");
+  return { http_proxy: proxy.url, https_proxy: proxy.url, no_proxy: direct };
+}
+
+/** Kept apart from the unit, whose environment any user can read with `systemctl show`. */
+export const proxyEnvironment = (settings: HostSettings): string =>
+  managedLines(Object.entries(proxyVariables(settings)).map(([name, value]) => `${name}="${value}"`));
+
+export const containerdDropIn = (environmentFile: string): string =>
+  managedLines(["[Service]", `EnvironmentFile=${environmentFile}`]);
+
+/** For an upstream release, which comes without one. */
+export const CONTAINERD_SERVICE = `${MANAGED}
+[Unit]
+Description=containerd
+After=network.target dbus.service
+
+[Service]
+Type=notify
+ExecStart=/usr/local/bin/containerd
+Delegate=yes
+KillMode=process
+Restart=always
+RestartSec=5
+TasksMax=infinity
+LimitNOFILE=1048576
+OOMScoreAdjust=-999
+
+[Install]
+WantedBy=multi-user.target
+`;
+
+/** The file locations are those that kubeadm writes to. */
+export const KUBELET_SERVICE = `${MANAGED}
+[Unit]
+Description=kubelet
+Wants=network-online.target containerd.service
+After=network-online.target containerd.service
+ConditionPathExists=/var/lib/kubelet/config.yaml
+StartLimitIntervalSec=0
+
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml \\
+  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf \\
+  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+Restart=always
+RestartSec=3
+
+[Install]
+WantedBy=multi-user.target
+`;

@@ -1,0 +1,60 @@
+import type { Endpoint } from "../endpoint";
+import { HOST_PATHS } from "../host-paths";
+import { MANAGED } from "./containerd";
+
+/**
+ * The same on every control plane but for the interface. VRRP goes by multicast, so the file names no peers and stays
+ * as it is when they come and go. A node whose API server is not ready gives the address up.
+ */
+export function keepalivedConfig({ host, port, routerId }: Endpoint, address: string, device: string): string {
+  return `${MANAGED}
+global_defs {
+  enable_script_security
+  script_user root
+  vrrp_version 3
+}
+
+vrrp_script api_server {
+  script "/usr/bin/curl --silent --fail --insecure --max-time 4 --output /dev/null https://127.0.0.1:${port}/readyz"
+  interval 2
+  timeout 5
+  rise 1
+  fall 3
+  init_fail
+}
+
+vrrp_instance kubernetes_api {
+  state BACKUP
+  nopreempt
+  interface ${device}
+  mcast_src_ip ${address}
+  virtual_router_id ${routerId ?? ""}
+  priority 100
+  advert_int 1
+  virtual_ipaddress {
+    ${host}/32
+  }
+  track_script {
+    api_server
+  }
+}
+`;
+}
+
+/** A unit of our own, which leaves any other keepalived on the host alone. */
+export const KEEPALIVED_SERVICE = `${MANAGED}
+[Unit]
+Description=Virtual IP of the Kubernetes API
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+RuntimeDirectory=kubestead-keepalived
+ExecStart=/usr/sbin/keepalived --dont-fork --vrrp --use-file=${HOST_PATHS.keepalivedConfig} \\
+  --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid
+Restart=always
+RestartSec=2
+
+[Install]
+WantedBy=multi-user.target
+`;

@@ -1,0 +1,88 @@
+import { stringify } from "yaml";
+import type { ClusterSpec } from "../cluster-spec";
+import type { Taint } from "../config/fields";
+import { apiServerPort, endpointUrl } from "../endpoint";
+import { HOST_PATHS } from "../host-paths";
+import { isTree, mapValues, merge, type Tree } from "../objects";
+
+export interface JoiningNode {
+  name: string;
+  address: string;
+  controlPlane: boolean;
+  taints: Taint[];
+}
+
+const KUBEADM = "kubeadm.k8s.io/v1beta4";
+
+// kubeadm parses YAML 1.1, in which a node named "no" needs quotes.
+const toYaml = (value: unknown): string =>
+  stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+
+/** A user's arguments are added to ours, and replace those of the same name. */
+function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {
+  const nameOf = (item: unknown): unknown => (isTree(item) ? item.name : undefined);
+  if (key === "taints") return [...ours, ...theirs];
+  if (!/extraArgs$/i.test(key)) return theirs;
+  return [...ours.filter((item) => !theirs.some((other) => nameOf(other) === nameOf(item))), ...theirs];
+}
+
+const document = (apiVersion: string, kind: string, ours: Tree, theirs?: Tree): string =>
+  toYaml(merge({ apiVersion, kind, ...ours }, theirs, mergeLists));
+
+function nodeSettings(spec: ClusterSpec, { name, address, taints }: JoiningNode): Tree {
+  // Left to itself, kubelet takes the address of the default route, or the virtual IP.
+  const kubeletExtraArgs = [{ name: "node-ip", value: address }];
+  return {
+    nodeRegistration: { name, criSocket: HOST_PATHS.containerdSocket, kubeletExtraArgs, taints },
+    ...(spec.kubeadm.patches && { patches: { directory: HOST_PATHS.patches } }),
+  };
+}
+
+const localEndpoint = (spec: ClusterSpec, node: JoiningNode): Tree => ({
+  localAPIEndpoint: { advertiseAddress: node.address, bindPort: apiServerPort(spec) },
+});
+
+export function initConfig(spec: ClusterSpec, node: JoiningNode): string {
+  const cluster = {
+    clusterName: spec.name,
+    kubernetesVersion: `v${spec.version}`,
+    controlPlaneEndpoint: `${spec.endpoint.host}:${spec.endpoint.port}`,
+    networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr, dnsDomain: spec.dnsDomain },
+    controllerManager: { extraArgs: [{ name: "node-cidr-mask-size", value: `${spec.nodeCidrPrefix}` }] },
+  };
+  // kubeadm insists on a first token. Nothing uses it, so it expires at once.
+  const init = { bootstrapTokens: [{ ttl: "1m0s" }], ...localEndpoint(spec, node), ...nodeSettings(spec, node) };
+  const kubelet = { cgroupDriver: "systemd", ...(spec.keepSwap && { failSwapOn: false }) };
+  return [
+    document(KUBEADM, "InitConfiguration", init, spec.kubeadm.init),
+    document(KUBEADM, "ClusterConfiguration", cluster, spec.kubeadm.cluster),
+    document("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", kubelet, spec.kubelet),
+    document("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", {}, spec.kubeProxy),
+  ].join("---\n");
+}
+
+export function joinConfig(spec: ClusterSpec, node: JoiningNode): string {
+  const { controlPlane, ...forAnyNode } = spec.kubeadm.join ?? {};
+  const join = {
+    discovery: { file: { kubeConfigPath: HOST_PATHS.discovery } },
+    ...(node.controlPlane && { controlPlane: localEndpoint(spec, node) }),
+    ...nodeSettings(spec, node),
+  };
+  return document(KUBEADM, "JoinConfiguration", join, node.controlPlane ? spec.kubeadm.join : forAnyNode);
+}
+
+/** Tells a joining node where the cluster is, which CA to trust, and the token to present. */
+export function discoveryConfig(spec: ClusterSpec, caCertificate: string, token: string): string {
+  const cluster = { server: endpointUrl(spec.endpoint), "certificate-authority-data": btoa(caCertificate) };
+  return toYaml({
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: spec.name, cluster }],
+    users: [{ name: "joiner", user: { token } }],
+    contexts: [{ name: "join", context: { cluster: spec.name, user: "joiner" } }],
+    "current-context": "join",
+  });
+}
+
+export const patchFiles = (spec: ClusterSpec): Record<string, string> =>
+  mapValues(spec.kubeadm.patches ?? {}, (patch) => (typeof patch === "string" ? patch : `${JSON.stringify(patch)}\n`));

@@ -1,0 +1,60 @@
+// All that is particular to Debian and Ubuntu's packages.
+import type { Sources } from "../config/sources";
+import { CONFIG_FOLDER, STATE_FOLDER } from "../host-paths";
+import { type Script, sh } from "./shell";
+
+const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
+const LIST_FILE = `${CONFIG_FOLDER}/apt.list`;
+const LISTS_FOLDER = `${STATE_FOLDER}/apt-lists`;
+
+/** Points apt at the given repositories for our calls alone; the host's own sources stay as they are. */
+function useRepositories(repositories: Sources["apt"]): Script {
+  const keyFile = (index: number): string => `${CONFIG_FOLDER}/apt-${index}.asc`;
+  const lines = repositories.map(({ url, suite, components, key }, index) => {
+    const options = key === undefined ? [] : [`[signed-by=${keyFile(index)}]`];
+    return ["deb", ...options, url, suite, ...(suite.endsWith("/") ? [] : components)].join(" ");
+  });
+  return sh`
+${repositories.map(({ key }, index) => key !== undefined && sh`put ${keyFile(index)} 644 ${`${key}\n`}`)}
+list=${`${lines.join("\n")}\n`}
+put ${LIST_FILE} 600 "\${list//\{codename\}/$(. /etc/os-release && echo "$VERSION_CODENAME")}"
+mkdir -p ${LISTS_FOLDER}/partial
+apt_options+=(-o Dir::Etc::SourceList=${LIST_FILE} -o Dir::Etc::SourceParts=- -o Dir::State::Lists=${LISTS_FOLDER})`;
+}
+
+/** Defines `install_packages NAME...` and `hold_package NAME`, and trusts the sources' CA. Needs `PUT`. */
+export function packageFunctions({ apt, caCertificate }: Sources): Script {
+  const trustCa = sh`
+put ${CA_FILE} 644 ${`${caCertificate ?? ""}\n`}
+[ -e /etc/ssl/certs/ca-certificates.crt ] || apt_options+=(-o Acquire::https::CaInfo=${CA_FILE})`;
+  return sh`
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
+apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
+apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
+${apt.length > 0 && useRepositories(apt)}
+changed=
+${caCertificate === undefined ? sh`[ ! -e ${CA_FILE} ] || { rm ${CA_FILE} && changed=yes; }` : trustCa}
+if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then update-ca-certificates --fresh >&2; fi
+
+is_installed() { [ "$(dpkg-query -W -f '\${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+install_packages() {
+  local name output missing=()
+  for name; do is_installed "$name" || missing+=("$name"); done
+  [ \${#missing[@]} -gt 0 ] || return 0
+  # DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot.
+  for _ in {1..200}; do
+    output=$(apt-get "\${apt_options[@]}" update 2>&1) && break
+    [[ $output == *"Could not get lock"* ]] || break
+    sleep 3
+  done
+  echo "$output" >&2
+  # Finishes an installation that was cut off. If the lock is held, its holder is doing that.
+  dpkg --configure -a --force-confdef --force-confold >&2 || true
+  apt-get "\${apt_options[@]}" install --no-install-recommends "\${missing[@]}" >&2
+}`;
+}
+
+export const RELEASE_PACKAGES = sh`
+apt-mark unhold containerd runc >/dev/null 2>&1 || true
+if [ -e ${CA_FILE} ]; then rm ${CA_FILE} && update-ca-certificates --fresh >&2; fi`;

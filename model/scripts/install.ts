@@ -1,0 +1,92 @@
+import { STATE_FOLDER } from "../host-paths";
+import type { HostSettings } from "../host-settings";
+import { proxyVariables } from "../render/host-files";
+import { packageFunctions } from "./apt";
+import { HOST_LOCK, PUT, type Script, sh } from "./shell";
+
+const PACKAGES = [
+  "ca-certificates",
+  "conntrack",
+  "curl",
+  "ethtool",
+  "iproute2",
+  "iptables",
+  "iputils-ping",
+  "kmod",
+  "procps",
+];
+
+/** `fetch NAME VERSION URL CHECKSUM_SUFFIX COMMAND...` runs COMMAND on the verified file, unless that is done already. */
+const FETCH = sh`
+# The URL may hold credentials, so it stays off the command line.
+download() {
+  printf 'url = "%s"' "$1" |
+    curl --config - --fail --silent --show-error --location --globoff --output "$2" \
+      --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
+    fail "could not download $1"
+}
+fetch() {
+  local name=$1 version=$2 url=$3 suffix=$4 actual
+  local file=$downloads/$name stamp=${STATE_FOLDER}/installed-$1 wanted=\${pinned[$1-$arch]:-}
+  shift 4
+  if [[ $(cat "$stamp" 2>/dev/null) == "$version $wanted"* ]]; then return; fi
+  if [ -z "$wanted" ]; then
+    download "$url$suffix" "$file.sum"
+    wanted=$(head -c 64 "$file.sum")
+  fi
+  download "$url" "$file"
+  actual=$(sha256sum <"$file" | cut -c-64)
+  [ "$actual" = "\${wanted,,}" ] || fail "$url has the SHA-256 checksum $actual, but should have $wanted"
+  "$@" "$file"
+  rm -f "$file"
+  echo "$version $actual" >"$stamp"
+}
+place_program() { install -m 755 "$1" "/usr/local/bin/\${1##*/}"; }
+unpack_into() { mkdir -p "$1" && tar -C "$1" --no-same-owner --no-overwrite-dir -xzf "$2"; }`;
+
+const base = (url: string): string => url.replace(/\/+$/, "");
+
+function containerd({ containerd: { version }, sources }: HostSettings): Script {
+  if (version === undefined) {
+    return sh`command -v containerd >/dev/null || packages+=(containerd)
+install_packages "\${packages[@]}"`;
+  }
+  const prefix = `${base(sources.containerd)}/v${version}/containerd-${version}-linux-`;
+  return sh`command -v runc >/dev/null || packages+=(runc)
+install_packages "\${packages[@]}"
+fetch containerd ${version} ${prefix}"$arch".tar.gz .sha256sum unpack_into /usr/local`;
+}
+
+/** Installs what is missing, and prints what the configuration depends on. */
+export function installScript(settings: HostSettings, address: string): Script {
+  const { version, cniPluginsVersion: cni, sources } = settings;
+  return sh`
+${HOST_LOCK}
+# A first boot may still be installing packages. Whether that went well shows in the steps below.
+if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait >/dev/null || true; fi
+${Object.entries(proxyVariables(settings)).map(([name, value]) => sh`export ${name}=${value}`)}
+arch=$(dpkg --print-architecture)
+downloads=${STATE_FOLDER}/downloads
+mkdir -p "$downloads"
+declare -A pinned=()
+${Object.entries(sources.checksums).map(([name, digest]) => sh`pinned[${name}]=${digest.toLowerCase()}`)}
+${PUT}
+${packageFunctions(sources)}
+${FETCH}
+
+packages=(${PACKAGES} ${settings.virtualIp && "keepalived"})
+# containerd refuses to start containers where AppArmor is on and its parser is missing.
+if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
+${containerd(settings)}
+# An unattended upgrade would restart the runtime on every node on the same morning.
+hold_package containerd
+hold_package runc
+for program in kubeadm kubelet kubectl; do
+  fetch "$program" ${version} ${`${base(sources.kubernetes)}/v${version}`}"/bin/linux/$arch/$program" .sha256 place_program
+done
+fetch cni-plugins ${cni} ${`${base(sources.cniPlugins)}/v${cni}`}"/cni-plugins-linux-$arch-v"${cni}.tgz .sha256 unpack_into /opt/cni/bin
+
+echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"
+echo "sandbox $(kubeadm config images list --kubernetes-version ${version} --image-repository ${settings.imageRepository} | grep /pause:)"
+echo "device $(ip -o -4 address show to ${address}/32 | awk 'NR == 1 {print $2}')"`;
+}

@@ -1,0 +1,99 @@
+import { HOST_PATHS, KEEPALIVED_UNIT, PKI_FOLDER } from "../host-paths";
+import { formatMembership, type Membership, type Stage } from "../membership";
+import { HOST_LOCK, PUT, type Script, sh } from "./shell";
+
+export type Member = Omit<Membership, "stage">;
+
+/** What every control plane shares. The rest, kubeadm signs anew on each. */
+export const SHARED_PKI = ["ca", "front-proxy-ca", "etcd/ca"]
+  .flatMap((name) => [`${name}.crt`, `${name}.key`])
+  .concat("sa.key", "sa.pub");
+
+const record = (member: Member, stage: Stage): Script =>
+  sh`put ${HOST_PATHS.membership} 644 ${formatMembership({ ...member, stage })}`;
+
+const START_KEEPALIVED = sh`[ ! -e ${HOST_PATHS.keepalivedConfig} ] || systemctl enable --quiet --now ${KEEPALIVED_UNIT}`;
+
+/** Prints how far the host has come, once any kubeadm from a killed run has ended. */
+export const NODE_STATE_SCRIPT = sh`
+${HOST_LOCK}
+echo "membership $(cat ${HOST_PATHS.membership} 2>/dev/null)"
+[ ! -e /etc/kubernetes/kubelet.conf ] || echo "kubelet yes"
+[ ! -e /etc/kubernetes/manifests/kube-apiserver.yaml ] || echo "api-server yes"`;
+
+export interface KubeadmRun {
+  action: "init" | "join";
+  member: Member;
+  config: string;
+  patches: Record<string, string>;
+  discovery?: string;
+  pki?: Record<string, string>;
+}
+
+export function kubeadmScript({ action, member, config, patches, discovery, pki = {} }: KubeadmRun): Script {
+  const log = HOST_PATHS.kubeadmLog;
+  return sh`
+${HOST_LOCK}
+${PUT}
+[ ! -e /etc/kubernetes/kubelet.conf ] || fail "it is a node already; another run has just joined it"
+${record(member, "joining")}
+trap ${`rm -f ${HOST_PATHS.discovery}`} EXIT
+put ${HOST_PATHS.kubeadmConfig} 600 ${config}
+rm -rf ${HOST_PATHS.patches}
+${Object.entries(patches).map(([name, text]) => sh`put ${`${HOST_PATHS.patches}/${name}`} 600 ${text}`)}
+${discovery !== undefined && sh`put ${HOST_PATHS.discovery} 600 ${discovery}`}
+${Object.entries(pki).map(([name, text]) => sh`put ${`${PKI_FOLDER}/${name}`} ${name.endsWith(".key") ? 600 : 644} ${text}`)}
+systemctl enable --quiet kubelet
+${START_KEEPALIVED}
+# kubeadm would copy these into the control plane's pods.
+unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
+# Into a file, so that it carries on if the connection is cut.
+install -m 600 /dev/null ${log}
+if ! kubeadm ${action} --config ${HOST_PATHS.kubeadmConfig} ${action === "init" && "--skip-token-print"} >${log} 2>&1; then
+  journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
+  tail -n 18 ${log} >&2
+  fail "The whole log is in "${log}" on the host."
+fi
+${record(member, "joined")}`;
+}
+
+/** kubelet registers its Node only as it starts. */
+export const adoptScript = (member: Member, register: boolean): Script => sh`
+${HOST_LOCK}
+${PUT}
+systemctl enable --quiet --now kubelet
+${register && sh`systemctl restart kubelet`}
+${START_KEEPALIVED}
+${record(member, "joined")}`;
+
+export const STOP_KEEPALIVED = sh`[ ! -e ${HOST_PATHS.keepalivedConfig} ] || systemctl disable --quiet --now ${KEEPALIVED_UNIT}`;
+
+/** Leaves the host as it was when prepared. It needs no API server: the caller sees to etcd and the Node. */
+export const resetScript = (member: Member): Script => sh`
+${HOST_LOCK}
+${PUT}
+# From here on, what is on the host is only fit to be reset.
+${record(member, "joining")}
+${STOP_KEEPALIVED}
+systemctl disable --quiet --now kubelet
+# Without credentials, kubeadm does not wait for an API server that may be gone.
+rm -f /etc/kubernetes/{admin,super-admin,kubelet,bootstrap-kubelet}.conf
+kubeadm reset --force --cri-socket ${HOST_PATHS.containerdSocket} >&2
+
+# kubeadm exits 0 after many a failure, and leaves the network as it is.
+for task in $(ctr --namespace k8s.io tasks list --quiet); do ctr --namespace k8s.io tasks delete --force "$task" >&2 || true; done
+for container in $(ctr --namespace k8s.io containers list --quiet); do ctr --namespace k8s.io containers delete "$container" >&2 || true; done
+[ ! -d /var/lib/etcd ] || find /var/lib/etcd -mindepth 1 -delete
+rm -rf /etc/cni/net.d/10-flannel.conflist /var/lib/cni /run/flannel ${[HOST_PATHS.kubeadmConfig, HOST_PATHS.inService]}
+for device in cni0 flannel.1 kube-ipvs0; do ip link delete "$device" 2>/dev/null || true; done
+for tool in iptables ip6tables; do
+  rules=$("$tool-save" 2>/dev/null) || continue
+  grep -vE '(KUBE|FLANNEL|CNI)-' <<<"$rules" | "$tool-restore" || true
+done
+if command -v nft >/dev/null; then for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done; fi
+systemctl restart containerd
+${record(member, "prepared")}`;
+
+/** Prints each file in base64 on a line of its own, which is empty for a missing file. */
+export const readFilesScript = (paths: string[]): Script =>
+  sh`for file in ${paths}; do [ ! -e "$file" ] || base64 -w0 "$file"; echo; done`;

@@ -1,0 +1,27 @@
+import { HOST_PATHS } from "../host-paths";
+import { fullPingSize } from "../mtu";
+import { type Script, sh } from "./shell";
+
+/** Defines `in_pod COMMAND...`, which runs the host's own tools in a pod's network. No probe image is needed. */
+const enterPod = (podIp: string): Script => sh`
+namespace=
+for file in /run/netns/*; do
+  if [ -n "$(nsenter --net="$file" ip -o -4 address show to ${podIp}/32 2>/dev/null)" ]; then namespace=$file; fi
+done
+[ -n "$namespace" ] || fail "no network namespace has the probe pod's address"
+in_pod() { nsenter --net="$namespace" "$@"; }`;
+
+/** Prints the pod's MTU, and whether a small and a full-size packet that may not be fragmented were answered. */
+export const pingScript = (from: string, to: string, podMtu: number): Script => sh`
+${enterPod(from)}
+echo "mtu $(in_pod ip -o link show eth0 | grep -oP 'mtu \K\d+')"
+in_pod ping -q -c 1 -w 2 ${to} >/dev/null && echo "small yes" || exit 0
+in_pod ping -q -c 1 -i 0.5 -w 3 -M "do" -s ${fullPingSize(podMtu)} ${to} >/dev/null && echo "full yes" || exit 0`;
+
+/** Sends a DNS message from the pod, and prints the answer in base64. */
+export const dnsScript = (from: string, server: string, query: Buffer): Script => sh`
+${enterPod(from)}
+in_pod timeout 2 bash -c 'exec 3<>"/dev/udp/$0/53"; base64 -d <<<"$1" >&3; dd bs=4096 count=1 status=none <&3 | base64 -w0' \
+  ${server} ${query.toString("base64")} || true`;
+
+export const SANDBOX_IMAGE_SCRIPT = sh`grep -m 1 -oP '^\s*sandbox(_image)? = "\K[^"]+' ${HOST_PATHS.containerdConfig}`;

@@ -1,0 +1,65 @@
+import { ApiError, type KubernetesApi, nodePath } from "../clients/kubernetes/api";
+import { report, waitFor } from "../clients/progress";
+import type { DrainPolicy } from "../model/config/kubernetes";
+import { planDrain } from "../model/drain";
+import { bulleted, UserError } from "../model/errors";
+import { isReady, type Node, type Pod, podName } from "../model/kubernetes-objects";
+import { forAll } from "./concurrency";
+
+/** On a node that kubestead cordoned, so that a later run can tell that from the user's own cordon. */
+const CORDONED = "kubestead/cordoned";
+
+const setCordon = (api: KubernetesApi, name: string, on: boolean): Promise<Node> =>
+  api.patch(nodePath(name), {
+    metadata: { annotations: { [CORDONED]: on ? "true" : null } },
+    spec: { unschedulable: on || null },
+  });
+
+/** Lifts a cordon that kubestead set, and no other. */
+export async function uncordon(api: KubernetesApi, name: string): Promise<void> {
+  const node = await api.find<Node>(nodePath(name));
+  if (node?.metadata.annotations?.[CORDONED] !== undefined) await setCordon(api, name, false);
+}
+
+/** Returns why the pod is still there. */
+async function evict(api: KubernetesApi, pod: Pod): Promise<string> {
+  const { name, namespace = "default", deletionTimestamp } = pod.metadata;
+  try {
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
+    if (deletionTimestamp === undefined)
+      await api.call({ method: "POST", path: `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, body });
+  } catch (error) {
+    // 429 is a disruption budget, which may allow it soon. Its message names the budget.
+    if (!(error instanceof ApiError) || ![404, 429].includes(error.status)) throw error;
+    if (error.status === 429) return `${podName(pod)}: ${error.message}`;
+  }
+  return `${podName(pod)} is stopping`;
+}
+
+/** Cordons a node and evicts its pods, all at once. If it fails, the node is uncordoned again. */
+export async function drain(api: KubernetesApi, node: Node, policy: DrainPolicy): Promise<void> {
+  const { name } = node.metadata;
+  const remaining = async (): Promise<Pod[]> => {
+    const { evict, blockers } = planDrain(
+      await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}` }),
+      policy,
+    );
+    if (blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(blockers)}`);
+    // With no kubelet to confirm it, an evicted pod stays listed for ever.
+    const kubeletIsUp = isReady(await api.find<Node>(nodePath(name)));
+    return evict.filter((pod) => kubeletIsUp || pod.metadata.deletionTimestamp === undefined);
+  };
+
+  try {
+    const pods = await remaining();
+    report(name, `draining ${pods.length === 1 ? "1 pod" : `${pods.length} pods`}`);
+    if (!node.spec.unschedulable) await setCordon(api, name, true);
+    await waitFor(name, "its pods to leave (kubernetes.drain.timeoutSeconds)", policy.timeoutSeconds, async () => {
+      const reasons = await forAll(await remaining(), (pod) => evict(api, pod));
+      return reasons.length === 0 ? undefined : reasons.join("\n");
+    });
+  } catch (error) {
+    await uncordon(api, name).catch(() => undefined);
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+import { Etcd } from "../clients/etcd";
+import type { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { report, waitFor } from "../clients/progress";
+import { UserError } from "../model/errors";
+import { type EtcdMember, findMember, whyNotRemovable } from "../model/etcd";
+import type { Machine } from "../model/machine";
+
+const etcdOf = async (link: ClusterLink): Promise<Etcd> => new Etcd((await link.server()).host);
+
+export const etcdMembers = async (link: ClusterLink): Promise<EtcdMember[] | undefined> =>
+  (await etcdOf(link)).members();
+
+export function refuseUnlessRemovable(members: EtcdMember[], machine: Machine): void {
+  const member = findMember(members, machine);
+  const obstacle = member && whyNotRemovable(members, member);
+  if (obstacle !== undefined) throw new UserError(`${machine.name}: cannot leave etcd. ${obstacle}`);
+}
+
+/** Judged by the member list afterwards, whatever etcd answered. */
+export async function removeEtcdMember(link: ClusterLink, machine: Machine): Promise<void> {
+  // etcd refuses a change until its members have been connected for five seconds.
+  await waitFor(machine.name, "etcd to let it go", 120, async () => {
+    const etcd = await etcdOf(link);
+    const members = (await etcd.members()) ?? [];
+    const member = findMember(members, machine);
+    if (member === undefined) return undefined;
+    refuseUnlessRemovable(members, machine);
+    const refusal = await etcd.remove(member);
+    if (refusal === undefined) report(machine.name, "removed from etcd");
+    return refusal ?? "it is still listed";
+  });
+}
+
+export async function waitForHealthyEtcd(link: ClusterLink, subject: string): Promise<void> {
+  await waitFor(subject, "every member of etcd to be healthy", 120, async () => {
+    const ailing = (await etcdMembers(link))?.filter((member) => !member.healthy || member.isLearner) ?? [];
+    if (ailing.length === 0) return undefined;
+    const names = ailing.map((member) => member.name || member.address).join(", ");
+    return `${names} is not. If it is lost for good, remove it from the stack and run \`pulumi up\` before you add a control plane.`;
+  });
+}

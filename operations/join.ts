@@ -1,0 +1,127 @@
+import { randomBytes } from "node:crypto";
+import { nodePath } from "../clients/kubernetes/api";
+import type { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { report, step } from "../clients/progress";
+import { Host } from "../clients/ssh/host";
+import type { ClusterSpec } from "../model/cluster-spec";
+import type { Taint } from "../model/config/fields";
+import { UserError } from "../model/errors";
+import { findMember } from "../model/etcd";
+import { PKI_FOLDER } from "../model/host-paths";
+import { isReady, type KubernetesObject, type Node } from "../model/kubernetes-objects";
+import type { KnownMachine } from "../model/machine";
+import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm";
+import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
+import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
+import { disrupting } from "./gates";
+import { hasLeftovers, nodeState, type NodeState, resetNode } from "./node-state";
+
+const TOKEN_MINUTES = 20;
+
+export interface Joiner {
+  machine: KnownMachine;
+  controlPlane: boolean;
+  taints: Taint[];
+  maxUnavailable: number;
+  /** The machine is a new system in the place of one that was a node. */
+  isReplacement: boolean;
+}
+
+function tokenSecret(id: string, secret: string, node: string): KubernetesObject {
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    type: "bootstrap.kubernetes.io/token",
+    metadata: { name: `bootstrap-token-${id}`, namespace: "kube-system" },
+    stringData: {
+      description: `For ${node} to join`,
+      "token-id": id,
+      "token-secret": secret,
+      expiration: new Date(Date.now() + TOKEN_MINUTES * 60_000).toISOString(),
+      "usage-bootstrap-authentication": "true",
+      "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
+    },
+  };
+}
+
+/** Straight from another control plane, so the CA's key is never in the API and no certificate key can expire. */
+async function sharedPki(source: Host): Promise<Record<string, string>> {
+  const script = readFilesScript(SHARED_PKI.map((name) => `${PKI_FOLDER}/${name}`));
+  const lines = (await source.run("reading the cluster's certificates", script)).split("\n");
+  return Object.fromEntries(SHARED_PKI.flatMap((name, index) => (lines[index] ? [[name, atob(lines[index])]] : [])));
+}
+
+async function runKubeadmJoin(
+  link: ClusterLink,
+  spec: ClusterSpec,
+  { machine, controlPlane, taints }: Joiner,
+): Promise<void> {
+  const { name, address } = machine;
+  const server = await link.server();
+  const [id, secret] = [randomBytes(3).toString("hex"), randomBytes(8).toString("hex")];
+  const script = kubeadmScript({
+    action: "join",
+    member: { node: name, cluster: link.access.id },
+    config: joinConfig(spec, { name, address, controlPlane, taints }),
+    patches: patchFiles(spec),
+    discovery: discoveryConfig(spec, server.caCertificate, `${id}.${secret}`),
+    pki: controlPlane ? await sharedPki(server.host) : undefined,
+  });
+  const token = tokenSecret(id, secret, name);
+  await link.api.apply(token);
+  try {
+    const doing = `joining as a ${controlPlane ? "control plane" : "worker"}`;
+    await step(name, doing, () => Host.of(machine).run("kubeadm join", script, { seconds: 3600, secrets: [secret] }));
+  } finally {
+    // If this fails, the token expires by itself.
+    await link.api.delete(token).catch(() => undefined);
+  }
+}
+
+/** A control plane is judged by etcd and not by its Node, which can be deleted while it still holds data. */
+async function isMember(
+  link: ClusterLink,
+  { machine, controlPlane }: Joiner,
+  state: NodeState,
+  node: Node | undefined,
+): Promise<boolean> {
+  if (!state.hasKubelet || state.membership?.stage === "joining") return false;
+  if (state.hasApiServer !== controlPlane) {
+    throw new UserError(
+      `${machine.name}: it has joined as a ${controlPlane ? "worker" : "control plane"}. Give it that role, or reset it.`,
+    );
+  }
+  if (!controlPlane) return node !== undefined;
+  const members = await etcdMembers(link);
+  return members === undefined || findMember(members, machine)?.isLearner === false;
+}
+
+/** Makes the machine a node. One that is a node already is adopted; what an earlier try left is cleared first. */
+export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner): Promise<void> {
+  const { machine, controlPlane, maxUnavailable } = joiner;
+  const { name } = machine;
+  const attempt = async (): Promise<void> => {
+    const state = await nodeState(machine);
+    const node = await link.api.find<Node>(nodePath(name));
+    if (await isMember(link, joiner, state, node)) {
+      await Host.of(machine).run(
+        "adopting it",
+        adoptScript({ node: name, cluster: link.access.id }, node === undefined),
+      );
+      return report(name, "is in the cluster");
+    }
+    if (isReady(node) && node?.status?.nodeInfo?.machineID !== machine.trust.machineId && !joiner.isReplacement) {
+      throw new UserError(
+        `${name}: another machine is a Ready node of that name. Choose another name, or remove that node first.`,
+      );
+    }
+    // etcd first: stopping a member that still votes could cost the quorum.
+    if (controlPlane) await removeEtcdMember(link, machine);
+    if (hasLeftovers(state)) await resetNode(machine, link.access.id);
+    await link.api.delete(nodePath(name));
+    if (controlPlane) await waitForHealthyEtcd(link, name);
+    await runKubeadmJoin(link, spec, joiner);
+    if (controlPlane) await waitForHealthyEtcd(link, name);
+  };
+  await (controlPlane ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt) : attempt());
+}

@@ -1,0 +1,101 @@
+import { nodePath } from "../clients/kubernetes/api";
+import { ClusterLink, NoApiServerError } from "../clients/kubernetes/cluster-link";
+import { report, waitFor, warn } from "../clients/progress";
+import { Host } from "../clients/ssh/host";
+import { messageOf, UserError } from "../model/errors";
+import { isReady, type Node } from "../model/kubernetes-objects";
+import type { KnownMachine } from "../model/machine";
+import { STOP_KEEPALIVED } from "../model/scripts/kubeadm";
+import { drain } from "./drain";
+import { etcdMembers, refuseUnlessRemovable, removeEtcdMember } from "./etcd-members";
+import { disrupting, rolling } from "./gates";
+import { hasLeftovers, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
+import { type ClusterHandle, isInService, latest } from "./service";
+
+const FORGET = "KUBESTEAD_FORGET_HOSTS";
+/** A little over the time that Kubernetes takes to notice a dead node. */
+const NOTICE_SECONDS = 70;
+
+export interface Leaver {
+  machine: KnownMachine;
+  controlPlane: boolean;
+}
+
+/** The user has said that this host is gone for good and is not to be contacted. */
+export const isForgotten = (name: string): boolean => (process.env[FORGET] ?? "").split(/[\s,]+/).includes(name);
+
+const howToForget = (name: string): string => `If it is gone for good, run again with ${FORGET}=${name}.`;
+
+async function leaveLivingCluster(
+  cluster: ClusterHandle,
+  { machine, controlPlane }: Leaver,
+  state: NodeState | Error,
+): Promise<void> {
+  const { name } = machine;
+  const link = ClusterLink.to(cluster);
+  const findNode = (): Promise<Node | undefined> => link.api.find<Node>(nodePath(name));
+  if (controlPlane) link.avoid(name);
+  if (state instanceof Error && !isForgotten(name)) {
+    await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
+      isReady(await findNode())
+        ? `it is Ready, so it must be reset, but ${state.message} ${howToForget(name)}`
+        : undefined,
+    );
+  }
+
+  await disrupting(link, { name, controlPlane, maxUnavailable: cluster.maxUnavailable }, async () => {
+    if (controlPlane) refuseUnlessRemovable((await etcdMembers(link)) ?? [], machine);
+    const node = await findNode();
+    if (node !== undefined) await drain(link.api, node, cluster.drain);
+    if (controlPlane && !(state instanceof Error))
+      await Host.of(machine).run("giving up the virtual IP", STOP_KEEPALIVED);
+    if (controlPlane) await removeEtcdMember(link, machine);
+    if (state instanceof Error)
+      warn(name, "was not reset, since it could not be reached. Wipe it before it is switched on again.");
+    else if (hasLeftovers(state)) await resetNode(machine, cluster.id);
+    // Last, or a kubelet that is still running would register it again.
+    await link.api.delete(nodePath(name));
+  });
+  report(name, "has left the cluster");
+}
+
+/** No drain: nothing is left to take the pods. etcd is still kept whole, in case the destroy is stopped or partial. */
+async function leaveEndingCluster(
+  cluster: ClusterHandle,
+  { machine, controlPlane }: Leaver,
+  state: NodeState | Error,
+): Promise<void> {
+  const { name } = machine;
+  if (state instanceof Error) {
+    if (isForgotten(name)) return warn(name, "was forgotten, and has not been reset.");
+    throw new UserError(`${state.message} It cannot be reset. Switch it on and run again. ${howToForget(name)}`);
+  }
+  if (!hasLeftovers(state)) return;
+  if (!controlPlane) return resetNode(machine, cluster.id);
+
+  await rolling(`end ${cluster.id}`, name, async () => {
+    const link = ClusterLink.to(cluster);
+    link.avoid(name);
+    try {
+      await link.server(0);
+      await removeEtcdMember(link, machine);
+    } catch (error) {
+      if (!(error instanceof NoApiServerError)) warn(name, `is reset without leaving etcd: ${messageOf(error)}`);
+    }
+    await resetNode(machine, cluster.id);
+  });
+}
+
+/** Takes a node out of its cluster, and leaves its host able to join one again. */
+export async function leave(stored: ClusterHandle, leaver: Leaver): Promise<void> {
+  const { machine } = leaver;
+  const cluster = latest(stored);
+  const state = isForgotten(machine.name) ? new Error("it was forgotten.") : await nodeStateIfReachable(machine);
+  const owner = state instanceof Error ? undefined : state.membership?.cluster;
+  // Wiped or taken over since: whatever runs there now is not ours to reset.
+  const ours =
+    state instanceof Error || owner === cluster.id
+      ? state
+      : { membership: undefined, hasKubelet: false, hasApiServer: false };
+  await ((await isInService(cluster)) ? leaveLivingCluster : leaveEndingCluster)(cluster, leaver, ours);
+}

@@ -1,0 +1,37 @@
+import { step } from "../clients/progress";
+import { isOutOfReach } from "../clients/ssh/errors";
+import { Host } from "../clients/ssh/host";
+import { keyedLines } from "../model/host-facts";
+import type { KnownMachine } from "../model/machine";
+import { type Membership, parseMembership } from "../model/membership";
+import { NODE_STATE_SCRIPT, resetScript } from "../model/scripts/kubeadm";
+
+export interface NodeState {
+  membership: Membership | undefined;
+  hasKubelet: boolean;
+  hasApiServer: boolean;
+}
+
+export async function nodeState(machine: KnownMachine): Promise<NodeState> {
+  const found = keyedLines(await Host.of(machine).run("reading its state", NODE_STATE_SCRIPT, { seconds: 1300 }));
+  return {
+    membership: parseMembership(found("membership")[0] ?? ""),
+    hasKubelet: found("kubelet").length > 0,
+    hasApiServer: found("api-server").length > 0,
+  };
+}
+
+/** The state, or the error that says why the host cannot be asked. */
+export const nodeStateIfReachable = (machine: KnownMachine): Promise<NodeState | Error> =>
+  nodeState(machine).catch((error: unknown) => {
+    if (isOutOfReach(error)) return error;
+    throw error;
+  });
+
+export const hasLeftovers = ({ membership, hasKubelet }: NodeState): boolean =>
+  hasKubelet || (membership?.stage ?? "prepared") !== "prepared";
+
+export async function resetNode(machine: KnownMachine, clusterId: string): Promise<void> {
+  const script = resetScript({ node: machine.name, cluster: clusterId });
+  await step(machine.name, "resetting", () => Host.of(machine).run("kubeadm reset", script, { seconds: 1800 }));
+}

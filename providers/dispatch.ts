@@ -1,0 +1,78 @@
+// What the stub stored in Pulumi's state loads. It adapts each kind's provider to Pulumi's dynamic provider interface.
+import type { dynamic } from "@pulumi/pulumi";
+import { exitWithEngine } from "../clients/engine-watch";
+import { UserError } from "../model/errors";
+import { canonical, type Tree } from "../model/objects";
+import { redact } from "../model/redact";
+import { PROVIDERS } from "./kinds";
+import type { Provider } from "./provider";
+
+/** Of the outputs that every resource stores. Raise it together with a migration. */
+const FORMAT_VERSION = 1;
+
+type State = Tree & { formatVersion?: number; drift?: string };
+
+/** Pulumi's wire format has no `undefined`. */
+const stored = (...parts: object[]): State =>
+  JSON.parse(JSON.stringify(Object.assign({}, ...parts, { formatVersion: FORMAT_VERSION }))) as State;
+
+function opened(state: State): State {
+  if ((state.formatVersion ?? 1) > FORMAT_VERSION)
+    throw new UserError("This stack was last updated by a newer kubestead. Upgrade kubestead.");
+  return state;
+}
+
+/** Pulumi prints an error's stack, which is of use for a bug alone. */
+function guarded<Args extends unknown[], Result>(
+  method: (...args: Args) => Result | Promise<Result>,
+): (...args: Args) => Promise<Result> {
+  return async (...args) => {
+    try {
+      return await method(...args);
+    } catch (error) {
+      const text =
+        error instanceof UserError
+          ? error.message
+          : `Unexpected failure in kubestead: ${(error as Error).stack ?? String(error)}`;
+      throw Object.assign(new Error(redact(text)), { stack: "" });
+    }
+  };
+}
+
+export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
+  return {
+    check: guarded((before: Tree, after: Tree) => {
+      provider.declared?.(after);
+      const reasons = Object.keys(before).length === 0 ? [] : (provider.refusals?.(before, after) ?? []);
+      return { inputs: after, failures: reasons.map((reason) => ({ property: "", reason })) };
+    }),
+    diff: guarded((_id: string, state: State, inputs: Tree) => ({
+      changes:
+        opened(state).drift !== undefined ||
+        canonical(provider.compared(state)) !== canonical(provider.compared(inputs)),
+    })),
+    create: guarded(async (inputs: Tree) => {
+      const id = provider.id(inputs);
+      return { id, outs: stored(inputs, await provider.create(inputs, id)) };
+    }),
+    update: guarded(async (id: string, state: State, inputs: Tree) => ({
+      outs: stored(inputs, await provider.update(opened(state), inputs, id)),
+    })),
+    read: guarded(async (id: string, state: State = {}) => {
+      const found = (await provider.read?.(opened(state))) ?? {};
+      return found === "gone" ? { id: "", props: {} } : { id, props: stored(state, found) };
+    }),
+    delete: guarded((_id: string, state: State) => provider.delete?.(opened(state))),
+  };
+}
+
+let isWatching = false;
+
+export function providerFor(kind: string): dynamic.ResourceProvider {
+  if (!isWatching) exitWithEngine(process.argv.slice(2).find((argument) => !argument.startsWith("-")) ?? "");
+  isWatching = true;
+  const provider = (PROVIDERS as Record<string, unknown>)[kind];
+  if (provider === undefined)
+    throw new UserError(`This stack has a ${kind} resource from a newer kubestead. Upgrade kubestead.`);
+  return adapt(provider as Provider<Tree>);
+}

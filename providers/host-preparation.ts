@@ -1,0 +1,69 @@
+import { warn } from "../clients/progress";
+import { UserError } from "../model/errors";
+import type { HostSettings } from "../model/host-settings";
+import { isSameSystem, type KnownMachine } from "../model/machine";
+import { canonical } from "../model/objects";
+import { rolling } from "../operations/gates";
+import { isForgotten, leave } from "../operations/leave";
+import { hasLeftovers, nodeState, nodeStateIfReachable } from "../operations/node-state";
+import { prepare, unprepare } from "../operations/prepare";
+import type { ClusterHandle } from "../operations/service";
+import { type Provider, withoutTrust } from "./provider";
+
+export interface HostPreparationInputs {
+  machine: KnownMachine;
+  controlPlane: boolean;
+  settings: HostSettings;
+  cluster: ClusterHandle;
+}
+
+/** Preview refuses these edits; this is for a run that skipped it. */
+const fixedOnceJoined = ({ machine, controlPlane, settings }: HostPreparationInputs): string =>
+  canonical([
+    machine.address,
+    controlPlane,
+    settings.version,
+    settings.containerd.version,
+    settings.virtualIp,
+    settings.imageRepository,
+  ]);
+
+export const hostPreparation: Provider<HostPreparationInputs> = {
+  compared: ({ machine, controlPlane, settings }) => ({ machine: withoutTrust(machine), controlPlane, settings }),
+  id: ({ machine }) => machine.name,
+
+  async create({ machine, cluster, settings }) {
+    await prepare(machine, cluster.id, settings);
+    return {};
+  },
+
+  async update(before, after) {
+    const { machine, cluster, settings } = after;
+    const sameSettings =
+      fixedOnceJoined(before) === fixedOnceJoined(after) && canonical(before.settings) === canonical(settings);
+    // New credentials alone need only be stored.
+    if (sameSettings && isSameSystem(before.machine, machine)) return {};
+    if ((await nodeState(machine)).membership?.stage !== "joined") return this.create(after, machine.name);
+    if (fixedOnceJoined(before) !== fixedOnceJoined(after)) {
+      throw new UserError(
+        `${machine.name}: this edit cannot be made to a node that has joined. \`pulumi preview\` says why.`,
+      );
+    }
+    await rolling(`prepare ${cluster.id}`, machine.name, () => prepare(machine, cluster.id, settings));
+    return {};
+  },
+
+  async read({ machine }) {
+    const state = await nodeStateIfReachable(machine);
+    if (state instanceof Error) warn(machine.name, `is taken to be unchanged: ${state.message}`);
+    return state instanceof Error || state.membership !== undefined ? {} : "gone";
+  },
+
+  async delete({ machine, controlPlane, cluster }) {
+    const state = isForgotten(machine.name) ? new Error("it was forgotten") : await nodeStateIfReachable(machine);
+    if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
+    // A join that was killed has left no Member to do this.
+    if (hasLeftovers(state)) await leave(cluster, { machine, controlPlane });
+    await unprepare(machine);
+  },
+};

@@ -1,0 +1,82 @@
+import { nodePath } from "../clients/kubernetes/api";
+import { ClusterLink } from "../clients/kubernetes/cluster-link";
+import type { ClusterSpec } from "../model/cluster-spec";
+import type { NodeMarks } from "../model/config/fields";
+import type { Node } from "../model/kubernetes-objects";
+import { isSameSystem, type KnownMachine } from "../model/machine";
+import { marksPatch } from "../model/node-marks";
+import { canonical } from "../model/objects";
+import { uncordon } from "../operations/drain";
+import { join } from "../operations/join";
+import { leave } from "../operations/leave";
+import { mark } from "../operations/mark";
+import { nodeStateIfReachable } from "../operations/node-state";
+import { linkIfAnswering } from "../operations/observe";
+import type { ClusterHandle } from "../operations/service";
+import { differs, type Provider, withoutTrust } from "./provider";
+
+export interface MemberInputs {
+  machine: KnownMachine;
+  controlPlane: boolean;
+  marks: NodeMarks;
+  /** Neither is compared: other nodes coming and going is no change to this one. */
+  cluster: ClusterHandle;
+  spec: ClusterSpec;
+}
+
+async function enter(
+  { machine, controlPlane, marks, cluster, spec }: MemberInputs,
+  isReplacement: boolean,
+): Promise<object> {
+  const link = ClusterLink.to(cluster);
+  await join(link, spec, {
+    machine,
+    controlPlane,
+    taints: marks.taints,
+    maxUnavailable: cluster.maxUnavailable,
+    isReplacement,
+  });
+  await mark(link.api, machine.name, marks);
+  // A removal that was killed half-way, and then taken back, left it cordoned.
+  await uncordon(link.api, machine.name);
+  return {};
+}
+
+/** `kubeadm join`, and the node's labels and taints. Deleting it drains and removes the node. */
+export const member: Provider<MemberInputs> = {
+  refusals(before, { machine, controlPlane }) {
+    const steps = "Remove the node, run `pulumi up`, then add it again.";
+    return [
+      ...(differs(before.machine.address, machine.address)
+        ? [`${machine.name}: a node's address cannot change. ${steps}`]
+        : []),
+      ...(before.controlPlane !== controlPlane
+        ? [`${machine.name}: a node cannot change between worker and control plane. ${steps}`]
+        : []),
+    ];
+  },
+  compared: ({ machine, marks }) => ({ machine: withoutTrust(machine), marks }),
+  id: ({ machine }) => machine.name,
+  create: (inputs) => enter(inputs, false),
+
+  async update(before, after) {
+    if (!isSameSystem(before.machine, after.machine)) return enter(after, true);
+    if (before.drift !== undefined || canonical(before.marks) !== canonical(after.marks)) {
+      await mark(ClusterLink.to(after.cluster).api, after.machine.name, after.marks);
+    }
+    return {};
+  },
+
+  async read({ machine, marks, cluster }) {
+    const state = await nodeStateIfReachable(machine);
+    if (!(state instanceof Error) && !state.hasKubelet) return "gone";
+    const link = await linkIfAnswering(cluster, machine.name);
+    if (link === undefined) return {};
+    const node = await link.api.find<Node>(nodePath(machine.name));
+    // Dropped from the state, a dead control plane could never be taken out of etcd.
+    if (node === undefined) return state instanceof Error ? {} : "gone";
+    return { drift: marksPatch(node, marks) && "its labels or taints were changed" };
+  },
+
+  delete: ({ machine, controlPlane, cluster }) => leave(cluster, { machine, controlPlane }),
+};

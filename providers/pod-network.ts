@@ -1,0 +1,32 @@
+import { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { report } from "../clients/progress";
+import type { ClusterAccess } from "../model/machine";
+import { FLANNEL_NAMESPACE, flannelObjects } from "../model/render/flannel";
+import { linkIfAnswering } from "../operations/observe";
+import type { Provider } from "./provider";
+
+export interface PodNetworkInputs {
+  cluster: ClusterAccess;
+  podCidr: string;
+  networkMtu: number;
+}
+
+async function install({ cluster, podCidr, networkMtu }: PodNetworkInputs): Promise<object> {
+  report("pod network", "installing flannel");
+  for (const object of flannelObjects(podCidr, networkMtu)) await ClusterLink.to(cluster).api.apply(object);
+  return {};
+}
+
+/** flannel. It has no `delete`, since it goes with the cluster. */
+export const podNetwork: Provider<PodNetworkInputs> = {
+  compared: ({ podCidr, networkMtu }) => ({ podCidr, networkMtu }),
+  id: () => "flannel",
+  create: install,
+  update: (_before, after) => install(after),
+
+  async read({ cluster }) {
+    const link = await linkIfAnswering(cluster, "flannel");
+    const path = `/apis/apps/v1/namespaces/${FLANNEL_NAMESPACE}/daemonsets`;
+    return link === undefined || (await link.api.list(path)).length > 0 ? {} : "gone";
+  },
+};

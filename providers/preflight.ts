@@ -1,0 +1,30 @@
+import type { Trust } from "../model/machine";
+import { type Fleet, preflight } from "../operations/preflight";
+import { isKnown, type Provider } from "./provider";
+
+export interface PreflightInputs extends Fleet {
+  /** Becomes the resource's id, which marks the hosts as this cluster's and survives a renamed stack. */
+  owner: string;
+}
+
+/** Checks all hosts before any is changed, and remembers their host keys. */
+export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, Trust> }> = {
+  refusals(before, after) {
+    const removed = Object.values(before.hosts).filter(
+      ({ name, address }) => !Object.hasOwn(after.hosts, name) && isKnown(address),
+    );
+    const byAddress = new Map(removed.map(({ name, address }) => [address, name]));
+    return Object.values(after.hosts).flatMap(({ name, address }) => {
+      const old = byAddress.get(address);
+      return old === undefined
+        ? []
+        : [
+            `${name} would take the address of ${old}, which leaves only afterwards. Remove ${old}, run \`pulumi up\`, then add ${name}.`,
+          ];
+    });
+  },
+  compared: ({ hosts, requirements }) => ({ hosts, requirements }),
+  id: ({ owner }) => owner,
+  create: async (fleet, id) => ({ trust: await preflight(id, fleet) }),
+  update: async (before, fleet, id) => ({ trust: await preflight(id, fleet, before) }),
+};

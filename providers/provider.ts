@@ -1,0 +1,36 @@
+import type { KnownMachine, Machine } from "../model/machine";
+import { canonical } from "../model/objects";
+
+/** What Pulumi sends in place of a value that is not known until `up`. */
+export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
+export const isKnown = (value: unknown): boolean => !JSON.stringify(value ?? null).includes(UNKNOWN);
+
+/** Whether a value is sure to have changed. */
+export const differs = (before: unknown, after: unknown): boolean =>
+  isKnown(after) && canonical(before) !== canonical(after);
+
+/** Set by `read` when the real thing has moved away from its inputs. The next `up` then updates it. */
+export interface Drift {
+  drift?: string;
+}
+
+/** One kind of resource. Its state is its inputs and whatever `create` adds to them. Nothing is ever replaced. */
+export interface Provider<Inputs, Added = object> {
+  /** Called for each resource in the program, at preview too, so it may do no I/O. */
+  declared?(inputs: Inputs): void;
+  /** Reasons to refuse an edit. They are shown at preview. */
+  refusals?(before: Inputs, after: Inputs): string[];
+  /** The part of the inputs in which a change calls for `update`. */
+  compared(inputs: Inputs): unknown;
+  id(inputs: Inputs): string;
+  /** Must finish or adopt whatever a killed run left. */
+  create(inputs: Inputs, id: string): Promise<Added>;
+  update(before: Inputs & Added & Drift, after: Inputs, id: string): Promise<Added>;
+  /** Returns what to change in the state, or "gone". Something that cannot be reached is not gone. */
+  read?(state: Inputs & Added): Promise<(Partial<Added> & Drift) | "gone">;
+  delete?(state: Inputs & Added): Promise<void>;
+}
+
+/** Trust follows from the rest of a machine, and is unknown at preview whenever any host is added. */
+export const withoutTrust = ({ trust, ...machine }: KnownMachine): Machine => machine;
