@@ -10,18 +10,20 @@ export const testLab = new Lab("test");
 
 const SUITES = path.join(CHECKOUT, "test/lab");
 
-/** Runs each suite, a folder of test/lab, in a new lab. */
+/** Runs each suite, a folder of test/lab, in a new lab. `SUITE/FILE` runs one file of it. */
 export async function runSuites(chosen: string[]): Promise<number> {
   const folders = fs.readdirSync(SUITES, { withFileTypes: true }).filter((entry) => entry.isDirectory());
   const known = folders.map((entry) => entry.name).filter((name) => name !== "support");
-  const unknown = chosen.find((name) => !known.includes(name));
+  const unknown = chosen.find((name) => !known.includes(name.replace(/\/.*/, "")));
   if (unknown !== undefined) throw new Error(`There is no suite "${unknown}". The suites are: ${known.join(", ")}.`);
 
   await installPackages(["ansible-core", "git"]);
   await testLab.down();
   try {
     await testLab.up();
-    const folderArguments = (chosen.length > 0 ? chosen : known).map((name) => `test/lab/${name}/`);
+    const folderArguments = (chosen.length > 0 ? chosen : known).map(
+      (name) => `test/lab/${name.includes("/") ? name : `${name}/`}`,
+    );
     const jest = [
       require.resolve("jest/bin/jest"),
       "--config",

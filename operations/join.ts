@@ -14,7 +14,7 @@ import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm
 import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
 import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
 import { disrupting } from "./gates";
-import { hasLeftovers, nodeState, type NodeState, resetNode } from "./node-state";
+import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
 
 const TOKEN_MINUTES = 20;
 
@@ -96,6 +96,16 @@ async function isMember(
   return members === undefined || findMember(members, machine)?.isLearner === false;
 }
 
+/** kubeadm joins only a healthy etcd, so another control plane's half-made member would block this one for ever. */
+async function clearAbandonedJoins(link: ClusterLink, joining: string): Promise<void> {
+  const others = Object.values(link.access.controlPlanes).filter(({ name }) => name !== joining);
+  for (const other of others) {
+    // This also waits for a kubeadm that a killed run left working there.
+    const state = await nodeStateIfReachable(other);
+    if (!(state instanceof Error) && state.membership?.stage === "joining") await removeEtcdMember(link, other);
+  }
+}
+
 /** Makes the machine a node. One that is a node already is adopted; what an earlier try left is cleared first. */
 export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner): Promise<void> {
   const { machine, controlPlane, maxUnavailable } = joiner;
@@ -119,7 +129,10 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     if (controlPlane) await removeEtcdMember(link, machine);
     if (hasLeftovers(state)) await resetNode(machine, link.access.id);
     await link.api.delete(nodePath(name));
-    if (controlPlane) await waitForHealthyEtcd(link, name);
+    if (controlPlane) {
+      await clearAbandonedJoins(link, name);
+      await waitForHealthyEtcd(link, name);
+    }
     await runKubeadmJoin(link, spec, joiner);
     if (controlPlane) await waitForHealthyEtcd(link, name);
   };

@@ -45,7 +45,7 @@ export class Connection {
           verify((connection.hostKey = formatKey(blob)));
           return true;
         } catch (error) {
-          reject(error as Error);
+          reject(error instanceof Error ? error : new Error(String(error)));
           return false;
         }
       };

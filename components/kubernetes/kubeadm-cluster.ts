@@ -43,14 +43,12 @@ function plan(name: string, { clusterName = name, kubernetes, sources, mtu, node
 function listNodes(nodes: ClusterNode[], trust: pulumi.Output<Record<string, Trust>>): Listing {
   const summaries = nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, address: machine.address }));
   const logins = pulumi.output(nodes.map(({ machine }) => withoutSecrets(machine.ssh))) as pulumi.Output<SshAccess[]>;
-  const reachable = pulumi
-    .all([pulumi.output(summaries), logins, trust])
-    .apply(([all, ssh, keys]) =>
-      all.map((node, index) => ({
-        ...node,
-        ssh: trustedAccess({ ...node, ssh: ssh[index], trust: keys[node.name] } as KnownMachine),
-      })),
-    );
+  const reachable = pulumi.all([pulumi.output(summaries), logins, trust]).apply(([all, ssh, keys]) =>
+    all.map((node, index) => ({
+      ...node,
+      ssh: trustedAccess({ ...node, ssh: ssh[index], trust: keys[node.name] } as KnownMachine),
+    })),
+  );
   return listing(pulumi.output(summaries), reachable);
 }
 

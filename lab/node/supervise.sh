@@ -68,8 +68,10 @@ while [ $status = 133 ]; do
   [ -z "$management_net" ] || plug eth1 management "$management_net" 1500
   (
     enter_cgroups
-    SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=$unified exec systemd-nspawn --directory="$disk/root" --machine="$id" \
-      --register=no --keep-unit --console=read-only --network-namespace-path=/run/netns/node \
+    # Entered here and not by nspawn, which would give the node the /sys of the outer namespace.
+    SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=$unified exec nsenter --net=/run/netns/node \
+      systemd-nspawn --directory="$disk/root" --machine="$id" \
+      --register=no --keep-unit --console=read-only \
       --resolv-conf=off --timezone=off --link-journal=no \
       --capability=CAP_NET_ADMIN,CAP_IPC_LOCK,CAP_BPF,CAP_PERFMON --system-call-filter='@keyring bpf' \
       --bind="$disk/containerd:/var/lib/containerd" --bind="$disk/kubelet:/var/lib/kubelet" /lab-init

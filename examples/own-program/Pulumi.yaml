@@ -1,0 +1,3 @@
+name: own-program
+description: The kubestead components in a program of your own
+runtime: nodejs

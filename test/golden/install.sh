@@ -1,0 +1,98 @@
+{
+set -euo pipefail
+umask 022
+export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+fail() { echo "$*" >&2; exit 1; }
+mkdir -p /var/lib/kubestead
+exec 9>/run/kubestead.lock
+flock --wait 1200 9 || fail "another kubestead run has been working on this host for 20 minutes"
+# A first boot may still be installing packages. Whether that went well shows in the steps below.
+if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait >/dev/null || true; fi
+export http_proxy=http://proxy.example:3128
+export https_proxy=http://proxy.example:3128
+export no_proxy=localhost,127.0.0.1,192.168.1.10,10.244.0.0/16,10.96.0.0/12,.svc,.cluster.local,.example
+arch=$(dpkg --print-architecture)
+downloads=/var/lib/kubestead/downloads
+mkdir -p "$downloads"
+declare -A pinned=()
+
+changed=
+put() {
+  mkdir -p "$(dirname "$1")"
+  (umask 077 && printf %s "$3" >"$1.new")
+  chmod "$2" "$1.new"
+  if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1" && changed=yes; fi
+}
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
+apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
+apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
+list='deb http://mirror.example/debian {codename} main
+'
+put /etc/kubestead/apt.list 600 "${list//\{codename\}/$(. /etc/os-release && echo "$VERSION_CODENAME")}"
+mkdir -p /var/lib/kubestead/apt-lists/partial
+apt_options+=(-o Dir::Etc::SourceList=/etc/kubestead/apt.list -o Dir::Etc::SourceParts=- -o Dir::State::Lists=/var/lib/kubestead/apt-lists)
+changed=
+[ ! -e /usr/local/share/ca-certificates/kubestead.crt ] || { rm /usr/local/share/ca-certificates/kubestead.crt && changed=yes; }
+if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then update-ca-certificates --fresh >&2; fi
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+install_packages() {
+  local name output missing=()
+  for name; do is_installed "$name" || missing+=("$name"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  # DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot.
+  for _ in {1..200}; do
+    output=$(apt-get "${apt_options[@]}" update 2>&1) && break
+    [[ $output == *"Could not get lock"* ]] || break
+    sleep 3
+  done
+  echo "$output" >&2
+  # Finishes an installation that was cut off. If the lock is held, its holder is doing that.
+  dpkg --configure -a --force-confdef --force-confold >&2 || true
+  apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2
+}
+# The URL may hold credentials, so it stays off the command line.
+download() {
+  printf 'url = "%s"' "$1" |
+    curl --config - --fail --silent --show-error --location --globoff --output "$2" \
+      --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
+    fail "could not download $1"
+}
+fetch() {
+  local name=$1 version=$2 url=$3 suffix=$4 actual
+  local file=$downloads/$name stamp=/var/lib/kubestead/installed-$1 wanted=${pinned[$1-$arch]:-}
+  shift 4
+  if [[ $(cat "$stamp" 2>/dev/null) == "$version $wanted"* ]]; then return; fi
+  if [ -z "$wanted" ]; then
+    download "$url$suffix" "$file.sum"
+    wanted=$(head -c 64 "$file.sum")
+  fi
+  download "$url" "$file"
+  actual=$(sha256sum <"$file" | cut -c-64)
+  [ "$actual" = "${wanted,,}" ] || fail "$url has the SHA-256 checksum $actual, but should have $wanted"
+  "$@" "$file"
+  rm -f "$file"
+  echo "$version $actual" >"$stamp"
+}
+place_program() { install -m 755 "$1" "/usr/local/bin/${1##*/}"; }
+unpack_into() { mkdir -p "$1" && tar -C "$1" --no-same-owner --no-overwrite-dir -xzf "$2"; }
+
+packages=(ca-certificates conntrack curl ethtool iproute2 iptables iputils-ping kmod procps keepalived)
+# containerd refuses to start containers where AppArmor is on and its parser is missing.
+if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
+command -v runc >/dev/null || packages+=(runc)
+install_packages "${packages[@]}"
+fetch containerd 2.1.4 https://github.com/containerd/containerd/releases/download/v2.1.4/containerd-2.1.4-linux-"$arch".tar.gz .sha256sum unpack_into /usr/local
+# An unattended upgrade would restart the runtime on every node on the same morning.
+hold_package containerd
+hold_package runc
+for program in kubeadm kubelet kubectl; do
+  fetch "$program" 1.34.3 https://dl.k8s.io/release/v1.34.3"/bin/linux/$arch/$program" .sha256 place_program
+done
+fetch cni-plugins 1.9.1 https://github.com/containernetworking/plugins/releases/download/v1.9.1"/cni-plugins-linux-$arch-v"1.9.1.tgz .sha256 unpack_into /opt/cni/bin
+
+echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"
+echo "sandbox $(kubeadm config images list --kubernetes-version 1.34.3 --image-repository registry.k8s.io | grep /pause:)"
+echo "device $(ip -o -4 address show to 192.168.1.11/32 | awk 'NR == 1 {print $2}')"
+} </dev/null

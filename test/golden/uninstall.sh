@@ -1,0 +1,26 @@
+{
+set -euo pipefail
+umask 022
+export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+fail() { echo "$*" >&2; exit 1; }
+mkdir -p /var/lib/kubestead
+exec 9>/run/kubestead.lock
+flock --wait 1200 9 || fail "another kubestead run has been working on this host for 20 minutes"
+for file in /etc/containerd/certs.d/*/hosts.toml; do
+  [[ " "''" " != *" $(basename "${file%/*}") "* ]] || continue
+  if grep -qsxF '# Written by kubestead. Edits are overwritten.' "$file"; then rm "$file"; fi
+done
+apt-mark unhold containerd runc >/dev/null 2>&1 || true
+if [ -e /usr/local/share/ca-certificates/kubestead.crt ]; then rm /usr/local/share/ca-certificates/kubestead.crt && update-ca-certificates --fresh >&2; fi
+[ ! -e /var/lib/kubestead/masked-swap-units ] || xargs systemctl unmask </var/lib/kubestead/masked-swap-units
+if [ -e /var/lib/kubestead/installed-containerd ]; then
+  systemctl disable --now containerd || true
+  rm -f /etc/systemd/system/containerd.service /usr/local/bin/{containerd,containerd-shim*,containerd-stress,ctr}
+fi
+if grep -qsxF '# Written by kubestead. Edits are overwritten.' /etc/containerd/config.toml; then rm /etc/containerd/config.toml; fi
+[ ! -e /etc/containerd/config.toml.before-kubestead ] || mv /etc/containerd/config.toml.before-kubestead /etc/containerd/config.toml
+rm -f /etc/modules-load.d/kubestead.conf /etc/sysctl.d/zz-kubestead.conf /etc/systemd/system/containerd.service.d/kubestead.conf /etc/systemd/system/kubelet.service /etc/systemd/system/kubestead-keepalived.service /usr/local/bin/kube{adm,let,ctl}
+systemctl daemon-reload
+systemctl try-restart containerd || true
+rm -rf /etc/kubestead /var/lib/kubestead
+} </dev/null

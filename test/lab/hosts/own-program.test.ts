@@ -1,0 +1,75 @@
+// examples/own-program, with kubestead installed as a package, on containerd 2.
+import * as fs from "node:fs";
+import { CONTAINERD_VERSION } from "../../../lab/build/go-programs";
+import { containerdRelease } from "../../../lab/build/releases";
+import { GATEWAY } from "../../../lab/network";
+import { run } from "../../../lab/processes";
+import { Kubectl } from "../support/cluster";
+import { copyExample, devSettings, lab, Stack } from "../support/stack";
+
+const brain = lab.node({ name: "brain", number: 41 });
+const muscle = lab.node({ name: "muscle", number: 42 });
+const { kubernetes, sources } = devSettings();
+let stack: Stack;
+let config: Record<string, unknown>;
+
+const setSwitchPortMtu = (mtu: number) => run(lab.network.inside(["ip", "link", "set", "eth0-42", "mtu", `${mtu}`]));
+
+beforeAll(async () => {
+  lab.upstream.publish(await containerdRelease());
+  await Promise.all([brain.powerOn(), muscle.powerOn()]);
+  stack = await Stack.open("edge", await copyExample("own-program"));
+  const plugins = { "io.containerd.cri.v1.runtime": { restrict_oom_score_adj: true } };
+  config = {
+    "own-program:user": "root",
+    "own-program:key": await stack.encrypt(fs.readFileSync(lab.keyFile, "utf8")),
+    "own-program:brain": brain.address,
+    "own-program:muscle": muscle.address,
+    "own-program:mtu": "1400",
+    "own-program:kubernetes": { ...kubernetes, containerd: { version: CONTAINERD_VERSION, config: { plugins } } },
+    "own-program:sources": {
+      ...sources,
+      containerd: `http://${GATEWAY}/github.com/containerd/containerd/releases/download`,
+    },
+  };
+  stack.writeConfig(config);
+});
+
+afterAll(() => lab.removeNodes());
+
+test("a network that drops full-size packets fails up, which names the MTU", async () => {
+  await muscle.shell("mkdir -p /etc/containerd && echo 'disabled_plugins = [\"cri\"]' >/etc/containerd/config.toml");
+  await setSwitchPortMtu(1340);
+  // So that downloads still get through, as they do wherever TCP's segment size is clamped.
+  await run(lab.network.inside(["ip", "route", "add", muscle.address, "dev", "cluster", "mtu", "1300"]));
+  await run(lab.network.inside(["ip", "link", "set", "cluster", "mtu", "1400"]));
+
+  expect(await stack.failingUp()).toMatch(/small packets get from \w+ to \w+, but ones of 1350 bytes are lost/);
+});
+
+test("once the network is mended, the same program ends with Ready nodes on containerd 2", async () => {
+  await setSwitchPortMtu(1400);
+  await run(lab.network.inside(["ip", "route", "delete", muscle.address]));
+  await stack.up();
+
+  const kubectl = await Kubectl.of(stack);
+  expect(await kubectl.readyNodes()).toEqual(["brain", "muscle"]);
+  const node = await kubectl.get("node", "muscle");
+  expect(node.status.nodeInfo.containerRuntimeVersion).toBe(`containerd://${CONTAINERD_VERSION}`);
+  expect(node.metadata.labels.tier).toBe("batch");
+  await stack.pulumi("preview", "--expect-no-changes");
+});
+
+test("destroy puts back the host's own containerd settings", async () => {
+  await stack.destroy();
+  expect(await muscle.shell("cat /etc/containerd/config.toml; ls /usr/local/bin")).toBe('disabled_plugins = ["cri"]');
+});
+
+test("with cni: none, up ends once the nodes have joined, and installs no pod network", async () => {
+  stack.writeConfig({ ...config, "own-program:kubernetes": { ...kubernetes, cni: "none" } });
+  expect(await stack.up()).toContain("become Ready once your own pod network runs");
+
+  const kubectl = await Kubectl.of(stack);
+  expect(await kubectl.nodeNames()).toEqual(["brain", "muscle"]);
+  expect((await kubectl.get("daemonsets", "-A")).items.map((each) => each.metadata.name)).toEqual(["kube-proxy"]);
+});

@@ -1,0 +1,101 @@
+import fc from "fast-check";
+import { KubernetesApi } from "../../clients/kubernetes/api";
+import { planDrain } from "../../model/drain";
+import { whyNotRemovable } from "../../model/etcd";
+import { marksFor, marksPatch } from "../../model/node-marks";
+import { drain } from "../../operations/drain";
+import { SEEDED } from "../support/settings";
+
+const policy = { timeoutSeconds: 30, deleteEmptyDirData: false, deleteUnmanagedPods: false };
+const pod = (name: string, kind?: string, spec = {}) => ({
+  metadata: { name, namespace: "app", ownerReferences: kind ? [{ kind, controller: true }] : [] },
+  spec,
+});
+
+beforeEach(() => jest.spyOn(console, "log").mockImplementation(() => undefined));
+
+describe("a drain", () => {
+  test("leaves daemons, and needs consent to lose a pod or its data", () => {
+    const pods = [
+      pod("daemon", "DaemonSet"),
+      pod("lone"),
+      pod("cache", "ReplicaSet", { volumes: [{ name: "v", emptyDir: {} }] }),
+    ];
+    const { evict, blockers } = planDrain(pods, policy);
+    expect(evict).toEqual(pods.slice(1));
+    expect(blockers).toEqual([
+      expect.stringMatching(/^app\/lone .*deleteUnmanagedPods/),
+      expect.stringMatching(/^app\/cache .*deleteEmptyDirData/),
+    ]);
+    expect(planDrain(pods, { ...policy, deleteEmptyDirData: true, deleteUnmanagedPods: true }).blockers).toEqual([]);
+  });
+
+  /** Its first pod is refused until the others have gone. */
+  function fakeCluster(cordoned: boolean, names: string[], stubborn = false) {
+    const node = {
+      metadata: { name: "w1" },
+      spec: { unschedulable: cordoned },
+      status: { conditions: [{ type: "Ready", status: "True" }] },
+    };
+    const pods = new Set(names);
+    const patches: unknown[] = [];
+    const api = new KubernetesApi(async ({ method, path, body }) => {
+      const reply = (status: number, data: object) => ({ status, body: JSON.stringify(data) });
+      if (method === "PATCH") patches.push(body);
+      if (path.includes("/nodes/")) return reply(200, node);
+      if (method === "GET") return reply(200, { items: [...pods].map((name) => pod(name, "ReplicaSet")) });
+      const name = path.split("/").at(-2)!;
+      if (name === names[0] && (stubborn || pods.size > 1))
+        return reply(429, { message: "No.", details: { causes: [{ message: "Budget b." }] } });
+      pods.delete(name);
+      return reply(201, {});
+    });
+    return { api, node, pods, patches };
+  }
+
+  test("evicts concurrently and retries a budget's refusal", async () => {
+    const { api, node, pods } = fakeCluster(false, ["manager", "web"]);
+    await drain(api, node, policy);
+    expect(pods.size).toBe(0);
+  });
+
+  test("names the pod and budget when stuck, and keeps the user's own cordon", async () => {
+    const { api, node, patches } = fakeCluster(true, ["db"], true);
+    await expect(drain(api, node, { ...policy, timeoutSeconds: 1 })).rejects.toThrow("app/db: No. Budget b.");
+    expect(patches).toEqual([]);
+  });
+});
+
+test("a member may leave etcd exactly when most of the others are running", () => {
+  fc.assert(
+    fc.property(fc.array(fc.boolean(), { minLength: 1, maxLength: 7 }), (health) => {
+      const members = health.map((healthy, n) => ({
+        id: `${n}`,
+        name: `cp${n}`,
+        address: "",
+        isLearner: false,
+        healthy,
+      }));
+      const others = health.slice(1);
+      expect(whyNotRemovable(members, members[0]) === undefined).toBe(
+        others.filter(Boolean).length * 2 > others.length,
+      );
+    }),
+    SEEDED,
+  );
+});
+
+test("a control plane that takes on workloads loses kubeadm's taint, and keeps a controller's", () => {
+  const theirs = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" as const };
+  const taints = [{ key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" as const }, theirs];
+  const node = {
+    metadata: { name: "cp1", labels: { "node.kubernetes.io/exclude-from-external-load-balancers": "" } },
+    spec: { taints },
+  };
+  expect(marksPatch(node, marksFor("both", { labels: {}, taints: [] }))).toMatchObject({
+    metadata: {
+      labels: { "node.kubernetes.io/exclude-from-external-load-balancers": null, "node-role.kubernetes.io/worker": "" },
+    },
+    spec: { taints: [theirs] },
+  });
+});
