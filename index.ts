@@ -7,7 +7,9 @@ const settings = new pulumi.Config("kubestead").requireObject<ClusterSettings>("
 const secretSettings = (JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]") as string[]).includes(CONFIG_KEY);
 
 // The resource's name is fixed, so that no edit to the stack file can look like a different cluster.
-export const { kubeconfig, endpoint, nodes, ansibleInventory, sshConfig } = new Cluster("cluster", {
-  settings,
-  secretSettings,
-});
+const cluster = new Cluster("cluster", { settings, secretSettings });
+
+const { kubeconfig, endpoint, nodes, ansibleInventory, sshConfig, sshPrivateKey } = cluster;
+const outputs = Object.entries({ kubeconfig, endpoint, nodes, ansibleInventory, sshConfig, sshPrivateKey });
+// Pulumi warns of each output that a stack does not have.
+export = Object.fromEntries(outputs.filter(([, output]) => output !== undefined));

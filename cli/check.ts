@@ -25,8 +25,15 @@ function asText({ config: { name, kubernetes }, backend, nodes, endpoint, mtu }:
       : []),
     ["MTU", `network ${mtu.network} -> NICs ${mtu.network}${pods}`],
   ];
-  const rows = nodes.map((node) => [node.name, node.role, node.address, node.pool ?? "-"]);
-  return [...table(facts), "", ...table([["NODE", "ROLE", "ADDRESS", "POOL"], ...rows])].join("\n");
+  const heading = ["NODE", "ROLE", "ADDRESS", "POOL", ...(backend === "libvirt" ? ["MAC", "HYPERVISOR"] : [])];
+  const rows = nodes.map((node) => [
+    node.name,
+    node.role,
+    node.address,
+    node.pool ?? "-",
+    ...("mac" in node ? [node.mac, node.hypervisor.name] : []),
+  ]);
+  return [...table(facts), "", ...table([heading, ...rows])].join("\n");
 }
 
 function asJson({ config, backend, nodes, endpoint, mtu }: Layout): string {

@@ -32,6 +32,7 @@ export async function waitFor(
   what: string,
   seconds: number,
   obstacle: () => Promise<string | undefined>,
+  pauseSeconds = 1,
 ): Promise<void> {
   const start = Date.now();
   let reported = 0;
@@ -43,6 +44,6 @@ export async function waitFor(
       reported = elapsed;
       report(subject, `waiting for ${what} (${elapsed} s): ${reason.split("\n")[0] ?? ""}`);
     }
-    await sleep(1000);
+    await sleep(pauseSeconds * 1000);
   }
 }

@@ -1,12 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
+import { planCluster } from "../model/cluster-plan";
 import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
-import type { KubernetesConfig } from "../model/config/kubernetes";
-import { ConfigError } from "../model/errors";
+import { formatProblem } from "../model/errors";
 import { type Layout, planLayout } from "../model/layout/layout";
+import { libvirtWarnings } from "../model/layout/libvirt";
 import type { PlannedNode } from "../model/layout/planned-node";
-import { KubeadmCluster } from "./kubernetes/kubeadm-cluster";
+import { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 import { type ClusterNode, ControlPlaneNode, WorkerNode } from "./kubernetes/nodes";
-import type { Listing } from "./listing";
+import { Fleet } from "./libvirt/fleet";
+import { type Listing, listMachines } from "./listing";
 import type { MachineArgs } from "./machine";
 import { reportingMistakes } from "./user-errors";
 
@@ -17,48 +19,74 @@ export interface ClusterArgs {
   secretSettings?: boolean;
 }
 
-function plan(settings: ClusterSettings): Extract<Layout, { backend: "hosts" }> & { kubernetes: KubernetesConfig } {
-  const layout = planLayout(settings);
-  const { kubernetes } = layout.config;
-  if (layout.backend === "hosts" && kubernetes !== undefined) return { ...layout, kubernetes };
-  throw new ConfigError([
-    { path: ["libvirt"], message: "can be planned with `kubestead check`, but not built. Use hosts" },
-  ]);
+type Placed = PlannedNode & { machine: MachineArgs };
+
+function kubeadmSettings({
+  config: { name, kubernetes, sources },
+  endpoint,
+  mtu,
+}: Layout): (Omit<KubeadmClusterArgs, "nodes"> & { clusterName: string }) | undefined {
+  if (kubernetes === undefined) return undefined;
+  // A backend may have chosen the virtual IP.
+  const chosen =
+    endpoint?.routerId === undefined ? kubernetes.endpoint : { ...kubernetes.endpoint, virtualIp: endpoint.host };
+  return { clusterName: name, kubernetes: { ...kubernetes, endpoint: chosen }, sources, mtu: mtu.network };
 }
 
 /** Everything that a stack file describes. */
 export class Cluster extends pulumi.ComponentResource implements Listing {
-  /** The admin's credentials, as a secret. */
-  readonly kubeconfig: pulumi.Output<string>;
-  /** The API's URL. */
-  readonly endpoint: pulumi.Output<string>;
+  /** The admin's credentials, as a secret. Absent without `kubernetes`. */
+  readonly kubeconfig?: pulumi.Output<string>;
+  /** The API's URL. Absent without `kubernetes`. */
+  readonly endpoint?: pulumi.Output<string>;
+  /** The key to log in to VMs with, as a secret. Absent for existing hosts. */
+  readonly sshPrivateKey?: pulumi.Output<string>;
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
 
-  constructor(name: string, { settings, secretSettings }: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
-    const { config, kubernetes, nodes: hosts, mtu } = reportingMistakes([CONFIG_KEY], () => plan(settings));
+  constructor(
+    name: string,
+    { settings, secretSettings = false }: ClusterArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    const layout = reportingMistakes([CONFIG_KEY], () => planLayout(settings));
     super("kubestead:index:Cluster", name, {}, options);
+    const kubeadm = kubeadmSettings(layout);
 
-    const nodes = hosts.map((host) => this.node(name, host, { address: host.address, ssh: host.ssh }));
-    const args = {
-      clusterName: config.name,
-      kubernetes,
-      sources: config.sources,
-      mtu: mtu.network,
-      nodes,
-      secretSettings,
-    };
-    const cluster = new KubeadmCluster(name, args, { parent: this });
-    this.kubeconfig = cluster.kubeconfig;
-    this.endpoint = cluster.endpoint;
-    this.nodes = cluster.nodes;
-    this.ansibleInventory = cluster.ansibleInventory;
-    this.sshConfig = cluster.sshConfig;
+    let placed: Placed[];
+    if (layout.backend === "hosts") {
+      placed = layout.nodes.map((host) => ({ ...host, machine: { address: host.address, ssh: host.ssh } }));
+    } else {
+      for (const warning of libvirtWarnings(layout)) void pulumi.log.warn(formatProblem(warning), this);
+      const cluster = kubeadm && planCluster(kubeadm, layout.nodes);
+      const fleet = new Fleet(
+        name,
+        { clusterName: layout.config.name, plan: layout, cluster, secretSettings },
+        { parent: this },
+      );
+      placed = fleet.machines.map(({ vm, machine }) => ({ ...vm, machine }));
+      this.sshPrivateKey = fleet.privateKey;
+    }
+
+    const cluster =
+      kubeadm &&
+      new KubeadmCluster(
+        name,
+        { ...kubeadm, secretSettings, nodes: placed.map((each) => this.node(name, each)) },
+        { parent: this },
+      );
+    this.kubeconfig = cluster?.kubeconfig;
+    this.endpoint = cluster?.endpoint;
+    ({
+      nodes: this.nodes,
+      ansibleInventory: this.ansibleInventory,
+      sshConfig: this.sshConfig,
+    } = cluster ?? listMachines(placed));
     this.registerOutputs({});
   }
 
-  private node(prefix: string, { name, role, labels, taints }: PlannedNode, machine: MachineArgs): ClusterNode {
+  private node(prefix: string, { name, role, labels, taints, machine }: Placed): ClusterNode {
     const args = { nodeName: name, machine, labels, taints };
     if (role === "worker") return new WorkerNode(`${prefix}/${name}`, args, { parent: this });
     return new ControlPlaneNode(`${prefix}/${name}`, { ...args, runsWorkloads: role === "both" }, { parent: this });

@@ -12,5 +12,6 @@ export {
   WorkerNode,
   type WorkerNodeArgs,
 } from "./kubernetes/nodes";
+export * as libvirt from "./libvirt";
 export type { NodeSummary } from "./listing";
 export type { MachineArgs, SshArgs } from "./machine";

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Role } from "../model/machine";
+import { type Role, type Trust, trustedAccess } from "../model/machine";
 import { ansibleInventory, type InventoryNode } from "../model/render/inventory";
 import { sshConfig } from "../model/render/ssh-config";
+import { type MachineArgs, withoutSecrets } from "./machine";
 
 export interface NodeSummary {
   name: string;
@@ -18,9 +19,23 @@ export interface Listing {
   sshConfig: pulumi.Output<string>;
 }
 
-export function listing(summaries: pulumi.Output<NodeSummary[]>, reachable: pulumi.Output<InventoryNode[]>): Listing {
+/** `trust` has the host keys that were seen, by name. Without it, each machine's own pinned key is listed. */
+export function listMachines(
+  machines: { name: string; role: Role; machine: MachineArgs }[],
+  trust?: pulumi.Output<Record<string, Trust>>,
+): Listing {
+  const summaries = machines.map(({ name, role, machine: { address } }) => ({ name, role, address }));
+  const withLogins = machines.map(({ machine }, index) => ({ ...summaries[index], ssh: withoutSecrets(machine.ssh) }));
+  const reachable = pulumi
+    .all([pulumi.output(withLogins) as pulumi.Output<InventoryNode[]>, pulumi.output(trust)])
+    .apply(([nodes, keys]) =>
+      nodes.map((node) => {
+        const known = keys?.[node.name];
+        return known === undefined ? node : { ...node, ssh: trustedAccess({ ...node, trust: known }) };
+      }),
+    );
   return {
-    nodes: summaries,
+    nodes: pulumi.output(summaries),
     ansibleInventory: reachable.apply(ansibleInventory),
     sshConfig: reachable.apply(sshConfig),
   };

@@ -14,6 +14,8 @@ export interface MachineArgs {
   ssh: SshArgs;
   /** Anything that changes when the machine gets a new system disk, such as a server's id. It then joins again. */
   identity?: pulumi.Input<string>;
+  /** Set if the machine is deleted along with its node. `destroy` then does not clean it, or need to reach it. */
+  disposable?: boolean;
 }
 
 const isSecret = (key: string): boolean => (SSH_SECRETS as readonly string[]).includes(key);
@@ -25,11 +27,12 @@ function mapSecrets(ssh: SshArgs, convert: (value: unknown) => unknown): SshArgs
   return { ...(converted as SshArgs), bastion: bastion && mapSecrets(bastion, convert) };
 }
 
+export const withSecretsHidden = (ssh: SshArgs): SshArgs => mapSecrets(ssh, pulumi.secret);
 export const withoutSecrets = (ssh: SshArgs): SshArgs => mapSecrets(ssh, () => undefined);
 
 export function machineInput(
   name: string,
-  { address, ssh, identity }: MachineArgs,
+  { address, ssh, identity, disposable }: MachineArgs,
 ): { [Key in keyof Machine]: DeepInput<Machine[Key]> } {
-  return { name, address, identity, ssh: mapSecrets(ssh, pulumi.secret) };
+  return { name, address, identity, disposable, ssh: withSecretsHidden(ssh) };
 }

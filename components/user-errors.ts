@@ -1,4 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { parse } from "../model/config/parse";
 import { ConfigError, type ConfigPath } from "../model/errors";
 
 /** Has Pulumi show a mistake in the settings as its message alone, with paths that start at `root`. */
@@ -12,3 +14,7 @@ export function reportingMistakes<Result>(root: ConfigPath, work: () => Result):
     );
   }
 }
+
+/** A component's arguments, checked and with their defaults. */
+export const validated = <Schema extends z.ZodType>(name: string, schema: Schema, args: unknown): z.output<Schema> =>
+  reportingMistakes([name], () => parse(schema, args));

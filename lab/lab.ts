@@ -5,6 +5,7 @@ import { pulumiFolders } from "./build/go-programs";
 import { images } from "./build/images";
 import { kubernetesPrograms } from "./build/kubernetes";
 import { cniPluginsRelease, kubernetesRelease } from "./build/releases";
+import { Hypervisor, HYPERVISORS } from "./hypervisor/hypervisor";
 import { Network } from "./network";
 import { LabNode, type NodeSpec } from "./node/node";
 import { LAB_HOME } from "./paths";
@@ -43,6 +44,10 @@ export class Lab {
     return new LabNode(this, spec);
   }
 
+  hypervisor(name: (typeof HYPERVISORS)[number]): Hypervisor {
+    return new Hypervisor(this, name);
+  }
+
   /** Builds what is missing and starts what is not running. */
   async up(): Promise<void> {
     await installPackages();
@@ -65,6 +70,7 @@ export class Lab {
 
   async down(): Promise<void> {
     await this.removeNodes();
+    await Promise.all(HYPERVISORS.map((name) => this.hypervisor(name).remove()));
     await Promise.all([this.upstream.stop(), this.agent.stop()]);
     await this.network.remove();
     fs.rmSync(this.folder, { recursive: true, force: true });

@@ -110,9 +110,9 @@ export class Daemon {
     child.unref();
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
     const pid = this.pid;
-    if (pid !== undefined) process.kill(pid, "SIGTERM");
+    if (pid !== undefined) process.kill(pid, signal);
     await until(`process ${pid ?? ""} to end`, 60, () => this.pid === undefined);
     fs.rmSync(this.pidFile, { force: true });
   }

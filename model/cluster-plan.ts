@@ -8,6 +8,7 @@ import { apiServerPort, endpointOf } from "./endpoint";
 import { ConfigError, type Problem } from "./errors";
 import type { HostSettings } from "./host-settings";
 import { clusterProblems, clusterWarnings, duplicateProblems, type NodeFacts } from "./layout/rules";
+import { isControlPlane, type Role } from "./machine";
 import { valueAt } from "./objects";
 import type { Requirements } from "./preflight";
 
@@ -27,6 +28,9 @@ export interface ClusterPlan {
   hostSettings: HostSettings;
   warnings: Problem[];
 }
+
+export const hostSettingsFor = ({ hostSettings }: Pick<ClusterPlan, "hostSettings">, role: Role): HostSettings =>
+  isControlPlane(role) ? hostSettings : { ...hostSettings, virtualIp: undefined };
 
 export function planCluster(settings: z.input<typeof settingsSchema>, nodes: NodeFacts[]): ClusterPlan {
   const { clusterName, kubernetes, sources, mtu } = parse(settingsSchema, settings);

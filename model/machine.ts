@@ -27,6 +27,8 @@ export interface SshAccess extends SshLogin {
   /** `password` by default. */
   sudoPassword?: string;
   bastion?: SshLogin;
+  /** In place of `bastion`: an OpenSSH command that logs in to a jump host, with the user's own SSH settings. */
+  jumpCommand?: string[];
 }
 
 export const SSH_SECRETS = ["privateKey", "passphrase", "password", "sudoPassword"] as const;
@@ -39,6 +41,8 @@ export interface Machine {
   ssh: SshAccess;
   /** Changes when the machine has been given a new system disk, and so must be prepared and joined again. */
   identity?: string;
+  /** It is deleted along with its node, so it need not be left clean. */
+  disposable?: boolean;
 }
 
 /** What was seen at first contact, and is held to from then on. */
@@ -57,6 +61,14 @@ export interface ClusterAccess {
   id: string;
   controlPlanes: Record<string, KnownMachine>;
 }
+
+/** The command whose stdin and stdout lead to `target` through a jump host. */
+export const forwardingCommand = ([program = "ssh", ...args]: string[], target: string): string[] => [
+  program,
+  "-W",
+  target,
+  ...args,
+];
 
 export function trustedAccess({ ssh, trust }: KnownMachine): SshAccess {
   return { ...ssh, hostKey: trust.hostKey, bastion: ssh.bastion && { ...ssh.bastion, hostKey: trust.bastionKey } };

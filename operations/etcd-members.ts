@@ -3,7 +3,8 @@ import type { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { report, waitFor } from "../clients/progress";
 import { UserError } from "../model/errors";
 import { type EtcdMember, findMember, whyNotRemovable } from "../model/etcd";
-import type { Machine } from "../model/machine";
+
+type Machine = { name: string; address: string };
 
 const etcdOf = async (link: ClusterLink): Promise<Etcd> => new Etcd((await link.server()).host);
 

@@ -1,17 +1,18 @@
 // Pulumi runs resources in parallel. They all run in this one process, so this is where they take turns.
-import { Mutex, Semaphore } from "async-mutex";
+import { Semaphore } from "async-mutex";
 import type { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { UserError } from "../model/errors";
 import { OperatorLease } from "./lease";
 
-interface Gates {
-  outages: Semaphore;
-  width: number;
-  lease: OperatorLease;
-}
+const queues = new Map<string, { places: Semaphore; width: number }>();
+const failures = new Map<string, string>();
+const leases = new Map<string, OperatorLease>();
 
-const gates = new Map<string, Gates>();
-const rolls = new Map<string, { turn: Mutex; failedOn?: string }>();
+export interface Turn {
+  /** How many may go at once. */
+  width: number;
+  alone: boolean;
+}
 
 export interface Disruption {
   name: string;
@@ -19,27 +20,39 @@ export interface Disruption {
   maxUnavailable: number;
 }
 
-/** Runs work that takes a node out or changes etcd's members. A control plane has the cluster to itself. */
-export function disrupting<Result>(link: ClusterLink, node: Disruption, work: () => Promise<Result>): Promise<Result> {
-  const { name, controlPlane, maxUnavailable } = node;
-  const gate = gates.get(link.access.id) ?? {
-    outages: new Semaphore(maxUnavailable),
-    width: maxUnavailable,
-    lease: new OperatorLease(link.api),
-  };
-  gates.set(link.access.id, gate);
-  return gate.outages.runExclusive(() => gate.lease.hold(name, work), controlPlane ? gate.width : 1);
+function inTurn<Result>(key: string, { width, alone }: Turn, work: () => Promise<Result>): Promise<Result> {
+  const queue = queues.get(key) ?? { places: new Semaphore(width), width };
+  queues.set(key, queue);
+  return queue.places.runExclusive(work, alone ? queue.width : 1);
 }
 
-/** One host at a time, and none after a failure, so that a bad setting reaches one host only. */
-export function rolling<Result>(roll: string, name: string, work: () => Promise<Result>): Promise<Result> {
-  const state = rolls.get(roll) ?? { turn: new Mutex() };
-  rolls.set(roll, state);
-  return state.turn.runExclusive(async () => {
-    if (state.failedOn !== undefined)
-      throw new UserError(`${name}: left as it was, because the same change failed on ${state.failedOn}.`);
+export function holdingLease<Result>(link: ClusterLink, name: string, work: () => Promise<Result>): Promise<Result> {
+  const lease = leases.get(link.access.id) ?? new OperatorLease(link.api);
+  leases.set(link.access.id, lease);
+  // The newest link, since control planes come and go during a run.
+  lease.api = link.api;
+  return lease.hold(name, work);
+}
+
+/** Runs work that takes a node out or changes etcd's members. A control plane has the cluster to itself. */
+export function disrupting<Result>(link: ClusterLink, node: Disruption, work: () => Promise<Result>): Promise<Result> {
+  const turn = { width: node.maxUnavailable, alone: node.controlPlane };
+  return inTurn(`disrupt ${link.access.id}`, turn, () => holdingLease(link, node.name, work));
+}
+
+/** One host at a time unless `turn` allows more, and none after a failure, so that a bad setting does not reach all. */
+export function rolling<Result>(
+  roll: string,
+  name: string,
+  work: () => Promise<Result>,
+  turn: Turn = { width: 1, alone: true },
+): Promise<Result> {
+  return inTurn(roll, turn, async () => {
+    const failedOn = failures.get(roll);
+    if (failedOn !== undefined)
+      throw new UserError(`${name}: left as it was, because the same change failed on ${failedOn}.`);
     return work().catch((error: unknown) => {
-      state.failedOn = name;
+      failures.set(roll, name);
       throw error;
     });
   });

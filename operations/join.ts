@@ -7,11 +7,13 @@ import type { ClusterSpec } from "../model/cluster-spec";
 import type { Taint } from "../model/config/fields";
 import { UserError } from "../model/errors";
 import { findMember } from "../model/etcd";
+import { keyedLines } from "../model/host-facts";
 import { PKI_FOLDER } from "../model/host-paths";
 import { isReady, type KubernetesObject, type Node } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm";
 import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
+import { hostPingScript } from "../model/scripts/probes";
 import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
 import { disrupting } from "./gates";
 import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
@@ -51,6 +53,15 @@ async function sharedPki(source: Host): Promise<Record<string, string>> {
   return Object.fromEntries(SHARED_PKI.flatMap((name, index) => (lines[index] ? [[name, atob(lines[index])]] : [])));
 }
 
+/** kubeadm would only time out. A network that answers no ping at all proves nothing, and passes. */
+async function refuseBlackHole(from: KnownMachine, to: KnownMachine, mtu: number): Promise<void> {
+  const answered = keyedLines(await Host.of(from).run("probing the network", hostPingScript(to.address, mtu)));
+  if (answered("small").length === 0 || answered("full").length > 0) return;
+  throw new UserError(
+    `${from.name}: small packets get to ${to.name}, but ones of ${mtu} bytes are lost. The network between them carries less than the stack's mtu.`,
+  );
+}
+
 async function runKubeadmJoin(
   link: ClusterLink,
   spec: ClusterSpec,
@@ -58,6 +69,7 @@ async function runKubeadmJoin(
 ): Promise<void> {
   const { name, address } = machine;
   const server = await link.server();
+  await refuseBlackHole(machine, server.machine, spec.mtu);
   const [id, secret] = [randomBytes(3).toString("hex"), randomBytes(8).toString("hex")];
   const script = kubeadmScript({
     action: "join",

@@ -22,7 +22,7 @@ export class OperatorLease {
   private users = 0;
   private renewal?: NodeJS.Timeout;
 
-  constructor(private readonly api: KubernetesApi) {}
+  constructor(public api: KubernetesApi) {}
 
   async hold<Result>(subject: string, work: () => Promise<Result>): Promise<Result> {
     await this.changing.runExclusive(async () => {

@@ -10,6 +10,7 @@ import { drain } from "./drain";
 import { etcdMembers, refuseUnlessRemovable, removeEtcdMember } from "./etcd-members";
 import { disrupting, rolling } from "./gates";
 import { hasLeftovers, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
+import { endOutage } from "./outages";
 import { type ClusterHandle, isInService, latest } from "./service";
 
 const FORGET = "KUBESTEAD_FORGET_HOSTS";
@@ -50,11 +51,12 @@ async function leaveLivingCluster(
     if (controlPlane && !(state instanceof Error))
       await Host.of(machine).run("giving up the virtual IP", STOP_KEEPALIVED);
     if (controlPlane) await removeEtcdMember(link, machine);
-    if (state instanceof Error)
+    if (!(state instanceof Error) && hasLeftovers(state)) await resetNode(machine, cluster.id);
+    if (state instanceof Error && !machine.disposable)
       warn(name, "was not reset, since it could not be reached. Wipe it before it is switched on again.");
-    else if (hasLeftovers(state)) await resetNode(machine, cluster.id);
     // Last, or a kubelet that is still running would register it again.
     await link.api.delete(nodePath(name));
+    await endOutage(link.api, name);
   });
   report(name, "has left the cluster");
 }
@@ -90,6 +92,8 @@ async function leaveEndingCluster(
 export async function leave(stored: ClusterHandle, leaver: Leaver): Promise<void> {
   const { machine } = leaver;
   const cluster = latest(stored);
+  const inService = await isInService(cluster);
+  if (!inService && machine.disposable) return;
   const state = isForgotten(machine.name) ? new Error("it was forgotten.") : await nodeStateIfReachable(machine);
   const owner = state instanceof Error ? undefined : state.membership?.cluster;
   // Wiped or taken over since: whatever runs there now is not ours to reset.
@@ -97,5 +101,5 @@ export async function leave(stored: ClusterHandle, leaver: Leaver): Promise<void
     state instanceof Error || owner === cluster.id
       ? state
       : { membership: undefined, hasKubelet: false, hasApiServer: false };
-  await ((await isInService(cluster)) ? leaveLivingCluster : leaveEndingCluster)(cluster, leaver, ours);
+  await (inService ? leaveLivingCluster : leaveEndingCluster)(cluster, leaver, ours);
 }

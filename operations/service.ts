@@ -1,5 +1,5 @@
 // Tells a node's removal from the cluster's end. Pulumi calls `delete` for both, with nothing to tell them apart.
-import { isOutOfReach } from "../clients/ssh/errors";
+import { HostKeyError, isOutOfReach } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import type { DrainPolicy } from "../model/config/kubernetes";
 import { HOST_PATHS } from "../model/host-paths";
@@ -26,7 +26,8 @@ function onReachableControlPlanes(cluster: ClusterAccess, doing: string, script:
     Host.of(machine)
       .run(doing, script)
       .catch((error: unknown) => {
-        if (isOutOfReach(error)) return "";
+        // A stored list can have a key from before a rebuild. Nothing is sent to such a host either way.
+        if (isOutOfReach(error) || error instanceof HostKeyError) return "";
         throw error;
       }),
   );

@@ -1,6 +1,7 @@
 // What the stub stored in Pulumi's state loads. It adapts each kind's provider to Pulumi's dynamic provider interface.
 import type { dynamic } from "@pulumi/pulumi";
 import { exitWithEngine } from "../clients/engine-watch";
+import { report } from "../clients/progress";
 import { UserError } from "../model/errors";
 import { canonical, type Tree } from "../model/objects";
 import { redact } from "../model/redact";
@@ -46,11 +47,11 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
       const reasons = Object.keys(before).length === 0 ? [] : (provider.refusals?.(before, after) ?? []);
       return { inputs: after, failures: reasons.map((reason) => ({ property: "", reason })) };
     }),
-    diff: guarded((_id: string, state: State, inputs: Tree) => ({
-      changes:
-        opened(state).drift !== undefined ||
-        canonical(provider.compared(state)) !== canonical(provider.compared(inputs)),
-    })),
+    diff: guarded((_id: string, state: State, inputs: Tree) => {
+      for (const note of provider.notes?.(opened(state), inputs) ?? []) report("note", note);
+      const edited = canonical(provider.compared(opened(state))) !== canonical(provider.compared(inputs));
+      return { changes: edited || state.drift !== undefined };
+    }),
     create: guarded(async (inputs: Tree) => {
       const id = provider.id(inputs);
       return { id, outs: stored(inputs, await provider.create(inputs, id)) };

@@ -7,7 +7,7 @@ import { rolling } from "../operations/gates";
 import { isForgotten, leave } from "../operations/leave";
 import { hasLeftovers, nodeState, nodeStateIfReachable } from "../operations/node-state";
 import { prepare, unprepare } from "../operations/prepare";
-import type { ClusterHandle } from "../operations/service";
+import { type ClusterHandle, isInService } from "../operations/service";
 import { type Provider, withoutTrust } from "./provider";
 
 export interface HostPreparationInputs {
@@ -60,10 +60,11 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
   },
 
   async delete({ machine, controlPlane, cluster }) {
+    if (machine.disposable && !(await isInService(cluster))) return;
     const state = isForgotten(machine.name) ? new Error("it was forgotten") : await nodeStateIfReachable(machine);
     if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
     // A join that was killed has left no Member to do this.
     if (hasLeftovers(state)) await leave(cluster, { machine, controlPlane });
-    await unprepare(machine);
+    if (!machine.disposable) await unprepare(machine);
   },
 };

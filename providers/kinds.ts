@@ -1,5 +1,10 @@
 import { clusterInit } from "./cluster-init";
+import { owner, sshKey } from "./generated";
 import { hostPreparation } from "./host-preparation";
+import { libvirtDomain } from "./libvirt/domain";
+import { libvirtNetwork } from "./libvirt/network";
+import { libvirtPool } from "./libvirt/pool";
+import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
 import { member } from "./member";
 import { podNetwork } from "./pod-network";
 import { preflightCheck } from "./preflight";
@@ -13,4 +18,12 @@ export const PROVIDERS = {
   Member: member,
   PodNetwork: podNetwork,
   Readiness: readiness,
+  Owner: owner,
+  SshKey: sshKey,
+  LibvirtPool: libvirtPool,
+  LibvirtImage: libvirtImage,
+  LibvirtDisk: libvirtDisk,
+  LibvirtSeed: libvirtSeed,
+  LibvirtNetwork: libvirtNetwork,
+  LibvirtDomain: libvirtDomain,
 };

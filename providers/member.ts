@@ -1,8 +1,7 @@
-import { nodePath } from "../clients/kubernetes/api";
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import type { ClusterSpec } from "../model/cluster-spec";
 import type { NodeMarks } from "../model/config/fields";
-import type { Node } from "../model/kubernetes-objects";
+
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { marksPatch } from "../model/node-marks";
 import { canonical } from "../model/objects";
@@ -11,7 +10,7 @@ import { join } from "../operations/join";
 import { leave } from "../operations/leave";
 import { mark } from "../operations/mark";
 import { nodeStateIfReachable } from "../operations/node-state";
-import { linkIfAnswering } from "../operations/observe";
+import { ownNode } from "../operations/observe";
 import type { ClusterHandle } from "../operations/service";
 import { differs, type Provider, withoutTrust } from "./provider";
 
@@ -67,15 +66,13 @@ export const member: Provider<MemberInputs> = {
     return {};
   },
 
-  async read({ machine, marks, cluster }) {
+  async read({ machine, marks }) {
+    // An unreachable host stays in the state, or a dead control plane could never be taken out of etcd.
     const state = await nodeStateIfReachable(machine);
-    if (!(state instanceof Error) && !state.hasKubelet) return "gone";
-    const link = await linkIfAnswering(cluster, machine.name);
-    if (link === undefined) return {};
-    const node = await link.api.find<Node>(nodePath(machine.name));
-    // Dropped from the state, a dead control plane could never be taken out of etcd.
-    if (node === undefined) return state instanceof Error ? {} : "gone";
-    return { drift: marksPatch(node, marks) && "its labels or taints were changed" };
+    if (state instanceof Error) return {};
+    const node = state.hasKubelet ? await ownNode(machine) : "absent";
+    if (node === "absent") return "gone";
+    return node === "unknown" ? {} : { drift: marksPatch(node, marks) && "its labels or taints were changed" };
   },
 
   delete: ({ machine, controlPlane, cluster }) => leave(cluster, { machine, controlPlane }),

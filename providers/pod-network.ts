@@ -1,9 +1,10 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { report } from "../clients/progress";
 import type { ClusterAccess } from "../model/machine";
+import { mapValues } from "../model/objects";
 import { FLANNEL_NAMESPACE, flannelObjects } from "../model/render/flannel";
 import { linkIfAnswering } from "../operations/observe";
-import type { Provider } from "./provider";
+import { type Provider, withoutTrust } from "./provider";
 
 export interface PodNetworkInputs {
   cluster: ClusterAccess;
@@ -19,7 +20,12 @@ async function install({ cluster, podCidr, networkMtu }: PodNetworkInputs): Prom
 
 /** flannel. It has no `delete`, since it goes with the cluster. */
 export const podNetwork: Provider<PodNetworkInputs> = {
-  compared: ({ podCidr, networkMtu }) => ({ podCidr, networkMtu }),
+  // With the control planes, so that the stored way in stays current for `read`.
+  compared: ({ podCidr, networkMtu, cluster }) => ({
+    podCidr,
+    networkMtu,
+    through: mapValues(cluster.controlPlanes, withoutTrust),
+  }),
   id: () => "flannel",
   create: install,
   update: (_before, after) => install(after),

@@ -21,6 +21,8 @@ export interface Provider<Inputs, Added = object> {
   declared?(inputs: Inputs): void;
   /** Reasons to refuse an edit. They are shown at preview. */
   refusals?(before: Inputs, after: Inputs): string[];
+  /** What the user should know of an edit that Pulumi's own diff does not say. Shown at preview. */
+  notes?(state: Inputs & Added, inputs: Inputs): string[];
   /** The part of the inputs in which a change calls for `update`. */
   compared(inputs: Inputs): unknown;
   id(inputs: Inputs): string;

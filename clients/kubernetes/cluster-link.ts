@@ -44,11 +44,15 @@ export class ClusterLink {
     }
   }
 
-  /** Keeps away from a control plane that is about to go down, until the returned function is called. */
-  avoid(name: string): () => void {
+  /** Keeps away from a control plane that is about to go. */
+  avoid(name: string): void {
     this.avoided.add(name);
+    this.reconnect();
+  }
+
+  /** Chooses a control plane afresh at the next request. */
+  reconnect(): void {
     this.current = undefined;
-    return () => void this.avoided.delete(name);
   }
 
   /** Each gets a short head start on the next, so that a dead one costs little and a healthy one spares the rest. */

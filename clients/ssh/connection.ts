@@ -1,10 +1,11 @@
 import type { Duplex } from "node:stream";
 import { Semaphore } from "async-mutex";
 import { Client, type ClientChannel } from "ssh2";
-import type { SshLogin } from "../../model/machine";
+import type { SshAccess, SshLogin } from "../../model/machine";
 import { authMethods } from "./credentials";
 import { LoginError, UnreachableError } from "./errors";
 import { algorithmsFor, formatKey } from "./host-keys";
+import { jump } from "./jump";
 
 const CONNECT_SECONDS = 20;
 /** sshd allows 10 by default. The rest are left for tunnels that have to use a session. */
@@ -32,12 +33,12 @@ export class Connection {
   ) {}
 
   /** `verify` throws to refuse the host's key, which it sees before any credential is sent. */
-  static async open(login: SshLogin, verify: (key: string) => void, bastion?: Connection): Promise<Connection> {
+  static async open(login: SshAccess, verify: (key: string) => void, bastion?: Connection): Promise<Connection> {
     const { host, port = 22, user: username = "root" } = login;
     const connection = new Connection(describeLogin(login), bastion);
     const methods = await authMethods(login);
     const tried = [...new Set(methods.map((method) => method.type))].join(", ");
-    const sock = await bastion?.forward(host, port);
+    const sock = login.jumpCommand ? jump(login.jumpCommand, host, port) : await bastion?.forward(host, port);
 
     return new Promise((resolve, reject) => {
       const hostVerifier = (blob: Buffer): boolean => {

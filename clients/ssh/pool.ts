@@ -15,7 +15,7 @@ function verify(login: SshLogin, presented: string): void {
   );
 }
 
-async function open(login: SshLogin, bastion?: Connection): Promise<Connection> {
+async function open(login: SshAccess, bastion?: Connection): Promise<Connection> {
   const attempt = (): Promise<Connection> => Connection.open(login, (key) => verify(login, key), bastion);
   try {
     return await attempt();

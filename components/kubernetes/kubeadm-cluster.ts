@@ -1,15 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
+import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
 import type { KubernetesSettings } from "../../model/config/kubernetes";
 import type { SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
-import { isControlPlane, type KnownMachine, type SshAccess, type Trust, trustedAccess } from "../../model/machine";
+import { isControlPlane, type KnownMachine, type Trust } from "../../model/machine";
 import { mtuChain } from "../../model/mtu";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
-import { type Listing, listing } from "../listing";
-import { machineInput, withoutSecrets } from "../machine";
+import { type Listing, listMachines } from "../listing";
+import { machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import { reportingMistakes } from "../user-errors";
 import type { ClusterNode } from "./nodes";
@@ -38,18 +38,6 @@ function plan(name: string, { clusterName = name, kubernetes, sources, mtu, node
     path: ["nodes", index],
   }));
   return reportingMistakes([name], () => planCluster({ clusterName, kubernetes, sources, mtu }, facts));
-}
-
-function listNodes(nodes: ClusterNode[], trust: pulumi.Output<Record<string, Trust>>): Listing {
-  const summaries = nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, address: machine.address }));
-  const logins = pulumi.output(nodes.map(({ machine }) => withoutSecrets(machine.ssh))) as pulumi.Output<SshAccess[]>;
-  const reachable = pulumi.all([pulumi.output(summaries), logins, trust]).apply(([all, ssh, keys]) =>
-    all.map((node, index) => ({
-      ...node,
-      ssh: trustedAccess({ ...node, ssh: ssh[index], trust: keys[node.name] } as KnownMachine),
-    })),
-  );
-  return listing(pulumi.output(summaries), reachable);
 }
 
 /** A kubeadm cluster on any machines that can be reached by SSH. */
@@ -88,10 +76,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const shared = (node: ClusterNode) =>
       ({ machine: known(node), controlPlane: isControlPlane(node.role), cluster }) as const;
     const preparations = mapValues(nodes, (node) => {
-      const settings = protectHostSettings(
-        isControlPlane(node.role) ? hostSettings : { ...hostSettings, virtualIp: undefined },
-        hide,
-      );
+      const settings = protectHostSettings(hostSettingsFor({ hostSettings }, node.role), hide);
       return new Managed("HostPreparation", node.resourceName, { ...shared(node), settings }, { parent: node });
     });
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
@@ -138,7 +123,10 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       nodes: this.nodes,
       ansibleInventory: this.ansibleInventory,
       sshConfig: this.sshConfig,
-    } = listNodes(args.nodes, trust));
+    } = listMachines(
+      args.nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, machine })),
+      trust,
+    ));
     this.registerOutputs({ endpoint: this.endpoint });
   }
 }

@@ -6,7 +6,7 @@ import { cached } from "./cache";
 export type Release = "bookworm" | "trixie";
 
 /** All that a node starts with: an init, sshd, sudo and apt. */
-const BARE = ["systemd", "systemd-sysv", "dbus", "openssh-server", "sudo"];
+export const BARE = ["systemd", "systemd-sysv", "dbus", "openssh-server", "sudo"];
 
 /** What the apt repository offers, with all that it depends on. */
 const OFFERED = [

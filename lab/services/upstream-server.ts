@@ -1,5 +1,5 @@
 // The lab's stand-in for the internet. Usage: upstream-server.ts LAB_FOLDER ADDRESS
-//   port 80    files, as a mirror: /UPSTREAM-HOST/PATH
+//   port 80    files, as a mirror: /UPSTREAM-HOST/PATH. /cut is a download that breaks off.
 //   port 3128  an HTTP proxy. It connects nowhere: it answers for upstream's names itself, with the lab's certificate.
 import * as fs from "node:fs";
 import * as http from "node:http";
@@ -42,4 +42,12 @@ http
   })
   .listen(3128, address);
 
-http.createServer((request, response) => serveFile(request.url ?? "/", response)).listen(80, address);
+function serveCutShort(response: http.ServerResponse): void {
+  response.writeHead(200, { "content-length": 2 ** 20 }).write(Buffer.alloc(1024), () => response.destroy());
+}
+
+http
+  .createServer((request, response) =>
+    request.url === "/cut" ? serveCutShort(response) : serveFile(request.url ?? "/", response),
+  )
+  .listen(80, address);

@@ -34,6 +34,7 @@ export const port = z.int().min(1).max(65535);
 export const mtu = z.int().min(576).max(9216);
 export const size = checked(isSize, "a size with a unit, such as 4Gi or 512Mi");
 export const address = checked(isAddress, "an IPv4 address, such as 192.168.1.10");
+export const mac = shaped(/^[\da-f][02468ace](:[\da-f]{2}){5}$/i, "a unicast MAC address").toLowerCase();
 export const addressRun = checked(
   (text) => text.includes("-") && AddressRange.tryParse(text) !== undefined,
   "a range of IPv4 addresses, such as 10.10.10.100-10.10.10.149",

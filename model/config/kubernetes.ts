@@ -81,6 +81,10 @@ export const kubernetesSchema = z.strictObject({
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
   endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
   maxUnavailable: z.int().min(1).default(1).describe("Workers that may be out at once. Control planes go singly."),
+  allowApiDowntime: z
+    .boolean()
+    .default(false)
+    .describe("Lets a control plane's VM restart although the API stops meanwhile."),
   timeoutSeconds: z.int().min(1).default(600).describe("How long to wait for nodes, DNS and the pod network."),
   drain: drain.prefault({}).describe("How a node is emptied before it leaves."),
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),

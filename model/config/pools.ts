@@ -1,6 +1,24 @@
 import { z } from "zod";
 import { ROLES } from "../machine";
-import { addressRun, nodeMarks, size } from "./fields";
+import { addressRun, mtu, nodeMarks, nodeName, shaped, shortName, size } from "./fields";
+import { bridgeName, checksum, imageSource, objectName } from "./libvirt";
+
+/** Short, because it is also the disk's serial number. */
+export const diskName = shaped(
+  /^[a-z][a-z\d-]{0,19}$/,
+  "a disk name: use up to 20 lower-case letters, digits and hyphens",
+);
+
+const nic = z
+  .strictObject({
+    network: objectName.optional().describe("A libvirt network."),
+    bridge: bridgeName.optional().describe("A bridge on the hypervisor."),
+    mtu: mtu.optional().describe("Its MTU."),
+  })
+  .refine(
+    ({ network, bridge }) => (network === undefined) !== (bridge === undefined),
+    "give one of network and bridge",
+  );
 
 const machineSettings = {
   count: z.int().min(0).optional().describe("How many VMs. 1 by default."),
@@ -10,6 +28,28 @@ const machineSettings = {
   addresses: addressRun
     .optional()
     .describe("The pool's own address range. By default it follows from the pool's name."),
+  remove: z.array(nodeName).optional().describe("Nodes to leave out, by name or number. `count` counts the others."),
+  rebuild: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("Raise it to give each VM a new system disk, one at a time. 0 by default."),
+  image: imageSource.optional().describe("Overrides `libvirt.image`."),
+  imageChecksum: checksum.optional().describe("The checksum of the pool's own image."),
+  dataDisks: z
+    .record(diskName, size)
+    .optional()
+    .describe("Blank disks by name. They grow in place and survive a rebuild."),
+  discardDisks: z
+    .array(diskName)
+    .optional()
+    .describe("Data disks that may be deleted, now that they are not in `dataDisks`."),
+  nics: z.array(nic).optional().describe("More NICs, which get their addresses by DHCP."),
+  hypervisors: z
+    .array(shortName)
+    .min(1)
+    .optional()
+    .describe("Node n goes on the nth of these, wrapping round. All by default."),
 };
 
 /** Settings that mean nothing for hosts that exist already. */

@@ -9,13 +9,13 @@ import { ConfigError, type ConfigPath, type Problem } from "../errors";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { planHosts } from "./hosts";
+import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import type { PlannedHost } from "./planned-node";
-import { GATEWAY_OFFSET, VIRTUAL_IP_OFFSET } from "./pool-addresses";
-import { countOf, type PlannedVm, planPools } from "./pools";
+import { VIRTUAL_IP_OFFSET } from "./pool-addresses";
+import { countOf } from "./pools";
 import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems } from "./rules";
 
-type Backend =
-  { backend: "hosts"; nodes: PlannedHost[] } | { backend: "libvirt"; nodes: PlannedVm[]; libvirt: LibvirtConfig };
+type Backend = { backend: "hosts"; nodes: PlannedHost[] } | ({ backend: "libvirt" } & LibvirtPlan);
 type BackendPlan = Backend & Omit<ClusterFacts, "kubernetes" | "nodes">;
 
 /** All that follows from a stack file without touching a machine. */
@@ -46,16 +46,11 @@ function onHosts(config: ClusterConfig, hosts: HostsConfig, problems: Problem[])
 function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Problem[]): BackendPlan {
   const total = Object.values(config.pools).reduce((sum, pool) => sum + countOf(pool), 0);
   refuseTooMany(total, ["pools"]);
-  if (Object.keys(config.pools).length === 0) problems.push({ path: ["pools"], message: "is required with libvirt" });
   const { cidr, mtu } = libvirt.network;
-  const network = AddressRange.parse(cidr);
-  const endpoint = config.kubernetes && endpointOf(config.kubernetes, network.at(VIRTUAL_IP_OFFSET));
-  const reserved = { [network.at(GATEWAY_OFFSET)]: "the gateway" };
-  if (endpoint?.routerId !== undefined) reserved[endpoint.host] = "the API's virtual IP";
+  const endpoint = config.kubernetes && endpointOf(config.kubernetes, AddressRange.parse(cidr).at(VIRTUAL_IP_OFFSET));
   return {
     backend: "libvirt",
-    libvirt,
-    nodes: planPools(config, cidr, reserved, problems),
+    ...planLibvirt(config, libvirt, endpoint, problems),
     nodesPath: ["pools"],
     endpoint,
     network: { cidr, path: ["libvirt", "network", "cidr"] },
@@ -88,6 +83,9 @@ export function planLayout(written: unknown): Layout {
     ...plan,
     config,
     mtu: mtuChain(plan.mtu, config.kubernetes?.cni),
-    warnings: cluster === undefined ? [] : clusterWarnings(cluster),
+    warnings: [
+      ...(cluster ? clusterWarnings(cluster) : []),
+      ...(plan.backend === "libvirt" ? libvirtWarnings(plan) : []),
+    ],
   };
 }

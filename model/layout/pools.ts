@@ -10,12 +10,30 @@ export interface PlannedVm extends PlannedNode {
   pool: string;
   /** From 1. */
   number: number;
+  settings: PoolConfig;
   cpus: number;
   memoryBytes: number;
   diskBytes: number;
 }
 
 export const countOf = (pool: PoolConfig): number => pool.count ?? 1;
+
+/** The first `count` numbers that the pool has not removed, so that no other node's number moves. */
+function numbersOf(prefix: string, name: string, pool: PoolConfig, problems: Problem[]): number[] {
+  const removed = new Set<number>();
+  for (const [index, node] of (pool.remove ?? []).entries()) {
+    const number = node.startsWith(prefix) ? node.slice(prefix.length) : node;
+    if (/^[1-9]\d*$/.test(number)) removed.add(Number(number));
+    else
+      problems.push({
+        path: ["pools", name, "remove", index],
+        message: `${node} is not a node of this pool, such as ${prefix}2`,
+      });
+  }
+  const numbers: number[] = [];
+  for (let number = 1; numbers.length < countOf(pool); number++) if (!removed.has(number)) numbers.push(number);
+  return numbers;
+}
 
 export function planPools(
   config: ClusterConfig,
@@ -25,15 +43,19 @@ export function planPools(
 ): PlannedVm[] {
   // Pulumi sorts keys on the way to a program, so the order in the file must not matter.
   const pools = Object.entries(config.pools).sort(([a], [b]) => (a < b ? -1 : 1));
-  const requests = pools.map(([name, pool]) => ({ pool: name, count: countOf(pool), addresses: pool.addresses }));
+  const numbers = new Map(
+    pools.map(([name, pool]) => [name, numbersOf(`${config.name}-${name}-`, name, pool, problems)]),
+  );
+  const highest = (name: string): number => numbers.get(name)?.at(-1) ?? 0;
+  const requests = pools.map(([name, { addresses }]) => ({ pool: name, count: highest(name), addresses }));
   const ranges = planPoolAddresses(cidr, requests, reserved, problems);
 
   return pools.flatMap(([name, pool]) => {
     const { role, labels, taints, cpus = 2, memory = "2Gi", disk = "20Gi" } = pool;
     const path = ["pools", name];
     const nameOf = (number: number): string => `${config.name}-${name}-${number}`;
-    if (nameOf(countOf(pool)).length > 63) {
-      problems.push({ path, message: `the node name ${nameOf(countOf(pool))} is longer than 63 characters` });
+    if (nameOf(highest(name)).length > 63) {
+      problems.push({ path, message: `the node name ${nameOf(highest(name))} is longer than 63 characters` });
     }
     if (config.kubernetes !== undefined && isControlPlane(role)) {
       const needs = CONTROL_PLANE_NEEDS;
@@ -53,11 +75,12 @@ export function planPools(
       memoryBytes: toBytes(memory),
       diskBytes: toBytes(disk),
     };
-    return Array.from({ length: countOf(pool) }, (_, index) => ({
+    return (numbers.get(name) ?? []).map((number) => ({
       ...shared,
-      number: index + 1,
-      name: nameOf(index + 1),
-      address: ranges.get(name)?.at(index) ?? "",
+      number,
+      settings: pool,
+      name: nameOf(number),
+      address: ranges.get(name)?.at(number - 1) ?? "",
     }));
   });
 }

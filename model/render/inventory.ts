@@ -1,6 +1,6 @@
 import { isControlPlane, type Role, runsWorkloads, type SshLogin } from "../machine";
 import { quote } from "../scripts/shell";
-import { hostKeyOptions, identityOptions, type ListedNode } from "./ssh-config";
+import { hostKeyOptions, identityOptions, jumpOptions, type ListedNode } from "./ssh-config";
 
 export interface InventoryNode extends ListedNode {
   role: Role;
@@ -26,7 +26,7 @@ function hostLine({ name, address, ssh }: InventoryNode): string {
   const options = [
     ...identityOptions({ host, agentSocket }),
     ...hostKeyOptions(name, ssh),
-    ...(bastion ? [proxyCommand(bastion)] : []),
+    ...(bastion ? [proxyCommand(bastion)] : jumpOptions(ssh)),
   ];
   const variables = {
     ansible_host: host,

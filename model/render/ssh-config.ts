@@ -1,4 +1,5 @@
-import type { SshAccess, SshLogin } from "../machine";
+import { forwardingCommand, type SshAccess, type SshLogin } from "../machine";
+import { quote } from "../scripts/shell";
 
 /** A node as the outputs show it: with its verified host keys, and without secrets. */
 export interface ListedNode {
@@ -31,6 +32,13 @@ export function hostKeyOptions(alias: string, { hostKey }: SshLogin): Option[] {
   ];
 }
 
+export function jumpOptions({ host, port = 22, jumpCommand }: SshAccess): Option[] {
+  if (jumpCommand === undefined) return [];
+  return [
+    ["ProxyCommand", forwardingCommand(jumpCommand, `${host}:${port}`).map(quote).join(" ").replaceAll("%", "%%")],
+  ];
+}
+
 function block(alias: string, login: SshLogin, more: Option[] = []): string {
   const options: Option[] = [
     ["HostName", login.host],
@@ -48,7 +56,7 @@ export function sshConfig(nodes: ListedNode[]): string {
   // Keyed by their settings. A node's name has no underscore, so an alias never clashes with one.
   const bastions = new Map<string, { alias: string; login: SshLogin }>();
   const blocks = nodes.map(({ name, ssh }) => {
-    if (ssh.bastion === undefined) return block(name, ssh);
+    if (ssh.bastion === undefined) return block(name, ssh, jumpOptions(ssh));
     const key = block("", ssh.bastion);
     const bastion = bastions.get(key) ?? { alias: `bastion_${bastions.size + 1}`, login: ssh.bastion };
     bastions.set(key, bastion);

@@ -11,12 +11,18 @@ done
 [ -n "$namespace" ] || fail "no network namespace has the probe pod's address"
 in_pod() { nsenter --net="$namespace" "$@"; }`;
 
-/** Prints the pod's MTU, and whether a small and a full-size packet that may not be fragmented were answered. */
+/** Prints whether a small packet, and a full-size one that may not be fragmented, were answered. */
+const pings = (prefix: Script, to: string, mtu: number): Script => sh`
+${prefix} ping -q -c 1 -w 2 ${to} >/dev/null && echo "small yes" || exit 0
+${prefix} ping -q -c 1 -i 0.5 -w 5 -M "do" -s ${fullPingSize(mtu)} ${to} >/dev/null && echo "full yes" || exit 0`;
+
+export const hostPingScript = (to: string, mtu: number): Script => pings(sh`command`, to, mtu);
+
+/** Prints the pod's MTU too. */
 export const pingScript = (from: string, to: string, podMtu: number): Script => sh`
 ${enterPod(from)}
 echo "mtu $(in_pod ip -o link show eth0 | grep -oP 'mtu \K\d+')"
-in_pod ping -q -c 1 -w 2 ${to} >/dev/null && echo "small yes" || exit 0
-in_pod ping -q -c 1 -i 0.5 -w 3 -M "do" -s ${fullPingSize(podMtu)} ${to} >/dev/null && echo "full yes" || exit 0`;
+${pings(sh`in_pod`, to, podMtu)}`;
 
 /** Sends a DNS message from the pod, and prints the answer in base64. */
 export const dnsScript = (from: string, server: string, query: Buffer): Script => sh`

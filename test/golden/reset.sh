@@ -24,6 +24,8 @@ kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock >&2
 # kubeadm exits 0 after many a failure, and leaves the network as it is.
 for task in $(ctr --namespace k8s.io tasks list --quiet); do ctr --namespace k8s.io tasks delete --force "$task" >&2 || true; done
 for container in $(ctr --namespace k8s.io containers list --quiet); do ctr --namespace k8s.io containers delete "$container" >&2 || true; done
+# A shim outlives its containers now and then.
+pkill -KILL -f '^[^ ]*containerd-shim[^ ]* -namespace k8s.io ' || true
 [ ! -d /var/lib/etcd ] || find /var/lib/etcd -mindepth 1 -delete
 rm -rf /etc/cni/net.d/10-flannel.conflist /var/lib/cni /run/flannel /etc/kubestead/kubeadm.yaml /var/lib/kubestead/in-service
 for device in cni0 flannel.1 kube-ipvs0; do ip link delete "$device" 2>/dev/null || true; done

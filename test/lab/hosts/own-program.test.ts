@@ -44,12 +44,23 @@ test("a network that drops full-size packets fails up, which names the MTU", asy
   await run(lab.network.inside(["ip", "route", "add", muscle.address, "dev", "cluster", "mtu", "1300"]));
   await run(lab.network.inside(["ip", "link", "set", "cluster", "mtu", "1400"]));
 
+  expect(await stack.failingUp()).toContain("muscle: small packets get to brain, but ones of 1400 bytes are lost");
+  await setSwitchPortMtu(1400);
+  await run(lab.network.inside(["ip", "route", "delete", muscle.address]));
+});
+
+test("so does one that drops only the pod network's", async () => {
+  await muscle.shell(`apt-get -qy install nftables >/dev/null
+    nft 'add table ip hole; add chain ip hole in { type filter hook input priority 0; }; add rule ip hole in udp dport 8472 meta length > 1300 drop'`);
+  stack.writeConfig({
+    ...config,
+    "own-program:kubernetes": { ...(config["own-program:kubernetes"] as object), timeoutSeconds: 60 },
+  });
   expect(await stack.failingUp()).toMatch(/small packets get from \w+ to \w+, but ones of 1350 bytes are lost/);
 });
 
 test("once the network is mended, the same program ends with Ready nodes on containerd 2", async () => {
-  await setSwitchPortMtu(1400);
-  await run(lab.network.inside(["ip", "route", "delete", muscle.address]));
+  await muscle.shell("nft delete table ip hole");
   await stack.up();
 
   const kubectl = await Kubectl.of(stack);

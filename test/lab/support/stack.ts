@@ -118,11 +118,20 @@ export class Stack {
       child.stdout.on("data", (text) => cue.test((output += text)) && resolve(undefined));
       child.on("exit", () => reject(new Error(`pulumi up ended before ${cue}:\n${diagnostics(output)}`)));
     });
-    await when();
+    await when().catch((error) => Promise.reject(new Error(`${error.message}\n${diagnostics(output)}`)));
     await new Promise((resolve) => child.on("exit", resolve).kill("SIGKILL"));
     this.record(`$ pulumi up (killed)\n${output}`);
     // Pulumi's own lock outlives it.
     await this.pulumi("cancel", "--yes");
+  }
+
+  /** Runs a command on a node, through the stack's own `sshConfig` and `sshPrivateKey` outputs. */
+  async ssh(node: string, command: string) {
+    const { sshConfig, sshPrivateKey } = await this.outputs();
+    fs.writeFileSync(path.join(this.folder, "ssh_config"), sshConfig);
+    fs.writeFileSync(path.join(this.folder, "ssh_key"), sshPrivateKey, { mode: 0o600 });
+    const ssh = ["ssh", "-F", "ssh_config", "-i", "ssh_key", "-o", "BatchMode=yes", node, command] as const;
+    return (await run(lab.network.inside(ssh), this.options())).trim();
   }
 
   /** Runs a command whose output may hold secrets, and so is not logged. */

@@ -1,0 +1,157 @@
+import * as pulumi from "@pulumi/pulumi";
+import { AddressRange } from "../../model/addresses";
+import { type ClusterPlan, hostSettingsFor } from "../../model/cluster-plan";
+import { hardwareOptions } from "../../model/config/libvirt";
+import type { LibvirtPlan, LibvirtVm } from "../../model/layout/libvirt";
+import { macAddress } from "../../model/libvirt/identifiers";
+import { jumpCommandFor } from "../../model/libvirt/uri";
+import { isControlPlane } from "../../model/machine";
+import { marksFor } from "../../model/node-marks";
+import { mapValues } from "../../model/objects";
+import { formatSize } from "../../model/sizes";
+import { protectHostSettings, protectSpec } from "../kubernetes/secrets";
+import { type MachineArgs, type SshArgs, withSecretsHidden } from "../machine";
+import { Managed } from "../managed";
+import { CloudInitDisk } from "./cloud-init-disk";
+import { type ClusterDuties, Domain } from "./domain";
+import { HypervisorResources } from "./hypervisor";
+import { Volume } from "./volume";
+
+export interface FleetArgs {
+  clusterName: string;
+  plan: LibvirtPlan;
+  /** When the VMs become a cluster, so that a restart drains its node. */
+  cluster?: ClusterPlan;
+  secretSettings: boolean;
+}
+
+/** The VMs of a stack file's `libvirt` and `pools`. */
+export class Fleet extends pulumi.ComponentResource {
+  readonly machines: { vm: LibvirtVm; machine: MachineArgs }[];
+  /** The key that kubestead logs in with. It is made once, so that every operator and CI job has the same. */
+  readonly privateKey: pulumi.Output<string>;
+  private readonly publicKey: pulumi.Output<string>;
+  private readonly controlPlanes: LibvirtVm[];
+
+  constructor(
+    private readonly prefix: string,
+    private readonly args: FleetArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    super("kubestead:libvirt:Fleet", prefix, {}, options);
+    const { clusterName, plan } = args;
+    const key = new Managed("SshKey", prefix, {}, { parent: this, additionalSecretOutputs: ["privateKey"] }, [
+      "privateKey",
+      "publicKey",
+    ]);
+    this.privateKey = key.output("privateKey");
+    this.publicKey = key.output("publicKey");
+    this.controlPlanes = plan.nodes.filter(({ role }) => isControlPlane(role));
+
+    const hosts = new Map<string, HypervisorResources>();
+    this.machines = plan.nodes.map((vm) => {
+      const host =
+        hosts.get(vm.hypervisor.name) ??
+        new HypervisorResources(prefix, clusterName, vm.hypervisor, plan, { parent: this });
+      hosts.set(vm.hypervisor.name, host);
+      const hostKey = this.declareVm(vm, host).hostKey as pulumi.Output<string>;
+      // A new system disk brings a new host key. The machine id can stay, since systemd derives it from the domain's UUID.
+      return {
+        vm,
+        machine: { address: vm.address, ssh: { ...this.login(vm), hostKey }, identity: hostKey, disposable: true },
+      };
+    });
+    this.registerOutputs({});
+  }
+
+  private login({ address, hypervisor }: LibvirtVm): SshArgs {
+    const { jumpHost, network, cloudInit } = this.args.plan.libvirt;
+    // VMs on a bridge are on the hypervisor's own network, and need no jump.
+    const through =
+      jumpHost === undefined ? (network.bridge === undefined ? hypervisor.uri : undefined) : `qemu+ssh://${jumpHost}`;
+    return {
+      host: address,
+      user: cloudInit.user,
+      privateKey: this.privateKey,
+      jumpCommand: through === undefined ? undefined : jumpCommandFor(through),
+    };
+  }
+
+  /** Resources are named without the cluster's name, so that changing it is refused and does not replace them. */
+  private declareVm(vm: LibvirtVm, host: HypervisorResources): Domain {
+    const { libvirt, gateway } = this.args.plan;
+    const { cidr, mtu, domain, dns = [gateway] } = libvirt.network;
+    const { rebuild = 0, dataDisks = {}, nics = [] } = vm.settings;
+    const [id, parent, pool] = [`${this.prefix}/${vm.pool}-${vm.number}`, { parent: this }, host.pool];
+    const extraNics = nics.map((nic, index) => ({
+      network: host.networkFor(nic),
+      mtu: nic.mtu,
+      mac: macAddress(vm.name, vm.address, index + 1),
+    }));
+
+    // A rebuild makes new volumes beside the old, which Pulumi deletes only after every node is back.
+    const generation = rebuild === 0 ? "" : `.${rebuild}`;
+    const first = {
+      pool,
+      name: vm.name + generation,
+      renewal: `Raise pools.${vm.pool}.rebuild to rebuild the pool's VMs, one at a time.`,
+    };
+    const systemDisk = new Volume(
+      id + generation,
+      { ...first, size: formatSize(vm.diskBytes), backing: host.imageFor(vm) },
+      parent,
+    );
+    const primary = { mac: vm.mac, address: `${vm.address}/${AddressRange.parse(cidr).prefix}`, gateway, dns, mtu };
+    const guest = {
+      ...{ ...first, ...libvirt.cloudInit, hostname: vm.name, domain },
+      authorizedKeys: [...libvirt.cloudInit.authorizedKeys, this.publicKey],
+      nics: [primary, ...extraNics.map(({ mac, mtu }) => ({ mac, mtu }))],
+    };
+
+    const args = {
+      ...(mapValues(hardwareOptions, (_schema, key) => libvirt[key as keyof typeof hardwareOptions]) as object),
+      ...{ name: vm.name, cpus: vm.cpus, memory: formatSize(vm.memoryBytes), systemDisk, ssh: this.login(vm) },
+      dataDisks: mapValues(
+        dataDisks,
+        (size, disk) => new Volume(`${id}.${disk}`, { pool, name: `${vm.name}.${disk}`, size }, parent),
+      ),
+      cloudInit: new CloudInitDisk(id + generation, guest, parent),
+      nics: [{ network: host.network, mac: vm.mac }, ...extraNics],
+      autostart: libvirt.autostart,
+      bootTimeoutSeconds: libvirt.bootTimeoutSeconds,
+    };
+    return new Domain(id, args, parent, this.duties(vm));
+  }
+
+  private duties(vm: LibvirtVm): ClusterDuties {
+    const { plan, cluster, secretSettings } = this.args;
+    const { pool, address, role, hypervisor, settings } = vm;
+    const { rebuild = 0, discardDisks = [] } = settings;
+    const guard = {
+      pool,
+      address,
+      hypervisor: hypervisor.name,
+      user: plan.libvirt.cloudInit.user,
+      rebuild,
+      discardDisks,
+    };
+    if (cluster === undefined) return { guard };
+
+    const { drain, maxUnavailable, allowApiDowntime, timeoutSeconds } = cluster.kubernetes;
+    const controlPlane = isControlPlane(role);
+    const peers = this.controlPlanes.map((peer) => {
+      const { name, address, hypervisor } = peer;
+      return [name, { name, address, uri: hypervisor.uri, ssh: withSecretsHidden(this.login(peer)) }] as const;
+    });
+    return {
+      guard: { ...guard, controlPlanes: controlPlane ? { count: peers.length, allowApiDowntime } : undefined },
+      node: {
+        ...{ address, controlPlane, drain, maxUnavailable, allowApiDowntime, timeoutSeconds },
+        marks: marksFor(role, vm),
+        spec: protectSpec(cluster.spec, secretSettings),
+        settings: protectHostSettings(hostSettingsFor(cluster, role), secretSettings),
+        controlPlanes: Object.fromEntries(peers),
+      },
+    };
+  }
+}

@@ -1,0 +1,79 @@
+import * as pulumi from "@pulumi/pulumi";
+import { z } from "zod";
+import { size } from "../../model/config/fields";
+import { checksum, imageSource, objectName } from "../../model/config/libvirt";
+import { imageVolumeName } from "../../model/libvirt/images";
+import { toBytes } from "../../model/sizes";
+import { Managed } from "../managed";
+import { validated } from "../user-errors";
+import type { Pool } from "./pool";
+
+interface SharedArgs {
+  pool: Pool;
+  /** The volume's name, without an extension. The resource's name by default. */
+  name?: string;
+}
+
+export interface ImageVolumeArgs extends SharedArgs {
+  /** A path or an HTTP(S) URL. qcow2 or raw; plain, compressed, or in a Vagrant `.box`. */
+  source: string;
+  /** The SHA-256 or SHA-512 of the file as it is published. */
+  checksum?: string;
+}
+
+export interface DiskVolumeArgs extends SharedArgs {
+  /** Such as `40Gi`. It can grow, and never shrink. */
+  size: string;
+  /** A base image in the same pool to start from, copy-on-write. Without it the disk is blank. */
+  backing?: Volume;
+  /** What preview tells the user to do to get a newer base image onto this disk. */
+  renewal?: string;
+}
+
+export type VolumeArgs = ImageVolumeArgs | DiskVolumeArgs;
+
+const imageSchema = z.strictObject({ name: objectName, source: imageSource, checksum: checksum.optional() });
+const diskSchema = z.strictObject({
+  name: objectName,
+  size,
+  renewal: z.string().default("To use it, make a Volume with a new name."),
+});
+
+/** A base image, an overlay on one, or a blank disk. */
+export class Volume extends pulumi.ComponentResource {
+  readonly pool: Pool;
+  /** Its name in the pool. */
+  readonly volumeName: string;
+  /** Absent for a base image, which no VM may write to. */
+  readonly bytes?: number;
+
+  constructor(name: string, args: VolumeArgs, options?: pulumi.ComponentResourceOptions) {
+    super("kubestead:libvirt:Volume", name, {}, options);
+    const { pool, backing, ...settings } = { backing: undefined, ...args, name: args.name ?? name };
+    const place = { uri: pool.uri, owner: pool.owner, pool: pool.poolName };
+    const childOptions = { parent: this, dependsOn: backing ? [pool, backing] : [pool] };
+    this.pool = pool;
+
+    if ("source" in settings) {
+      const { name: stem, ...image } = validated(name, imageSchema, settings);
+      this.volumeName = imageVolumeName(stem, image);
+      new Managed("LibvirtImage", name, { ...place, volume: this.volumeName, image }, childOptions);
+    } else {
+      const disk = validated(name, diskSchema, settings);
+      if (backing !== undefined && (backing.pool !== pool || backing.bytes !== undefined)) {
+        throw new pulumi.RunError(`${name}.backing: must be a Volume with a source, in the same Pool.`);
+      }
+      this.volumeName = `${disk.name}.qcow2`;
+      this.bytes = toBytes(disk.size);
+      const inputs = {
+        ...place,
+        volume: this.volumeName,
+        bytes: this.bytes,
+        backing: backing?.volumeName,
+        renewal: disk.renewal,
+      };
+      new Managed("LibvirtDisk", name, inputs, childOptions);
+    }
+    this.registerOutputs({});
+  }
+}

@@ -1,0 +1,114 @@
+import { AddressRange } from "../addresses";
+import type { ClusterConfig } from "../config/cluster";
+import { DEFAULT_URI, type LibvirtConfig } from "../config/libvirt";
+import type { Endpoint } from "../endpoint";
+import type { Problem } from "../errors";
+import { macAddress } from "../libvirt/identifiers";
+import type { ImageSource } from "../libvirt/images";
+import { isControlPlane } from "../machine";
+import { groupBy } from "../objects";
+import { GATEWAY_OFFSET } from "./pool-addresses";
+import { type PlannedVm, planPools } from "./pools";
+
+export interface Hypervisor {
+  name: string;
+  uri: string;
+}
+
+export interface LibvirtVm extends PlannedVm {
+  hypervisor: Hypervisor;
+  mac: string;
+  image: ImageSource;
+}
+
+export interface LibvirtPlan {
+  libvirt: LibvirtConfig;
+  hypervisors: Hypervisor[];
+  gateway: string;
+  nodes: LibvirtVm[];
+}
+
+const MOST_DATA_DISKS = 16;
+
+function* settingProblems(
+  { pools }: ClusterConfig,
+  { libvirt, hypervisors, gateway }: Omit<LibvirtPlan, "nodes">,
+): Generator<Problem> {
+  const { cidr, existing, bridge } = libvirt.network;
+  if (Object.keys(pools).length === 0) yield { path: ["pools"], message: "is required with libvirt" };
+  if (!AddressRange.parse(cidr).has(gateway))
+    yield { path: ["libvirt", "network", "gateway"], message: `${gateway} is outside ${cidr}` };
+  if (hypervisors.length > 1 && (existing ?? bridge) === undefined) {
+    yield {
+      path: ["libvirt", "network"],
+      message: "needs bridge or existing: VMs on several hypervisors must share one network",
+    };
+  }
+  for (const field of ["name", "uri"] as const) {
+    for (const [value, same] of groupBy(hypervisors, (each) => each[field])) {
+      if (same.length > 1) yield { path: ["libvirt", "hypervisors"], message: `duplicate ${field} ${value}` };
+    }
+  }
+  const names = hypervisors.map(({ name }) => name);
+  for (const [name, pool] of Object.entries(pools)) {
+    const at = (key: string, message: string): Problem => ({ path: ["pools", name, key], message });
+    const unknown = pool.hypervisors?.find((each) => !names.includes(each));
+    if (unknown !== undefined) yield at("hypervisors", `"${unknown}" is not one of ${names.join(", ")}`);
+    if (pool.imageChecksum !== undefined && pool.image === undefined)
+      yield at("imageChecksum", "goes with the pool's own image");
+    if (Object.keys(pool.dataDisks ?? {}).length > MOST_DATA_DISKS)
+      yield at("dataDisks", `may have at most ${MOST_DATA_DISKS} disks`);
+  }
+}
+
+export function planLibvirt(
+  config: ClusterConfig,
+  libvirt: LibvirtConfig,
+  endpoint: Endpoint | undefined,
+  problems: Problem[],
+): LibvirtPlan {
+  const only = { name: "default", uri: libvirt.uri ?? DEFAULT_URI };
+  const hypervisors = libvirt.hypervisors ?? [only];
+  const { cidr, gateway = AddressRange.parse(cidr).at(GATEWAY_OFFSET) } = libvirt.network;
+  problems.push(...settingProblems(config, { libvirt, hypervisors, gateway }));
+
+  const reserved = { [gateway]: "the gateway" };
+  if (endpoint?.routerId !== undefined) {
+    if (endpoint.host === gateway)
+      problems.push({ path: ["kubernetes", "endpoint", "virtualIp"], message: `${gateway} is the gateway` });
+    reserved[endpoint.host] = "the API's virtual IP";
+  }
+  const nodes = planPools(config, cidr, reserved, problems).map((vm) => {
+    const { image, imageChecksum, hypervisors: choices = hypervisors.map(({ name }) => name) } = vm.settings;
+    const chosen = choices[(vm.number - 1) % choices.length];
+    return {
+      ...vm,
+      hypervisor: hypervisors.find(({ name }) => name === chosen) ?? only,
+      mac: macAddress(vm.name, vm.address, 0),
+      image:
+        image === undefined
+          ? { source: libvirt.image, checksum: libvirt.imageChecksum }
+          : { source: image, checksum: imageChecksum },
+    };
+  });
+  return { libvirt, hypervisors, gateway, nodes };
+}
+
+export function libvirtWarnings({ hypervisors, nodes }: LibvirtPlan): Problem[] {
+  const warnings: Problem[] = [];
+  const controlPlanes = nodes.filter(({ role }) => isControlPlane(role));
+  for (const [name, together] of groupBy(controlPlanes, ({ hypervisor }) => hypervisor.name)) {
+    if (together.length <= Math.ceil(controlPlanes.length / hypervisors.length)) continue;
+    warnings.push({
+      path: ["pools"],
+      message: `${together.length} of ${controlPlanes.length} control planes are on ${name}. Spread them with a pool's hypervisors`,
+    });
+  }
+  if (nodes.some(({ image }) => image.checksum === undefined && /^https?:/i.test(image.source))) {
+    warnings.push({
+      path: ["libvirt", "image"],
+      message: "a downloaded image has no imageChecksum, so it is not verified",
+    });
+  }
+  return warnings;
+}

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { nodePath } from "../clients/kubernetes/api";
+import { ApiServer } from "../clients/kubernetes/api-server";
+import type { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { report, waitFor } from "../clients/progress";
+import { Host } from "../clients/ssh/host";
+import type { ClusterSpec } from "../model/cluster-spec";
+import type { NodeMarks } from "../model/config/fields";
+import type { DrainPolicy } from "../model/config/kubernetes";
+import { messageOf, UserError } from "../model/errors";
+import type { HostSettings } from "../model/host-settings";
+import { isReady, type Node, whyNodeIsNotReady } from "../model/kubernetes-objects";
+import type { KnownMachine } from "../model/machine";
+import { BOOT_ID } from "../model/scripts/guest";
+import { drain, uncordon } from "./drain";
+import { removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
+import { holdingLease, rolling } from "./gates";
+import { join } from "./join";
+import { mark } from "./mark";
+import { beginOutage, endOutage, whyNotNow } from "./outages";
+import { prepare } from "./prepare";
+
+const RETRY_SECONDS = 5;
+
+/** What it takes to bring a node back after its machine was restarted or rebuilt. */
+export interface NodeUpkeep {
+  controlPlane: boolean;
+  marks: NodeMarks;
+  spec: ClusterSpec;
+  settings: HostSettings;
+  drain: DrainPolicy;
+  maxUnavailable: number;
+  allowApiDowntime: boolean;
+  timeoutSeconds: number;
+}
+
+/** A change to a machine, made by its backend. */
+export interface MachineChange {
+  name: string;
+  address: string;
+  /** It loses its system disk, and with it all that made it a node. */
+  rebuilds: boolean;
+  findCluster(): Promise<{ link: ClusterLink; answers: boolean } | undefined>;
+  /** False when a killed run has got past the restart. */
+  isPending(): Promise<boolean>;
+  apply(): Promise<KnownMachine>;
+}
+
+async function takeOut(link: ClusterLink, change: MachineChange, upkeep: NodeUpkeep): Promise<void> {
+  const node = await link.api.find<Node>(nodePath(change.name));
+  if (node !== undefined) await drain(link.api, node, upkeep.drain);
+  await beginOutage(link.api, change.name);
+  if (change.rebuilds && upkeep.controlPlane) await removeEtcdMember(link, change);
+}
+
+async function awaitReturn(
+  link: ClusterLink,
+  machine: KnownMachine,
+  { controlPlane, spec, timeoutSeconds }: NodeUpkeep,
+): Promise<void> {
+  const { name } = machine;
+  const bootId = (await Host.of(machine).run("reading its boot id", BOOT_ID)).trim();
+  if (controlPlane) {
+    await waitFor(name, "its API server", timeoutSeconds, () =>
+      ApiServer.open(machine, link.access.id).then(() => undefined, messageOf),
+    );
+    await waitForHealthyEtcd(link, name);
+  }
+  await waitFor(name, "it to be Ready", timeoutSeconds, async () => {
+    const node = await link.api.find<Node>(nodePath(name));
+    // For a while the Node still shows the state from before the restart.
+    if (node?.status?.nodeInfo?.bootID !== bootId) return "its kubelet has not reported since the restart";
+    return isReady(node) || spec.cni === "none" ? undefined : whyNodeIsNotReady(node);
+  });
+}
+
+async function cycle(link: ClusterLink, change: MachineChange, upkeep: NodeUpkeep): Promise<KnownMachine> {
+  const { name, rebuilds } = change;
+  const { controlPlane, marks, maxUnavailable } = upkeep;
+  const wasNode = (await link.api.find(nodePath(name))) !== undefined;
+  // Its host key is about to change, and this link knows only the old one.
+  if (rebuilds) link.avoid(name);
+  if (await change.isPending()) await takeOut(link, change, upkeep);
+  const machine = await change.apply();
+  link.reconnect();
+  if (rebuilds) {
+    await prepare(machine, link.access.id, upkeep.settings);
+    await join(link, upkeep.spec, { machine, controlPlane, taints: marks.taints, maxUnavailable, isReplacement: true });
+    await mark(link.api, name, marks);
+  }
+  if (wasNode || rebuilds) await awaitReturn(link, machine, upkeep);
+  await uncordon(link.api, name);
+  await endOutage(link.api, name);
+  report(name, "is back");
+  return machine;
+}
+
+/** Returns the machine, or else why it is not this node's turn. */
+async function attempt(change: MachineChange, upkeep: NodeUpkeep): Promise<KnownMachine | string> {
+  const cluster = await change.findCluster();
+  if (cluster === undefined) return change.apply();
+  if (!cluster.answers) {
+    // More memory may be just what the API server needs.
+    if (upkeep.allowApiDowntime && upkeep.controlPlane && !change.rebuilds) return change.apply();
+    return "no API server answers, so it cannot be drained";
+  }
+  const { link } = cluster;
+  return holdingLease(
+    link,
+    change.name,
+    async () => (await whyNotNow(link, { ...upkeep, name: change.name })) ?? cycle(link, change, upkeep),
+  );
+}
+
+/** Restarts or rebuilds a node's machine in its turn: drained first, and Ready again before the next one goes. */
+export async function restartNode(change: MachineChange, upkeep: NodeUpkeep): Promise<KnownMachine> {
+  const { name } = change;
+  const { spec, controlPlane, maxUnavailable, timeoutSeconds } = upkeep;
+  // The turn is given up between tries, because the node in the way may be waiting for it.
+  for (let waited = 0; ; waited += RETRY_SECONDS) {
+    const turn = { width: maxUnavailable, alone: controlPlane };
+    let started = 0;
+    const timed = (): Promise<KnownMachine | string> => {
+      started = Date.now();
+      return attempt(change, upkeep);
+    };
+    const outcome = await rolling(`restart ${spec.name}`, name, timed, turn);
+    if (typeof outcome !== "string") return outcome;
+    if (waited === 0) report(name, `waiting for its turn: ${outcome}`);
+    waited += (Date.now() - started) / 1000;
+    if (waited >= timeoutSeconds)
+      throw new UserError(`${name}: left as it was, after ${timeoutSeconds} s of waiting: ${outcome}.`);
+    await sleep(RETRY_SECONDS * 1000);
+  }
+}

@@ -1,0 +1,105 @@
+import { StoragePool } from "../../clients/libvirt/storage-pool";
+import { digest } from "../../model/libvirt/identifiers";
+import type { ImageSource } from "../../model/libvirt/images";
+import type { Seed } from "../../model/libvirt/seed";
+import { canonical } from "../../model/objects";
+import { formatSize } from "../../model/sizes";
+import { ensureDisk, ensureImage, ensureSeed } from "../../operations/libvirt/disks";
+import { removeVolume, retireImage, type VolumeAccess, volumeExists } from "../../operations/libvirt/volumes";
+import { isKnown, type Provider } from "../provider";
+import { requireSameHypervisor } from "./relocation";
+
+const refuseMove = (before: VolumeAccess, after: VolumeAccess): string[] =>
+  before.pool === after.pool && before.volume === after.volume
+    ? []
+    : [`The volume ${before.volume} cannot be renamed or moved to another pool. Put the old value back.`];
+
+const stayPut = (before: VolumeAccess, after: VolumeAccess): Promise<void> =>
+  requireSameHypervisor(`The volume ${before.volume}`, before, after, () =>
+    volumeExists({ ...before, uri: after.uri }),
+  );
+
+const observe = async (access: VolumeAccess): Promise<object | "gone"> =>
+  (await volumeExists(access)) === false ? "gone" : {};
+
+/** A base image. Its volume is named after its source, so a new image is a new volume beside the old. */
+export const libvirtImage: Provider<VolumeAccess & { image: ImageSource }> = {
+  refusals: (before, after) => refuseMove(before, { ...after, volume: before.volume }),
+  compared: ({ uri, volume }) => ({ uri, volume }),
+  id: ({ volume }) => volume,
+
+  async create(inputs) {
+    await ensureImage(inputs, inputs.image);
+    return {};
+  },
+
+  async update(before, after) {
+    await stayPut(before, after);
+    if (before.volume === after.volume) return {};
+    await ensureImage(after, after.image);
+    await retireImage({ ...before, uri: after.uri });
+    return {};
+  },
+
+  read: observe,
+  delete: retireImage,
+};
+
+/** How the user asks for a new disk, for messages. */
+export interface Renewable {
+  renewal: string;
+}
+
+/** An overlay or a blank disk. It grows in place, and keeps the image that it was made from. */
+export const libvirtDisk: Provider<
+  VolumeAccess & Renewable & { bytes: number; backing?: string },
+  { madeFrom?: string }
+> = {
+  refusals(before, after) {
+    const shrinks = `${before.volume} cannot shrink from ${formatSize(before.bytes)} to ${formatSize(after.bytes)}: that would cut off its data. Put the old size back.`;
+    return [...refuseMove(before, after), ...(after.bytes < before.bytes ? [shrinks] : [])];
+  },
+  notes: ({ madeFrom }, { volume, backing, renewal }) =>
+    madeFrom === backing ? [] : [`${volume} keeps its old image; the new one applies to new disks only. ${renewal}`],
+  compared: ({ uri, bytes }) => ({ uri, bytes }),
+  id: ({ volume }) => volume,
+  create: async (inputs) => ({ madeFrom: await ensureDisk(inputs, inputs.bytes, inputs.backing) }),
+
+  async update(before, after) {
+    await stayPut(before, after);
+    return this.create(after, after.volume);
+  },
+
+  async read(state) {
+    const exists = await volumeExists(state);
+    if (!exists) return exists === false ? "gone" : {};
+    const { bytes } = await StoragePool.at(state).describe(state.volume);
+    return { drift: bytes < state.bytes ? `it has only ${formatSize(bytes)}` : undefined };
+  },
+
+  delete: removeVolume,
+};
+
+/** A NoCloud disk. cloud-init acts on it once, so it is never rewritten. `written` is a digest, and may be of a secret. */
+export const libvirtSeed: Provider<VolumeAccess & Renewable & { seed: Seed }, { written: string }> = {
+  refusals: refuseMove,
+  notes: ({ written }, { seed, renewal }) =>
+    !isKnown(seed) || written === digest(canonical(seed))
+      ? []
+      : [`${seed.hostname} keeps its old cloud-init settings; the new ones apply to new VMs only. ${renewal}`],
+  compared: ({ uri }) => uri,
+  id: ({ volume }) => volume,
+
+  async create(inputs) {
+    await ensureSeed(inputs, inputs.seed);
+    return { written: digest(canonical(inputs.seed)) };
+  },
+
+  async update(before, after) {
+    await stayPut(before, after);
+    return { written: before.written };
+  },
+
+  read: observe,
+  delete: removeVolume,
+};
