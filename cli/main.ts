@@ -1,22 +1,83 @@
-import { Command } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { UserError } from "../model/errors";
-import { check } from "./check";
+import { redact } from "../model/redact";
 
 const program = new Command("kubestead")
   .description("Self-managed Kubernetes from one Pulumi stack file")
   .showHelpAfterError();
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function count(text: string): number {
+  if (!/^[1-9]\d?$/.test(text)) throw new InvalidArgumentError("It must be a number from 1 to 99.");
+  return Number(text);
+}
+
+// Each command loads only what it uses.
 program
   .command("check")
   .description("validate a stack file and print its layout, without any network")
   .argument("<stackfile>", "such as Pulumi.dev.yaml")
   .option("--json", "print the layout as JSON")
-  .action(check);
+  .action(async (file: string, options: object) => (await import("./check")).check(file, options));
+
+program
+  .command("seed")
+  .description("copy images into a registry; credentials come from Docker's config file")
+  .argument("<source>", "a docker save archive, an OCI layout, a registry's storage, a bundle, or a list of images")
+  .requiredOption("--to <url>", "https://HOST[:PORT][/PREFIX], or http:// for a registry without TLS")
+  .option("--ca <file>", "a private CA to trust")
+  .option("--ssh <host>", "reach the registry from this host, by your own ssh: [USER@]HOST[:PORT]")
+  .option("--name <image>", "the name for an image that has none in the source")
+  .option("--arch <architecture>", "refuse a source in which an image lacks this; may be repeated", repeated)
+  .option("--base <bundle>", "for a delta, a bundle that it builds on; may be repeated", repeated)
+  .option("--key <file>", "the public key that a bundle must be signed with")
+  .option("--parallel <count>", "uploads at once (default: 6)", count)
+  .option("--json", "print the result as JSON")
+  .action(async (source: string, options: { to: string }) => (await import("./seed")).seedCommand(source, options));
+
+const bundle = program.command("bundle").description("make and inspect bundles for a site without internet");
+
+bundle
+  .command("create")
+  .description("fetch all that a stack needs; run it again to resume")
+  .argument("<stackfile>", "a stack file with `offline`")
+  .option("-o, --output <file>", "where to write it (default: the stack's offline.bundle)")
+  .option("--sign <file>", "sign it with this PEM private key")
+  .option("--split <size>", "write parts of at most this size, such as 4G")
+  .option("--base <bundle>", "leave out what this older bundle has")
+  .action(async (file: string, options: object) => (await import("./bundle")).create(file, options));
+
+bundle
+  .command("list")
+  .description("print what a bundle holds")
+  .argument("<bundle>")
+  .option("--json", "print its manifest")
+  .action(async (file: string, options: object) => (await import("./bundle")).list(file, options));
+
+bundle
+  .command("verify")
+  .description("check every byte of a bundle")
+  .argument("<bundle>")
+  .option("--key <file>", "the public key that it must be signed with")
+  .option("--base <bundle>", "for a delta, a bundle that it builds on; may be repeated", repeated)
+  .option("--stack <stackfile>", "also check that it has all that this stack needs")
+  .action(async (file: string, options: object) => (await import("./bundle")).verify(file, options));
 
 // A reader such as `head` may stop early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+// By way of `exit`, which removes scratch files.
+process.once("SIGINT", () => process.exit(130)).once("SIGTERM", () => process.exit(143));
 
-program.parseAsync().catch((error: unknown) => {
-  console.error(error instanceof UserError ? error.message : error);
-  process.exitCode = 1;
-});
+const exit = (code: number): void => void process.stdout.write("", () => process.exit(code));
+
+// Idle connections would keep it waiting otherwise.
+program.parseAsync().then(
+  () => exit(0),
+  (error: unknown) => {
+    // A system error, such as a full disk, is no bug of ours either.
+    const isExplained = error instanceof UserError || (error instanceof Error && "syscall" in error);
+    console.error(isExplained ? redact(error.message) : error);
+    exit(1);
+  },
+);

@@ -1,13 +1,13 @@
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
+
 import { createReadStream, createWriteStream } from "node:fs";
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { Readable, Writable } from "node:stream";
-import { buffer, text } from "node:stream/consumers";
+import { type Readable, Writable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
+import type { BundleLocation } from "../model/bundle/manifest";
+import { vmImagePath } from "../model/bundle/needs";
 import { messageOf, UserError } from "../model/errors";
 import {
   type DiskFormat,
@@ -18,6 +18,10 @@ import {
   type Wrapping,
 } from "../model/libvirt/images";
 import { formatSize } from "../model/sizes";
+import { Bundle } from "./archive/bundle";
+import { decompress } from "./archive/decompress";
+import { writeChunks } from "./bytes";
+import { Http } from "./http";
 import { localPath } from "./local-files";
 import { report } from "./progress";
 
@@ -30,13 +34,14 @@ export interface DiskFile {
 }
 
 async function download(url: string): Promise<{ body: Readable; bytes: number }> {
-  const { Agent, EnvHttpProxyAgent, fetch } = await import("undici");
-  const hasProxy = Object.entries(process.env).some(([name, value]) => /^https?_proxy$/i.test(name) && value);
-  const dispatcher = new (hasProxy ? EnvHttpProxyAgent : Agent)({ headersTimeout: 60_000, bodyTimeout: 60_000 });
-  const response = await fetch(url, { dispatcher, headers: { "accept-encoding": "identity" } });
-  if (!response.ok || response.body === null)
-    throw new UserError(`the server answered ${response.status} ${response.statusText}`);
-  return { body: Readable.fromWeb(response.body), bytes: Number(response.headers.get("content-length")) };
+  const body = await new Http().download(url);
+  return { body, bytes: Number(body.headers["content-length"] ?? 0) };
+}
+
+async function copyFromBundle(location: BundleLocation, source: string, copy: string): Promise<string> {
+  const bundle = await Bundle.open(location);
+  await writeChunks(copy, bundle.read(bundle.manifest.files[vmImagePath(source)] ?? ""));
+  return copy;
 }
 
 /** Returns the file as it is published, verified. A local one is read where it is. */
@@ -91,25 +96,16 @@ async function extractDisk(archive: string, target: string): Promise<void> {
     );
 }
 
-async function unwrap(wrapping: Wrapping, file: string, target: string): Promise<void> {
-  if (wrapping === "tar") return extractDisk(file, target);
-  if (wrapping === "gzip") return pipeline(createReadStream(file), createGunzip(), createWriteStream(target));
-  const tool = spawn(wrapping, ["-d", "-c", "--", file], { stdio: ["ignore", "pipe", "pipe"] });
-  await once(tool, "spawn").catch(() => {
-    throw new UserError(`it is compressed with ${wrapping}, which is not installed`);
-  });
-  const [, complaint] = await Promise.all([
-    pipeline(tool.stdout, createWriteStream(target)),
-    text(tool.stderr),
-    once(tool, "close"),
-  ]);
-  if (tool.exitCode !== 0) throw new UserError(complaint.trim());
-}
+const unwrap = (wrapping: Wrapping, file: string, target: string): Promise<void> =>
+  wrapping === "tar" ? extractDisk(file, target) : writeChunks(target, decompress(wrapping, file));
 
 /** Fetches, verifies and unpacks an image, using `folder` for any copies. */
 export async function fetchImage(image: ImageSource, folder: string): Promise<DiskFile> {
   try {
-    let path = await obtain(image, join(folder, "download"));
+    const source = image.bundle
+      ? await copyFromBundle(image.bundle, image.source, join(folder, "bundled"))
+      : image.source;
+    let path = await obtain({ ...image, source }, join(folder, "download"));
     for (let depth = 0; depth <= MOST_WRAPPINGS; depth++) {
       const { size: bytes } = await stat(path);
       const content = identify(await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })), bytes);
@@ -123,7 +119,6 @@ export async function fetchImage(image: ImageSource, folder: string): Promise<Di
     }
     throw new UserError("it is packed too many times over");
   } catch (error) {
-    const cause = error instanceof TypeError && error.cause !== undefined ? error.cause : error;
-    throw new UserError(`Cannot use the image ${image.source}: ${messageOf(cause)}.`);
+    throw new UserError(`Cannot use the image ${image.source}: ${messageOf(error)}.`);
   }
 }

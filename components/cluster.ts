@@ -4,12 +4,14 @@ import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
 import { formatProblem } from "../model/errors";
 import { type Layout, planLayout } from "../model/layout/layout";
 import { libvirtWarnings } from "../model/layout/libvirt";
+import { needsOf } from "../model/layout/offline";
 import type { PlannedNode } from "../model/layout/planned-node";
 import { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 import { type ClusterNode, ControlPlaneNode, WorkerNode } from "./kubernetes/nodes";
 import { Fleet } from "./libvirt/fleet";
 import { type Listing, listMachines } from "./listing";
 import type { MachineArgs } from "./machine";
+import { AirGap, type MirrorAccess } from "./offline/air-gap";
 import { reportingMistakes } from "./user-errors";
 
 export interface ClusterArgs {
@@ -20,6 +22,8 @@ export interface ClusterArgs {
 }
 
 type Placed = PlannedNode & { machine: MachineArgs };
+
+const isNode = ({ role }: PlannedNode): boolean => role !== "none";
 
 function kubeadmSettings({
   config: { name, kubernetes, sources },
@@ -41,6 +45,8 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
   readonly endpoint?: pulumi.Output<string>;
   /** The key to log in to VMs with, as a secret. Absent for existing hosts. */
   readonly sshPrivateKey?: pulumi.Output<string>;
+  /** How to push to the offline mirror, as a secret. Absent without one. */
+  readonly mirror?: pulumi.Output<MirrorAccess>;
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
@@ -54,36 +60,49 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     super("kubestead:index:Cluster", name, {}, options);
     const kubeadm = kubeadmSettings(layout);
 
+    const airGap = this.airGap(name, layout);
+    this.mirror = airGap?.access;
+
     let placed: Placed[];
     if (layout.backend === "hosts") {
       placed = layout.nodes.map((host) => ({ ...host, machine: { address: host.address, ssh: host.ssh } }));
     } else {
       for (const warning of libvirtWarnings(layout)) void pulumi.log.warn(formatProblem(warning), this);
-      const cluster = kubeadm && planCluster(kubeadm, layout.nodes);
+      const cluster = kubeadm && planCluster(kubeadm, layout.nodes.filter(isNode));
+      const { name: clusterName, offline } = layout.config;
       const fleet = new Fleet(
         name,
-        { clusterName: layout.config.name, plan: layout, cluster, secretSettings },
+        { clusterName, plan: layout, cluster, secretSettings, offline: airGap && offline && { airGap, ...offline } },
         { parent: this },
       );
       placed = fleet.machines.map(({ vm, machine }) => ({ ...vm, machine }));
       this.sshPrivateKey = fleet.privateKey;
     }
 
+    const machines = Object.fromEntries(placed.map((each) => [each.name, each.machine]));
+    const supply = airGap && {
+      sources: airGap.sources,
+      platforms: airGap.platforms,
+      checked: airGap.checked,
+      serve: (after: pulumi.Resource) => airGap.serve(machines, after),
+    };
+    const nodes = kubeadm ? placed.filter(isNode).map((each) => this.node(name, each)) : [];
     const cluster =
-      kubeadm &&
-      new KubeadmCluster(
-        name,
-        { ...kubeadm, secretSettings, nodes: placed.map((each) => this.node(name, each)) },
-        { parent: this },
-      );
+      kubeadm && new KubeadmCluster(name, { ...kubeadm, secretSettings, nodes }, { parent: this }, supply);
     this.kubeconfig = cluster?.kubeconfig;
     this.endpoint = cluster?.endpoint;
     ({
       nodes: this.nodes,
       ansibleInventory: this.ansibleInventory,
       sshConfig: this.sshConfig,
-    } = cluster ?? listMachines(placed));
+    } = listMachines(placed, cluster?.trust));
     this.registerOutputs({});
+  }
+
+  private airGap(name: string, { config, nodes }: Layout): AirGap | undefined {
+    const [{ offline, sources }, needs] = [config, needsOf(config)];
+    const addresses = Object.fromEntries(nodes.map((node) => [node.name, node.address]));
+    return offline && needs && new AirGap(name, { offline, needs, sources, addresses }, { parent: this });
   }
 
   private node(prefix: string, { name, role, labels, taints, machine }: Placed): ClusterNode {

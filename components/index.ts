@@ -15,3 +15,5 @@ export {
 export * as libvirt from "./libvirt";
 export type { NodeSummary } from "./listing";
 export type { MachineArgs, SshArgs } from "./machine";
+export type { MirrorAccess } from "./offline/air-gap";
+export { RegistrySeed, type RegistrySeedArgs, type SeededImage } from "./offline/registry-seed";

@@ -25,9 +25,13 @@ export function show(value: unknown): string {
   return text.length > 80 ? `${text.slice(0, 77)}...` : text;
 }
 
-export function bulleted<Item>(lines: readonly Item[], describe: (item: Item) => string = String): string {
-  const rest = lines.length > MOST_SHOWN ? [`and ${lines.length - MOST_SHOWN} more`] : [];
-  return [...lines.slice(0, MOST_SHOWN).map(describe), ...rest].map((line) => `  - ${line}`).join("\n");
+export function bulleted<Item>(
+  lines: readonly Item[],
+  describe: (item: Item) => string = String,
+  most = MOST_SHOWN,
+): string {
+  const rest = lines.length > most ? [`and ${lines.length - most} more`] : [];
+  return [...lines.slice(0, most).map(describe), ...rest].map((line) => `  - ${line}`).join("\n");
 }
 
 export class ConfigError extends UserError {

@@ -1,8 +1,8 @@
-export const ROLES = ["control-plane", "worker", "both"] as const;
+export const ROLES = ["control-plane", "worker", "both", "none"] as const;
 export type Role = (typeof ROLES)[number];
 
-export const isControlPlane = (role: Role): boolean => role !== "worker";
-export const runsWorkloads = (role: Role): boolean => role !== "control-plane";
+export const isControlPlane = (role: Role): boolean => role === "control-plane" || role === "both";
+export const runsWorkloads = (role: Role): boolean => role === "worker" || role === "both";
 
 /** kubeadm's own minimums. */
 export const CONTROL_PLANE_NEEDS = { cpus: 2, memoryMib: 1700 };

@@ -16,6 +16,8 @@ export interface Requirements {
   needsCgroupV2: boolean;
   endpoint: Endpoint;
   apiServerPort: number;
+  /** Offline: those that the bundle is for, such as `debian-13/amd64`. */
+  platforms?: string[];
 }
 
 export interface Candidate {
@@ -37,6 +39,8 @@ function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements
   if (!SUPPORTED_SYSTEMS.includes(facts.os))
     yield `runs ${facts.os || "an unknown system"}; it needs one of ${SUPPORTED_SYSTEMS.join(", ")}`;
   if (!["amd64", "arm64"].includes(facts.arch)) yield `has the architecture ${facts.arch}; it needs amd64 or arm64`;
+  const platform = `${facts.os.replace(" ", "-")}/${facts.arch}`;
+  if (needs.platforms?.includes(platform) === false) yield `runs ${platform}, which is not in offline.platforms`;
   if (!facts.hasSystemd) yield "is not running systemd";
   if (!facts.hasMemoryCgroup)
     yield "has no memory cgroup. Add cgroup_enable=memory to its kernel command line and restart it";

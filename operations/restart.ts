@@ -78,10 +78,12 @@ async function cycle(link: ClusterLink, change: MachineChange, upkeep: NodeUpkee
   const { name, rebuilds } = change;
   const { controlPlane, marks, maxUnavailable } = upkeep;
   const wasNode = (await link.api.find(nodePath(name))) !== undefined;
-  // Its host key is about to change, and this link knows only the old one.
-  if (rebuilds) link.avoid(name);
+  const hasOthers = Object.keys(link.access.controlPlanes).some((each) => each !== name);
+  const useAgain = hasOthers ? link.avoid(name) : undefined;
   if (await change.isPending()) await takeOut(link, change, upkeep);
   const machine = await change.apply();
+  // After a rebuild it has a new host key, and this link knows only the old one.
+  if (!rebuilds) useAgain?.();
   link.reconnect();
   if (rebuilds) {
     await prepare(machine, link.access.id, upkeep.settings);

@@ -14,8 +14,9 @@ const FORMAT_VERSION = 1;
 type State = Tree & { formatVersion?: number; drift?: string };
 
 /** Pulumi's wire format has no `undefined`. */
-const stored = (...parts: object[]): State =>
-  JSON.parse(JSON.stringify(Object.assign({}, ...parts, { formatVersion: FORMAT_VERSION }))) as State;
+const plain = (value: object): State => JSON.parse(JSON.stringify(value)) as State;
+
+const stored = (inputs: object, added: object): State => plain({ ...inputs, ...added, formatVersion: FORMAT_VERSION });
 
 function opened(state: State): State {
   if ((state.formatVersion ?? 1) > FORMAT_VERSION)
@@ -42,10 +43,18 @@ function guarded<Args extends unknown[], Result>(
 
 export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
   return {
-    check: guarded((before: Tree, after: Tree) => {
+    check: guarded(async (old: Tree, after: Tree) => {
       provider.declared?.(after);
-      const reasons = Object.keys(before).length === 0 ? [] : (provider.refusals?.(before, after) ?? []);
-      return { inputs: after, failures: reasons.map((reason) => ({ property: "", reason })) };
+      const before = Object.keys(old).length === 0 ? undefined : old;
+      const reasons = (before && provider.refusals?.(before, after)) ?? [];
+      const examined = await provider.examine?.(before, after).catch((error: unknown) => {
+        if (!(error instanceof UserError)) throw error;
+        reasons.push(redact(error.message));
+      });
+      return {
+        inputs: examined ? plain(examined) : after,
+        failures: reasons.map((reason) => ({ property: "", reason })),
+      };
     }),
     diff: guarded((_id: string, state: State, inputs: Tree) => {
       for (const note of provider.notes?.(opened(state), inputs) ?? []) report("note", note);

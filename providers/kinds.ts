@@ -1,3 +1,4 @@
+import { bundleCheck } from "./bundle-check";
 import { clusterInit } from "./cluster-init";
 import { owner, sshKey } from "./generated";
 import { hostPreparation } from "./host-preparation";
@@ -6,9 +7,11 @@ import { libvirtNetwork } from "./libvirt/network";
 import { libvirtPool } from "./libvirt/pool";
 import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
 import { member } from "./member";
+import { mirror, mirrorCredentials } from "./mirror";
 import { podNetwork } from "./pod-network";
 import { preflightCheck } from "./preflight";
 import { readiness } from "./readiness";
+import { registrySeed } from "./registry-seed";
 
 /** The names are part of each resource's type and of its stored stub. Never rename one. */
 export const PROVIDERS = {
@@ -26,4 +29,8 @@ export const PROVIDERS = {
   LibvirtSeed: libvirtSeed,
   LibvirtNetwork: libvirtNetwork,
   LibvirtDomain: libvirtDomain,
+  BundleCheck: bundleCheck,
+  MirrorCredentials: mirrorCredentials,
+  Mirror: mirror,
+  RegistrySeed: registrySeed,
 };

@@ -19,6 +19,8 @@ export interface Drift {
 export interface Provider<Inputs, Added = object> {
   /** Called for each resource in the program, at preview too, so it may do no I/O. */
   declared?(inputs: Inputs): void;
+  /** At preview too: reads the local files that the inputs name, and returns the inputs with what it found. A `UserError` refuses them. */
+  examine?(before: Inputs | undefined, inputs: Inputs): Promise<Inputs>;
   /** Reasons to refuse an edit. They are shown at preview. */
   refusals?(before: Inputs, after: Inputs): string[];
   /** What the user should know of an edit that Pulumi's own diff does not say. Shown at preview. */

@@ -44,10 +44,11 @@ export class ClusterLink {
     }
   }
 
-  /** Keeps away from a control plane that is about to go. */
-  avoid(name: string): void {
+  /** Keeps away from a control plane that is about to go down, until the returned function is called. */
+  avoid(name: string): () => void {
     this.avoided.add(name);
     this.reconnect();
+    return () => void this.avoided.delete(name);
   }
 
   /** Chooses a control plane afresh at the next request. */

@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import { Semaphore } from "async-mutex";
 import { Client, type ClientChannel } from "ssh2";
 import type { SshAccess, SshLogin } from "../../model/machine";
+import type { Chunks } from "../bytes";
 import { authMethods } from "./credentials";
 import { LoginError, UnreachableError } from "./errors";
 import { algorithmsFor, formatKey } from "./host-keys";
@@ -19,6 +20,18 @@ export interface Finished {
 }
 
 export const describeLogin = ({ user = "root", host, port = 22 }: SshLogin): string => `${user}@${host}:${port}`;
+
+async function pour(chunks: Chunks, channel: ClientChannel): Promise<void> {
+  const closed = new Promise<"closed">((resolve) => channel.once("close", () => resolve("closed")));
+  for await (const chunk of chunks) {
+    // Copied, since ssh2 may keep a chunk after it has reported it written.
+    if (
+      (await Promise.race([closed, new Promise((written) => channel.write(Buffer.from(chunk), written))])) === "closed"
+    )
+      return;
+  }
+  channel.end();
+}
 
 /** One SSH connection, shared by every command and tunnel to a host. */
 export class Connection {
@@ -96,7 +109,7 @@ export class Connection {
     return this.channel((opened) => this.client.forwardOut("127.0.0.1", 0, host, port, opened), ` ${host}:${port}`);
   }
 
-  exec(command: string, input: string, seconds: number): Promise<Finished> {
+  exec(command: string, input: string | Chunks, seconds: number): Promise<Finished> {
     return this.sessions.runExclusive(async () => {
       const channel = await this.start(command);
       return new Promise<Finished>((resolve, reject) => {
@@ -120,7 +133,13 @@ export class Connection {
           if (code === undefined) reject(this.lost("the connection was lost during a command"));
           else resolve({ code: code ?? 128, ...output });
         });
-        channel.end(input);
+        if (typeof input === "string") channel.end(input);
+        // A failure to read is ours to report; one to write shows in how the command ends.
+        else
+          pour(input, channel).catch((error: Error) => {
+            reject(error);
+            channel.close();
+          });
       });
     });
   }

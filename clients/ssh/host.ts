@@ -3,6 +3,7 @@ import { lastLines, UserError } from "../../model/errors";
 import { type KnownMachine, type SshAccess, trustedAccess } from "../../model/machine";
 import { redact } from "../../model/redact";
 import { quote, type Script, wrapScript } from "../../model/scripts/shell";
+import type { Chunks } from "../bytes";
 import type { Connection } from "./connection";
 import { connectionTo } from "./pool";
 
@@ -21,16 +22,16 @@ interface RootShell {
 const rootShells = new WeakMap<Connection, Map<string | undefined, Promise<RootShell>>>();
 
 async function findRootShell(connection: Connection, user: string, password: string | undefined): Promise<RootShell> {
-  if (user === "root") return { command: "bash -s", preamble: "" };
+  if (user === "root") return { command: "bash", preamble: "" };
   // -k ignores a cached password, so that sudo asks always or never.
   const free = await connection.exec("sudo -k -n true", "", 60);
-  if (free.code === 0) return { command: "sudo -k -n bash -s", preamble: "" };
+  if (free.code === 0) return { command: "sudo -k -n bash", preamble: "" };
   if (password === undefined)
     throw new UserError(`${user} cannot use sudo: ${free.stderr.trim()}. Set ssh.sudoPassword, or log in as root.`);
   const asked = await connection.exec("sudo -k -S -p '' true", `${password}\n`, 60);
   if (asked.code !== 0)
     throw new UserError(`sudo refused ${user}: ${lastLines(asked.stderr, 1)}. Check ssh.sudoPassword.`);
-  return { command: "sudo -k -S -p '' bash -s", preamble: `${password}\n` };
+  return { command: "sudo -k -S -p '' bash", preamble: `${password}\n` };
 }
 
 /** Runs scripts on a host as root. Scripts and passwords travel on stdin, never on a command line. */
@@ -53,19 +54,33 @@ export class Host {
     return this.named(async () => {
       const connection = await connectionTo(this.access);
       const { command, preamble } = await this.rootShell(connection);
-      const { code, stdout, stderr } = await connection.exec(command, preamble + wrapScript(script), seconds);
+      const { code, stdout, stderr } = await connection.exec(`${command} -s`, preamble + wrapScript(script), seconds);
       if (code === 0) return stdout;
       const log = redact(stderr, [...secrets, this.access.password, this.access.sudoPassword]);
       throw new UserError(`${doing} failed (exit code ${code}):\n${lastLines(log).replace(/^/gm, "    ")}`);
     });
   }
 
-  /** A TCP connection to a port on the host's own loopback. */
-  async tunnel(port: number): Promise<Duplex> {
+  /** Runs a script that reads `data`. This one goes on the command line, so it must hold no secret. */
+  feed(doing: string, script: Script, data: Chunks): Promise<void> {
+    return this.named(async () => {
+      const connection = await connectionTo(this.access);
+      const { command, preamble } = await this.rootShell(connection);
+      async function* input(): Chunks {
+        if (preamble !== "") yield Buffer.from(preamble);
+        yield* data;
+      }
+      const { code, stderr } = await connection.exec(`${command} -c ${quote(script.text)}`, input(), 6 * 3600);
+      if (code !== 0) throw new UserError(`${doing} failed (exit code ${code}): ${lastLines(stderr, 5)}`);
+    });
+  }
+
+  /** A TCP connection made from the host, by default to its own loopback. */
+  async tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
     const connection = await this.connect();
     // A hardened sshd forwards nothing, but bash can.
-    const relay = `exec 3<>/dev/tcp/127.0.0.1/${port} || exit; { cat >&3; kill $$; } <&0 & exec cat <&3`;
-    return connection.forward("127.0.0.1", port).catch(() => connection.start(`bash -c ${quote(relay)}`));
+    const relay = `exec 3<>/dev/tcp/${quote(target)}/${port} || exit; { cat >&3; kill $$; } <&0 & exec cat <&3`;
+    return connection.forward(target, port).catch(() => connection.start(`bash -c ${quote(relay)}`));
   }
 
   private rootShell(connection: Connection): Promise<RootShell> {

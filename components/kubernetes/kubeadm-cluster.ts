@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
 import type { KubernetesSettings } from "../../model/config/kubernetes";
-import type { SourceSettings } from "../../model/config/sources";
+import type { Sources, SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
 import { isControlPlane, type KnownMachine, type Trust } from "../../model/machine";
@@ -30,6 +30,15 @@ export interface KubeadmClusterArgs {
   secretSettings?: boolean;
 }
 
+/** What a cluster that is built from a bundle takes its software from. */
+export interface OfflineSupply {
+  sources: pulumi.Output<Sources>;
+  platforms: string[];
+  checked: pulumi.Resource;
+  /** Declares whatever serves the nodes, to be made once their hosts have passed preflight. */
+  serve(preflight: pulumi.Resource): pulumi.Resource[];
+}
+
 function plan(name: string, { clusterName = name, kubernetes, sources, mtu, nodes }: KubeadmClusterArgs): ClusterPlan {
   const facts = nodes.map(({ nodeName, role, machine: { address } }, index) => ({
     name: nodeName,
@@ -46,11 +55,18 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
   readonly kubeconfig: pulumi.Output<string>;
   /** The API's URL. */
   readonly endpoint: pulumi.Output<string>;
+  /** The host keys that were seen, by node. */
+  readonly trust: pulumi.Output<Record<string, Trust>>;
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
 
-  constructor(name: string, args: KubeadmClusterArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    args: KubeadmClusterArgs,
+    options?: pulumi.ComponentResourceOptions,
+    offline?: OfflineSupply,
+  ) {
     const { kubernetes, spec, requirements, hostSettings, warnings } = plan(name, args);
     super("kubestead:kubernetes:KubeadmCluster", name, {}, options);
     for (const warning of warnings) void pulumi.log.warn(formatProblem(warning), this);
@@ -64,8 +80,15 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       controlPlane: isControlPlane(node.role),
     }));
     const owner = `${pulumi.getProject()}/${pulumi.getStack()}/${spec.name}`;
-    const preflight = new Managed("Preflight", name, { owner, hosts, requirements }, { parent: this }, ["trust"]);
-    const trust = preflight.output("trust");
+    const preflight = new Managed(
+      "Preflight",
+      name,
+      { owner, hosts, requirements: { ...requirements, platforms: offline?.platforms } },
+      { parent: this, dependsOn: offline?.checked },
+      ["trust"],
+    );
+    const supply = offline?.serve(preflight);
+    const trust = (this.trust = preflight.output("trust"));
     const known = ({ nodeName, machine }: ClusterNode): DeepInput<KnownMachine> => ({
       ...machineInput(nodeName, machine),
       trust: trust.apply((all) => all[nodeName] as Trust),
@@ -76,8 +99,13 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const shared = (node: ClusterNode) =>
       ({ machine: known(node), controlPlane: isControlPlane(node.role), cluster }) as const;
     const preparations = mapValues(nodes, (node) => {
-      const settings = protectHostSettings(hostSettingsFor({ hostSettings }, node.role), hide);
-      return new Managed("HostPreparation", node.resourceName, { ...shared(node), settings }, { parent: node });
+      const settings = protectHostSettings(hostSettingsFor({ hostSettings }, node.role), hide, offline?.sources);
+      return new Managed(
+        "HostPreparation",
+        node.resourceName,
+        { ...shared(node), settings },
+        { parent: node, dependsOn: supply },
+      );
     });
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterSpec } from "../../model/cluster-spec";
-import { credentialsIn } from "../../model/config/sources";
+import { credentialsIn, type Sources } from "../../model/config/sources";
 import type { HostSettings } from "../../model/host-settings";
 import type { DeepInput } from "../managed";
 
@@ -18,11 +18,15 @@ export function protectSpec(spec: ClusterSpec, hide: boolean): DeepInput<Cluster
   };
 }
 
-export function protectHostSettings(settings: HostSettings, hide: boolean): DeepInput<HostSettings> {
+export function protectHostSettings(
+  settings: HostSettings,
+  hide: boolean,
+  offline?: pulumi.Output<Sources>,
+): DeepInput<HostSettings> {
   const { sources, containerd } = settings;
   return {
     ...settings,
-    sources: secretIf(hide || credentialsIn(sources).length > 0, sources),
+    sources: offline ?? secretIf(hide || credentialsIn(sources).length > 0, sources),
     containerd: secretIf(hide, containerd),
   };
 }

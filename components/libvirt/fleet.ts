@@ -12,6 +12,7 @@ import { formatSize } from "../../model/sizes";
 import { protectHostSettings, protectSpec } from "../kubernetes/secrets";
 import { type MachineArgs, type SshArgs, withSecretsHidden } from "../machine";
 import { Managed } from "../managed";
+import type { AirGap } from "../offline/air-gap";
 import { CloudInitDisk } from "./cloud-init-disk";
 import { type ClusterDuties, Domain } from "./domain";
 import { HypervisorResources } from "./hypervisor";
@@ -23,6 +24,7 @@ export interface FleetArgs {
   /** When the VMs become a cluster, so that a restart drains its node. */
   cluster?: ClusterPlan;
   secretSettings: boolean;
+  offline?: { airGap: AirGap; mirror?: string; vmImage: boolean };
 }
 
 /** The VMs of a stack file's `libvirt` and `pools`. */
@@ -39,7 +41,7 @@ export class Fleet extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     super("kubestead:libvirt:Fleet", prefix, {}, options);
-    const { clusterName, plan } = args;
+    const { clusterName, plan, offline } = args;
     const key = new Managed("SshKey", prefix, {}, { parent: this, additionalSecretOutputs: ["privateKey"] }, [
       "privateKey",
       "publicKey",
@@ -52,7 +54,10 @@ export class Fleet extends pulumi.ComponentResource {
     this.machines = plan.nodes.map((vm) => {
       const host =
         hosts.get(vm.hypervisor.name) ??
-        new HypervisorResources(prefix, clusterName, vm.hypervisor, plan, { parent: this });
+        new HypervisorResources(prefix, clusterName, vm.hypervisor, plan, {
+          parent: this,
+          dependsOn: offline?.airGap.checked,
+        });
       hosts.set(vm.hypervisor.name, host);
       const hostKey = this.declareVm(vm, host).hostKey as pulumi.Output<string>;
       // A new system disk brings a new host key. The machine id can stay, since systemd derives it from the domain's UUID.
@@ -98,7 +103,11 @@ export class Fleet extends pulumi.ComponentResource {
     };
     const systemDisk = new Volume(
       id + generation,
-      { ...first, size: formatSize(vm.diskBytes), backing: host.imageFor(vm) },
+      {
+        ...first,
+        size: formatSize(vm.diskBytes),
+        backing: host.imageFor(vm, this.args.offline?.vmImage ? this.args.offline.airGap.location : undefined),
+      },
       parent,
     );
     const primary = { mac: vm.mac, address: `${vm.address}/${AddressRange.parse(cidr).prefix}`, gateway, dns, mtu };
@@ -124,7 +133,7 @@ export class Fleet extends pulumi.ComponentResource {
   }
 
   private duties(vm: LibvirtVm): ClusterDuties {
-    const { plan, cluster, secretSettings } = this.args;
+    const { plan, cluster, secretSettings, offline } = this.args;
     const { pool, address, role, hypervisor, settings } = vm;
     const { rebuild = 0, discardDisks = [] } = settings;
     const guard = {
@@ -134,8 +143,9 @@ export class Fleet extends pulumi.ComponentResource {
       user: plan.libvirt.cloudInit.user,
       rebuild,
       discardDisks,
+      isMirror: offline?.mirror === vm.name || undefined,
     };
-    if (cluster === undefined) return { guard };
+    if (cluster === undefined || role === "none") return { guard };
 
     const { drain, maxUnavailable, allowApiDowntime, timeoutSeconds } = cluster.kubernetes;
     const controlPlane = isControlPlane(role);
@@ -149,7 +159,7 @@ export class Fleet extends pulumi.ComponentResource {
         ...{ address, controlPlane, drain, maxUnavailable, allowApiDowntime, timeoutSeconds },
         marks: marksFor(role, vm),
         spec: protectSpec(cluster.spec, secretSettings),
-        settings: protectHostSettings(hostSettingsFor(cluster, role), secretSettings),
+        settings: protectHostSettings(hostSettingsFor(cluster, role), secretSettings, offline?.airGap.sources),
         controlPlanes: Object.fromEntries(peers),
       },
     };

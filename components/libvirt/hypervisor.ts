@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import type { BundleLocation } from "../../model/bundle/manifest";
 import type { PoolConfig } from "../../model/config/pools";
 import type { Hypervisor, LibvirtPlan, LibvirtVm } from "../../model/layout/libvirt";
 import { Network } from "./network";
@@ -38,9 +39,9 @@ export class HypervisorResources {
     this.network = new Network(this.prefix, { uri, name: existing ?? clusterName, mtu, ...kind }, options);
   }
 
-  imageFor({ pool, settings, image }: LibvirtVm): Volume {
+  imageFor({ pool, settings, image }: LibvirtVm, bundle?: BundleLocation): Volume {
     const suffix = settings.image === undefined ? "image" : `image.${pool}`;
-    const args = { pool: this.pool, name: `${this.clusterName}-${suffix}`, ...image };
+    const args = { pool: this.pool, name: `${this.clusterName}-${suffix}`, ...image, bundle };
     const volume = this.images.get(suffix) ?? new Volume(`${this.prefix}/${suffix}`, args, this.options);
     this.images.set(suffix, volume);
     return volume;

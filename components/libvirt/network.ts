@@ -63,7 +63,7 @@ export class Network extends pulumi.ComponentResource {
     const { uri, name: network, cidr, bridge, mode, mtu, domain, dhcpRange, reservations } = settings;
     this.attachment = bridge === undefined ? { network, mtu } : { bridge, mtu };
     if (bridge === undefined) {
-      const owner = new Managed("Owner", name, {}, { parent: this }).id;
+      const owner = new Managed("Owner", name, {}, { parent: this, dependsOn: options?.dependsOn }).id;
       const spec = cidr === undefined ? undefined : { mode, cidr, mtu: mtu ?? 1500, domain, dhcpRange };
       new Managed("LibvirtNetwork", name, { uri, owner, name: network, spec, reservations }, { parent: this });
     }

@@ -41,7 +41,7 @@ export class Pool extends pulumi.ComponentResource {
     super("kubestead:libvirt:Pool", name, {}, options);
     this.uri = uri;
     this.poolName = pool;
-    this.owner = new Managed("Owner", name, {}, { parent: this }).id;
+    this.owner = new Managed("Owner", name, {}, { parent: this, dependsOn: options?.dependsOn }).id;
     new Managed(
       "LibvirtPool",
       name,

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
+import type { BundleLocation } from "../../model/bundle/manifest";
 import { size } from "../../model/config/fields";
 import { checksum, imageSource, objectName } from "../../model/config/libvirt";
 import { imageVolumeName } from "../../model/libvirt/images";
@@ -19,6 +20,8 @@ export interface ImageVolumeArgs extends SharedArgs {
   source: string;
   /** The SHA-256 or SHA-512 of the file as it is published. */
   checksum?: string;
+  /** Takes the file from a bundle that was made with `offline.vmImage`, in place of fetching `source`. */
+  bundle?: BundleLocation;
 }
 
 export interface DiskVolumeArgs extends SharedArgs {
@@ -32,7 +35,12 @@ export interface DiskVolumeArgs extends SharedArgs {
 
 export type VolumeArgs = ImageVolumeArgs | DiskVolumeArgs;
 
-const imageSchema = z.strictObject({ name: objectName, source: imageSource, checksum: checksum.optional() });
+const imageSchema = z.strictObject({
+  name: objectName,
+  source: imageSource,
+  checksum: checksum.optional(),
+  bundle: z.custom<BundleLocation>().optional(),
+});
 const diskSchema = z.strictObject({
   name: objectName,
   size,

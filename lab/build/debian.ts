@@ -8,13 +8,16 @@ export type Release = "bookworm" | "trixie";
 /** All that a node starts with: an init, sshd, sudo and apt. */
 export const BARE = ["systemd", "systemd-sysv", "dbus", "openssh-server", "sudo"];
 
-/** What the apt repository offers, with all that it depends on. */
+/** What the apt repository offers, with all that it depends on, down to the C library. */
 const OFFERED = [
   "apparmor",
   "ca-certificates",
+  "chrony",
   "conntrack",
   "containerd",
   "curl",
+  "dnsmasq-base",
+  "docker-registry",
   "ethtool",
   "iproute2",
   "iptables",
@@ -22,6 +25,7 @@ const OFFERED = [
   "keepalived",
   "kmod",
   "nftables",
+  "nginx",
   "procps",
   "runc",
 ];
@@ -45,7 +49,7 @@ export function debian(release: Release): Promise<string> {
       "--variant=apt",
       `--include=${BARE.join(",")}`,
       ...SLIM,
-      `--customize-hook=chroot "$1" apt-get -y --download-only --no-install-recommends install ${OFFERED.join(" ")}`,
+      `--customize-hook=chroot "$1" apt-get -y -o Dir::State::status=/dev/null --download-only --no-install-recommends install ${OFFERED.join(" ")}`,
       `--customize-hook=mv "$1"/var/cache/apt/archives/*.deb '${repository}'`,
       release,
       path.join(out, "rootfs"),

@@ -31,6 +31,7 @@ const MODULES = {
     linkerFlags: `${PULUMI_VERSION}=v3.68.0`,
   },
   etcd: { programs: { etcd: "go.etcd.io/etcd/server/v3", etcdctl: "go.etcd.io/etcd/etcdctl/v3" } },
+  crane: { programs: { crane: "github.com/google/go-containerregistry/cmd/crane" } },
   coredns: { programs: { coredns: "." } },
   flannel: { programs: { flanneld: "github.com/flannel-io/flannel" }, cgo: true },
   "flannel-cni": { programs: { flannel: `${CNI}/meta/flannel` } },

@@ -3,6 +3,7 @@ import { shortName } from "./fields";
 import { hostsSchema } from "./hosts";
 import { kubernetesSchema } from "./kubernetes";
 import { libvirtSchema } from "./libvirt";
+import { offlineSchema } from "./offline";
 import { poolSchema } from "./pools";
 import { sourcesSchema } from "./sources";
 
@@ -15,6 +16,7 @@ export const clusterSchema = z.strictObject({
   sources: sourcesSchema.prefault({}).describe("Where the nodes get their software."),
   hosts: hostsSchema.optional().describe("Existing machines, reached by SSH."),
   libvirt: libvirtSchema.optional().describe("VMs to make on libvirt, in place of `hosts`."),
+  offline: offlineSchema.optional().describe("Build from a bundle, for a site without internet."),
   pools: z.record(shortName, poolSchema).default({}).describe("Groups of like nodes, by name."),
 });
 

@@ -56,7 +56,10 @@ const machineSettings = {
 export const MACHINE_SETTINGS = Object.keys(machineSettings) as (keyof typeof machineSettings)[];
 
 export const poolSchema = z.strictObject({
-  role: z.enum(ROLES).default("worker").describe("`both` is a control plane that also runs workloads."),
+  role: z
+    .enum(ROLES)
+    .default("worker")
+    .describe("`both` is a control plane that also runs workloads. `none` is no node."),
   ...nodeMarks.shape,
   ...machineSettings,
 });

@@ -1,7 +1,9 @@
 import { z } from "zod";
-import { shaped, url } from "./fields";
+import { address, hostName, shaped, url } from "./fields";
 
-const aptRepository = z.strictObject({
+export const certificate = shaped(/^-----BEGIN CERTIFICATE-----/, "a PEM certificate");
+
+export const aptRepository = z.strictObject({
   url: url().describe("The repository. `{codename}` stands for the host's release, here and in `suite`."),
   suite: shaped(/^[\w./{}-]+$/, "an apt suite")
     .default("{codename}")
@@ -13,6 +15,7 @@ const aptRepository = z.strictObject({
   key: shaped(/^-----BEGIN PGP PUBLIC KEY BLOCK-----/, "an ASCII-armoured public key")
     .optional()
     .describe("Its signing key, unless the hosts trust it already."),
+  trusted: z.boolean().optional().describe("Use it although it is not signed."),
 });
 
 const proxy = z.strictObject({
@@ -44,9 +47,9 @@ export const sourcesSchema = z.strictObject({
     .describe("A mirror for each image registry, by host name. The URL may have credentials and a path prefix."),
   apt: z.array(aptRepository).default([]).describe("Repositories to install from, in place of the host's own."),
   proxy: proxy.optional().describe("An HTTP proxy for apt, downloads and image pulls."),
-  caCertificate: shaped(/^-----BEGIN CERTIFICATE-----/, "a PEM certificate")
-    .optional()
-    .describe("A private CA that the hosts should trust, as PEM text."),
+  ntp: z.array(hostName).default([]).describe("NTP servers for the nodes' timesyncd or chrony."),
+  dns: z.array(address).default([]).describe("DNS servers for the nodes, in place of their own."),
+  caCertificate: certificate.optional().describe("A private CA that the hosts should trust, as PEM text."),
   checksums: z
     .record(artifact, shaped(/^[\da-fA-F]{64}$/, "a SHA-256 digest"))
     .default({})

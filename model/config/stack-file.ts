@@ -1,6 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, type YAMLMap } from "yaml";
 import { type ConfigPath, show, UserError } from "../errors";
 import { isTree, type Tree } from "../objects";
+import { decodeText } from "../text";
 import { CONFIG_KEY } from "./cluster";
 import { LIMITS } from "./limits";
 import { suggestion } from "./tidy";
@@ -10,16 +11,6 @@ export interface StackFile {
   cluster: unknown;
   /** The line of a setting, or of the nearest one around it that is written out. */
   lineOf(path: ConfigPath): number;
-}
-
-/** Windows editors and shells write a byte order mark, and sometimes UTF-16. */
-function decode(bytes: Uint8Array): string {
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new UserError("it is not UTF-8 text. Save it as UTF-8.");
-  }
 }
 
 /** Turns a YAML tree into data. Sizes are counted as aliases expand, so a bomb is refused before it is built. */
@@ -84,7 +75,7 @@ export function readStackFile(bytes: Uint8Array): StackFile {
   if (bytes.length > LIMITS.fileBytes)
     throw new UserError(`it is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB.`);
   const lines = new LineCounter();
-  const document = parseDocument(decode(bytes), { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
+  const document = parseDocument(decodeText(bytes), { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
   const [error] = document.errors;
   if (error !== undefined) {
     const cause = error.code === "MULTIPLE_DOCS" ? "a stack file holds one document" : error.message;

@@ -10,6 +10,7 @@ import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
+import { offlineProblems } from "./offline";
 import type { PlannedHost } from "./planned-node";
 import { VIRTUAL_IP_OFFSET } from "./pool-addresses";
 import { countOf } from "./pools";
@@ -74,7 +75,12 @@ export function planLayout(written: unknown): Layout {
   const config = parse(clusterSchema, written);
   const problems: Problem[] = [];
   const plan = planBackend(config, problems);
-  const cluster = config.kubernetes && { ...plan, kubernetes: config.kubernetes };
+  const cluster = config.kubernetes && {
+    ...plan,
+    nodes: plan.nodes.filter(({ role }) => role !== "none"),
+    kubernetes: config.kubernetes,
+  };
+  problems.push(...offlineProblems(config, plan.nodes));
   // A pool's clash has been reported once already; its nodes would each repeat it.
   if (plan.backend === "hosts") problems.push(...duplicateProblems(plan.nodes));
   if (cluster !== undefined) problems.push(...clusterProblems(cluster));

@@ -9,6 +9,7 @@ export interface PoolGuard {
   user: string;
   rebuild: number;
   discardDisks: string[];
+  isMirror?: boolean;
   /** For a control plane: how many there are, and whether the API may stop. */
   controlPlanes?: { count: number; allowApiDowntime: boolean };
 }
@@ -48,6 +49,8 @@ function* poolRefusals(
   // Control planes that this same edit adds join too late to help.
   const running = Math.min(count, before.guard.controlPlanes?.count ?? count);
   if (guard.rebuild > before.guard.rebuild) {
+    if (before.guard.isMirror)
+      yield "it is the offline mirror, which a rebuilt node installs from. Move offline.mirror to another pool first";
     if (running === 1)
       yield "it is the only control plane, so a rebuild would erase the cluster. Add control planes first";
   } else if (running < 3 && !allowApiDowntime && canonical(before.hardware) !== canonical(hardware)) {

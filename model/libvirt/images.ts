@@ -1,3 +1,4 @@
+import type { BundleLocation } from "../bundle/manifest";
 import { digest } from "./identifiers";
 
 export interface ImageSource {
@@ -5,6 +6,8 @@ export interface ImageSource {
   source: string;
   /** SHA-256 or SHA-512, in lower-case hexadecimal. */
   checksum?: string;
+  /** A bundle that has the file, so that `source` is only its name. */
+  bundle?: BundleLocation;
 }
 
 export type DiskFormat = "qcow2" | "raw";

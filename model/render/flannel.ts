@@ -5,6 +5,8 @@ export const FLANNEL_NAMESPACE = "kube-flannel";
 const DAEMON_IMAGE = "ghcr.io/flannel-io/flannel:v0.28.11";
 const PLUGIN_IMAGE = "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1";
 
+export const FLANNEL_IMAGES = [DAEMON_IMAGE, PLUGIN_IMAGE];
+
 const RBAC = "rbac.authorization.k8s.io";
 const labels = { app: "flannel", "k8s-app": "flannel" };
 const CONFIG_MAP = "kube-flannel-cfg";

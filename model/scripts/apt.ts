@@ -7,13 +7,17 @@ const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
 const LIST_FILE = `${CONFIG_FOLDER}/apt.list`;
 const LISTS_FOLDER = `${STATE_FOLDER}/apt-lists`;
 
+export function aptLine({ url, suite, components, key, trusted }: Sources["apt"][number], keyFile: string): string {
+  const options = [key !== undefined && `signed-by=${keyFile}`, trusted && "trusted=yes"].filter(Boolean).join(" ");
+  return ["deb", ...(options ? [`[${options}]`] : []), url, suite, ...(suite.endsWith("/") ? [] : components)].join(
+    " ",
+  );
+}
+
 /** Points apt at the given repositories for our calls alone; the host's own sources stay as they are. */
 function useRepositories(repositories: Sources["apt"]): Script {
   const keyFile = (index: number): string => `${CONFIG_FOLDER}/apt-${index}.asc`;
-  const lines = repositories.map(({ url, suite, components, key }, index) => {
-    const options = key === undefined ? [] : [`[signed-by=${keyFile(index)}]`];
-    return ["deb", ...options, url, suite, ...(suite.endsWith("/") ? [] : components)].join(" ");
-  });
+  const lines = repositories.map((repository, index) => aptLine(repository, keyFile(index)));
   return sh`
 ${repositories.map(({ key }, index) => key !== undefined && sh`put ${keyFile(index)} 644 ${`${key}\n`}`)}
 list=${`${lines.join("\n")}\n`}

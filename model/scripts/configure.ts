@@ -6,6 +6,7 @@ import * as files from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { RELEASE_PACKAGES } from "./apt";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
+import { siteServices } from "./site-services";
 
 const UNITS = "/etc/systemd/system";
 const MODULES_FILE = "/etc/modules-load.d/kubestead.conf";
@@ -100,6 +101,7 @@ put ${UNITS}/${KEEPALIVED_UNIT} 644 ${KEEPALIVED_SERVICE}`;
 ${HOST_LOCK}
 ${PUT}
 ${kernel(settings)}
+${siteServices(settings.sources)}
 put ${UNITS}/kubelet.service 644 ${files.KUBELET_SERVICE}
 ${keepalived}
 ${containerd(settings, installed)}
@@ -109,6 +111,8 @@ grep -qs '^v1 join' ${HOST_PATHS.membership} || put ${HOST_PATHS.membership} 644
 /** Takes back what the install and configure scripts did, but for the distribution's packages and pulled images. */
 export const UNINSTALL_SCRIPT = sh`
 ${HOST_LOCK}
+${PUT}
+${siteServices({ ntp: [], dns: [] })}
 ${removeMirrorsBut([])}
 ${RELEASE_PACKAGES}
 [ ! -e ${SWAP_UNITS} ] || xargs systemctl unmask <${SWAP_UNITS}

@@ -4,7 +4,7 @@ import { proxyVariables } from "../render/host-files";
 import { packageFunctions } from "./apt";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
-const PACKAGES = [
+export const NODE_PACKAGES = [
   "ca-certificates",
   "conntrack",
   "curl",
@@ -74,7 +74,7 @@ ${PUT}
 ${packageFunctions(sources)}
 ${FETCH}
 
-packages=(${PACKAGES} ${settings.virtualIp && "keepalived"})
+packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"})
 # containerd refuses to start containers where AppArmor is on and its parser is missing.
 if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
 ${containerd(settings)}

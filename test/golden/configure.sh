@@ -34,6 +34,16 @@ for unit in $(systemctl list-units --type=swap --state=active --plain --no-legen
   systemctl mask "$unit" && echo "$unit" >>/var/lib/kubestead/masked-swap-units
 done
 [ "$(wc -l </proc/swaps)" -le 1 ] || swapoff --all
+changed=
+[ ! -e /etc/systemd/timesyncd.conf.d/kubestead.conf ] || { rm /etc/systemd/timesyncd.conf.d/kubestead.conf && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart systemd-timesyncd 2>/dev/null || true
+changed=
+[ ! -e /etc/chrony/sources.d/kubestead.sources ] || { rm /etc/chrony/sources.d/kubestead.sources && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart chrony 2>/dev/null || true
+changed=
+[ ! -e /etc/systemd/resolved.conf.d/kubestead.conf ] || { rm /etc/systemd/resolved.conf.d/kubestead.conf && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart systemd-resolved 2>/dev/null || true
+if [ -e /etc/resolv.conf.before-kubestead ] || [ -L /etc/resolv.conf.before-kubestead ]; then mv /etc/resolv.conf.before-kubestead /etc/resolv.conf; fi
 put /etc/systemd/system/kubelet.service 644 '# Written by kubestead. Edits are overwritten.
 [Unit]
 Description=kubelet

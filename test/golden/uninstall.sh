@@ -6,6 +6,23 @@ fail() { echo "$*" >&2; exit 1; }
 mkdir -p /var/lib/kubestead
 exec 9>/run/kubestead.lock
 flock --wait 1200 9 || fail "another kubestead run has been working on this host for 20 minutes"
+changed=
+put() {
+  mkdir -p "$(dirname "$1")"
+  (umask 077 && printf %s "$3" >"$1.new")
+  chmod "$2" "$1.new"
+  if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1" && changed=yes; fi
+}
+changed=
+[ ! -e /etc/systemd/timesyncd.conf.d/kubestead.conf ] || { rm /etc/systemd/timesyncd.conf.d/kubestead.conf && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart systemd-timesyncd 2>/dev/null || true
+changed=
+[ ! -e /etc/chrony/sources.d/kubestead.sources ] || { rm /etc/chrony/sources.d/kubestead.sources && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart chrony 2>/dev/null || true
+changed=
+[ ! -e /etc/systemd/resolved.conf.d/kubestead.conf ] || { rm /etc/systemd/resolved.conf.d/kubestead.conf && changed=yes; }
+[ -z "$changed" ] || systemctl try-restart systemd-resolved 2>/dev/null || true
+if [ -e /etc/resolv.conf.before-kubestead ] || [ -L /etc/resolv.conf.before-kubestead ]; then mv /etc/resolv.conf.before-kubestead /etc/resolv.conf; fi
 for file in /etc/containerd/certs.d/*/hosts.toml; do
   [[ " "''" " != *" $(basename "${file%/*}") "* ]] || continue
   if grep -qsxF '# Written by kubestead. Edits are overwritten.' "$file"; then rm "$file"; fi

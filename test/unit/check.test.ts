@@ -12,7 +12,12 @@ import { onHosts } from "../support/settings";
 
 const ROOT = path.join(__dirname, "../..");
 const LIBVIRT = "examples/libvirt/Pulumi.staging.yaml";
-const STACK_FILES = ["Pulumi.dev.yaml", "examples/hosts/Pulumi.prod.yaml", LIBVIRT];
+const STACK_FILES = [
+  "Pulumi.dev.yaml",
+  "examples/hosts/Pulumi.prod.yaml",
+  "examples/air-gap/Pulumi.site.yaml",
+  LIBVIRT,
+];
 const text = (file: string) => fs.readFileSync(path.join(ROOT, file), "utf8");
 const read = (content: string | Buffer) => readStackFile(Buffer.from(content)).cluster;
 const kubestead = (...args: string[]) =>

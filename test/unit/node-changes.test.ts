@@ -1,9 +1,12 @@
 import fc from "fast-check";
+import { Etcd } from "../../clients/etcd";
 import { KubernetesApi } from "../../clients/kubernetes/api";
+import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { planDrain } from "../../model/drain";
 import { whyNotRemovable } from "../../model/etcd";
 import { marksFor, marksPatch } from "../../model/node-marks";
 import { drain } from "../../operations/drain";
+import { whyNotNow } from "../../operations/outages";
 import { SEEDED } from "../support/settings";
 
 const policy = { timeoutSeconds: 30, deleteEmptyDirData: false, deleteUnmanagedPods: false };
@@ -97,5 +100,38 @@ test("a control plane that takes on workloads loses kubeadm's taint, and keeps a
       labels: { "node.kubernetes.io/exclude-from-external-load-balancers": null, "node-role.kubernetes.io/worker": "" },
     },
     spec: { taints: [theirs] },
+  });
+});
+
+describe("a node's turn to restart", () => {
+  function cluster(notReady: string[], recorded: string[] = [], ailing: string[] = []) {
+    const names = ["cp1", "cp2", "cp3", "w1", "w2", "w3"];
+    const items = names.map((name) => ({
+      metadata: { name },
+      status: { conditions: [{ type: "Ready", status: notReady.includes(name) ? "False" : "True" }] },
+    }));
+    const data = Object.fromEntries(recorded.map((name) => [name, "v1"]));
+    const members = names
+      .slice(0, 3)
+      .map((name) => ({ id: name, name, address: "", isLearner: false, healthy: !ailing.includes(name) }));
+    jest.spyOn(Etcd.prototype, "members").mockResolvedValue(members);
+    const api = new KubernetesApi(async () => ({ status: 200, body: JSON.stringify({ items, data }) }));
+    const link = { api, server: async () => ({}) } as unknown as ClusterLink;
+    return (name: string, maxUnavailable = 1) =>
+      whyNotNow(link, { name, controlPlane: name.startsWith("cp"), maxUnavailable });
+  }
+
+  test("waits for a node that is down, or that a killed run took out, which itself may go on", async () => {
+    expect(await cluster([])("w1")).toBeUndefined();
+    expect(await cluster(["w2"])("w1")).toBe("w2 is out already");
+    expect(await cluster([], ["w2"])("w1")).toBe("w2 is out already");
+    expect(await cluster([], ["w2"])("w2")).toBeUndefined();
+    expect(await cluster(["w2"])("w1", 2)).toBeUndefined();
+  });
+
+  test("never lets a control plane go beside another node, or while etcd ails", async () => {
+    expect(await cluster(["w2"])("cp1", 2)).toBe("w2 is out already");
+    expect(await cluster(["cp1"], [], ["cp2"])("cp1")).toBe("etcd is not healthy on cp2");
+    expect(await cluster(["cp2"], [], ["cp2"])("cp2")).toBeUndefined();
   });
 });

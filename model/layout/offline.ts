@@ -1,0 +1,37 @@
+import { bundleNeeds, type BundleNeeds, servedBy } from "../bundle/needs";
+import type { ClusterConfig } from "../config/cluster";
+import type { Problem } from "../errors";
+import type { PlannedNode } from "./planned-node";
+
+export function* offlineProblems(
+  { offline, kubernetes, libvirt }: ClusterConfig,
+  nodes: PlannedNode[],
+): Generator<Problem> {
+  if (offline === undefined) return;
+  const at = (key: string, message: string): Problem => ({ path: ["offline", key], message });
+  const services = servedBy(offline);
+  if (kubernetes === undefined) yield { path: ["kubernetes"], message: "is required with offline" };
+  if (offline.mirror === undefined && services.length > 0) {
+    yield at(
+      "mirror",
+      `is required: name the host or VM that is to serve ${services.join(", ")}, or set offline.serve to []`,
+    );
+  }
+  if (offline.mirror !== undefined && !nodes.some(({ name }) => name === offline.mirror))
+    yield at("mirror", `there is no host or VM named ${offline.mirror}`);
+  if (offline.vmImage && libvirt === undefined) yield at("vmImage", "applies to libvirt only");
+  if (libvirt !== undefined && !offline.platforms.some(({ arch }) => arch === libvirt.arch))
+    yield at("platforms", `has none for the VMs' ${libvirt.arch}`);
+  if (libvirt !== undefined && libvirt.cloudInit.packages.length > 0 && services.includes("apt")) {
+    yield {
+      path: ["libvirt", "cloudInit", "packages"],
+      message: "cannot be installed offline: VMs boot before the mirror is there",
+    };
+  }
+}
+
+/** Undefined for a stack that is not offline. */
+export function needsOf({ offline, kubernetes, libvirt, pools }: ClusterConfig): BundleNeeds | undefined {
+  const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
+  return offline && kubernetes && bundleNeeds(offline, kubernetes, vmImages);
+}

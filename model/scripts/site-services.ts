@@ -1,0 +1,29 @@
+// Points a host at the NTP and DNS servers in `sources`. With none given, it takes back what it did before.
+import type { Sources } from "../config/sources";
+import { MANAGED } from "../render/containerd";
+import { managedLines } from "../render/host-files";
+import { type Script, sh } from "./shell";
+
+const RESOLV_CONF = "/etc/resolv.conf";
+const ORIGINAL = `${RESOLV_CONF}.before-kubestead`;
+
+function dropIn(file: string, lines: string[] | false, service: string): Script {
+  return sh`
+changed=
+${lines ? sh`put ${file} 644 ${managedLines(lines)}` : sh`[ ! -e ${file} ] || { rm ${file} && changed=yes; }`}
+[ -z "$changed" ] || systemctl try-restart ${service} 2>/dev/null || true`;
+}
+
+/** Needs `PUT`. */
+export function siteServices({ ntp, dns }: Pick<Sources, "ntp" | "dns">): Script {
+  const replaceResolvConf = sh`
+if ! systemctl is-active --quiet systemd-resolved; then
+  grep -qsxF ${MANAGED} ${RESOLV_CONF} || cp -a ${RESOLV_CONF} ${ORIGINAL} 2>/dev/null || true
+  put ${RESOLV_CONF} 644 ${managedLines(dns.map((server) => `nameserver ${server}`))}
+fi`;
+  return sh`
+${dropIn("/etc/systemd/timesyncd.conf.d/kubestead.conf", ntp.length > 0 && ["[Time]", `NTP=${ntp.join(" ")}`], "systemd-timesyncd")}
+${dropIn("/etc/chrony/sources.d/kubestead.sources", ntp.length > 0 && ntp.map((server) => `server ${server} iburst`), "chrony")}
+${dropIn("/etc/systemd/resolved.conf.d/kubestead.conf", dns.length > 0 && ["[Resolve]", `DNS=${dns.join(" ")}`, "Domains=~."], "systemd-resolved")}
+${dns.length > 0 ? replaceResolvConf : sh`if [ -e ${ORIGINAL} ] || [ -L ${ORIGINAL} ]; then mv ${ORIGINAL} ${RESOLV_CONF}; fi`}`;
+}

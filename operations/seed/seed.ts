@@ -1,0 +1,144 @@
+import type { Chunks } from "../../clients/bytes";
+import type { Registry } from "../../clients/registry/registry";
+import { withScratchFolder } from "../../clients/scratch";
+import { bulleted, messageOf, UserError } from "../../model/errors";
+import { groupBy } from "../../model/objects";
+import type { Descriptor } from "../../model/oci/manifest";
+import { formatImageName, seededRepository } from "../../model/oci/reference";
+import { formatSize } from "../../model/sizes";
+import { forAll } from "../concurrency";
+import { openSource, type SourceLocation } from "./open-source";
+import { architecturesOf, type ResolvedImage, resolveImage } from "./resolve";
+
+const PROGRESS_SECONDS = 5;
+
+export interface SeedRequest extends SourceLocation {
+  /** Each image must have these. */
+  architectures?: string[];
+  parallel?: number;
+}
+
+export interface SeededImage {
+  /** Its upstream name. */
+  name: string;
+  repository: string;
+  tag?: string;
+  digest: string;
+}
+
+export interface SeedResult {
+  images: SeededImage[];
+  sentBytes: number;
+  blobs: { uploaded: number; mounted: number; present: number };
+}
+
+type Placed = ResolvedImage & { repository: string };
+
+async function refuseMissingArchitectures(images: ResolvedImage[], wanted: string[]): Promise<void> {
+  const problems = await forAll(wanted.length === 0 ? [] : images, async (image) => {
+    const present = await architecturesOf(image);
+    return wanted
+      .filter((arch) => !present.includes(arch))
+      .map((arch) => `${formatImageName(image.source.name)} for ${arch}`);
+  });
+  if (problems.flat().length > 0) throw new UserError(`it lacks:\n${bulleted(problems.flat())}`);
+}
+
+/** Each blob is sent at most once, the largest first so that no long upload is left to run alone. */
+async function sendBlobs(registry: Registry, images: Placed[], parallel: number, result: SeedResult): Promise<void> {
+  const uses = images.flatMap((image) => image.blobs.map((blob) => ({ blob, image })));
+  const groups = [...groupBy(uses, ({ blob }) => blob.digest).values()].sort(
+    ([a], [b]) => (b?.blob.size ?? 0) - (a?.blob.size ?? 0),
+  );
+  async function* counted(image: Placed, blob: Descriptor): Chunks {
+    for await (const chunk of image.source.read(blob)) {
+      yield chunk;
+      result.sentBytes += chunk.length;
+    }
+  }
+
+  let failure: unknown;
+  const send = async (group: typeof uses): Promise<void> => {
+    const places = [...new Map(group.map((use) => [use.image.repository, use])).values()];
+    const there = await forAll(places, ({ blob, image }) => registry.hasBlob(image.repository, blob.digest), 8);
+    let holder = places[there.indexOf(true)]?.image.repository;
+    for (const [index, { blob, image }] of places.entries()) {
+      const outcome = there[index]
+        ? "present"
+        : await registry.putBlob(image.repository, blob, () => counted(image, blob), holder);
+      result.blobs[outcome] += 1;
+      holder ??= image.repository;
+    }
+  };
+  await forAll(
+    groups,
+    async (group) => void (failure ?? (await send(group).catch((error: unknown) => (failure ??= error)))),
+    parallel,
+  );
+  if (failure !== undefined) throw new UserError(`${messageOf(failure)}. No tag was written.`);
+}
+
+async function sendManifests(registry: Registry, { repository, source, manifests, root }: Placed): Promise<void> {
+  for (const manifest of manifests) {
+    const reference = (manifest === root && source.name.tag) || manifest.digest;
+    const isThere = (await registry.manifestDigest(repository, reference)) === manifest.digest;
+    if (!isThere) await registry.putManifest(repository, reference, manifest);
+  }
+}
+
+/** Copies every image of a source into a registry. No tag is written until every blob is there. */
+export function seed(request: SeedRequest, registry: Registry, say: (text: string) => void): Promise<SeedResult> {
+  const { source, architectures = [], parallel = 6 } = request;
+  return withScratchFolder(async (scratch) => {
+    const found = await openSource(request, scratch, say);
+    const resolving = async (): Promise<ResolvedImage[]> => {
+      const resolved = await forAll(found, (image) => resolveImage(image), parallel);
+      await refuseMissingArchitectures(resolved, architectures);
+      return resolved;
+    };
+    const resolved = await resolving().catch((error: unknown) =>
+      Promise.reject(new UserError(`${source}: ${messageOf(error)}`)),
+    );
+    const images = resolved.map((image) => ({
+      ...image,
+      repository: seededRepository(registry.prefix, image.source.name),
+    }));
+    for (const {
+      source: { name },
+    } of images.filter((image) => image.narrowed))
+      say(`${formatImageName(name)} lists platforms that were not saved, so its index gets a new digest`);
+
+    const total = [
+      ...new Map(images.flatMap(({ blobs }) => blobs).map(({ digest, size }) => [digest, size])).values(),
+    ].reduce((a, b) => a + b, 0);
+    const listed = images.map(({ source: { name }, repository, root }) => ({
+      name: formatImageName(name),
+      repository,
+      tag: name.tag,
+      digest: root.digest,
+    }));
+    const result = { images: listed, sentBytes: 0, blobs: { uploaded: 0, mounted: 0, present: 0 } };
+    say(
+      `seeding ${images.length === 1 ? "1 image" : `${images.length} images`} (${formatSize(total)}) into ${registry.origin}`,
+    );
+    const progress = setInterval(
+      () => say(`sent ${formatSize(result.sentBytes)} of at most ${formatSize(total)}`),
+      PROGRESS_SECONDS * 1000,
+    );
+    try {
+      await sendBlobs(registry, images, parallel, result).catch((error: unknown) =>
+        Promise.reject(
+          messageOf(error).startsWith(source) ? (error as Error) : new UserError(`${source}: ${messageOf(error)}`),
+        ),
+      );
+      await forAll(images, (image) => sendManifests(registry, image), parallel);
+    } finally {
+      clearInterval(progress);
+    }
+    const { uploaded, mounted, present } = result.blobs;
+    say(
+      `sent ${formatSize(result.sentBytes)}: ${uploaded} blobs uploaded, ${mounted} mounted, ${present} there already`,
+    );
+    return result;
+  });
+}

@@ -1,0 +1,76 @@
+import { randomBytes } from "node:crypto";
+import { newServerCertificate } from "../clients/certificates";
+import { warn } from "../clients/progress";
+import { isOutOfReach } from "../clients/ssh/errors";
+import { Host } from "../clients/ssh/host";
+import type { MirrorCredentials } from "../model/bundle/mirror";
+import type { Machine } from "../model/machine";
+import { contact, type SeenKeys, withKeys } from "../operations/first-contact";
+import { isForgotten } from "../operations/leave";
+import { type MirrorRequest, mirrorState, removeMirror, setUpMirror } from "../operations/mirror";
+import type { Provider } from "./provider";
+
+async function newCredentials({ address }: { address: string }): Promise<{ credentials: MirrorCredentials }> {
+  const password = (): string => randomBytes(24).toString("hex");
+  return {
+    credentials: { ...(await newServerCertificate(address)), pullPassword: password(), pushPassword: password() },
+  };
+}
+
+/** Made before the mirror is, so that the nodes' settings do not change with each change to it. */
+export const mirrorCredentials: Provider<{ address: string }, { credentials: MirrorCredentials }> = {
+  compared: ({ address }) => address,
+  id: () => "credentials",
+  create: newCredentials,
+  update: (_before, after) => newCredentials(after),
+};
+
+export interface MirrorInputs extends MirrorRequest {
+  machine: Machine;
+  bundleId: string;
+}
+
+/** `claim` is the resource's id, which marks the host as this stack's mirror. */
+export interface MirrorOutputs {
+  keys: SeenKeys;
+  claim: string;
+}
+
+async function setUp(inputs: MirrorInputs, claim: string, before?: SeenKeys): Promise<MirrorOutputs> {
+  const { host, keys } = await contact(inputs.machine.name, inputs.machine.ssh, before);
+  await setUpMirror(host, { ...inputs, owner: claim });
+  return { keys, claim };
+}
+
+/** A host that cannot be reached keeps its mirror, which harms no cluster. */
+async function ifReachable<Result>(
+  { machine, keys }: MirrorInputs & MirrorOutputs,
+  work: (host: Host) => Promise<Result>,
+): Promise<Result | undefined> {
+  try {
+    return await work(new Host(machine.name, withKeys(machine.ssh, keys)));
+  } catch (error) {
+    if (!isOutOfReach(error)) throw error;
+    warn(machine.name, `its mirror is left as it is: ${error.message}`);
+    return undefined;
+  }
+}
+
+export const mirror: Provider<MirrorInputs, MirrorOutputs> = {
+  compared: ({ machine, bundleId, spec, credentials, names }) => ({ machine, bundleId, spec, credentials, names }),
+  id: ({ owner }) => owner,
+  create: (inputs, id) => setUp(inputs, id),
+  update: (before, after, id) => setUp(after, id, before.keys),
+
+  async read(state) {
+    const found = await ifReachable(state, mirrorState);
+    if (found === undefined) return {};
+    if (found("owner")[0] !== state.claim) return "gone";
+    return { drift: found("stopped").length > 0 ? `${found("stopped").join(", ")} is stopped` : undefined };
+  },
+
+  async delete(state) {
+    if (!state.machine.disposable && !isForgotten(state.machine.name))
+      await ifReachable(state, (host) => removeMirror(host, state.claim));
+  },
+};
