@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, rename, rm, stat } from "node:fs/promises";
+import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UserError } from "../model/errors";
 import { hexOf } from "../model/oci/manifest";
@@ -48,6 +48,15 @@ export class BlobCache {
       { digest, size },
       `${this.path(digest)}, which can be deleted,`,
     );
+  }
+
+  /** Notes which blob another kind of checksum stands for. */
+  remember(checksum: string, digest: string): Promise<void> {
+    return writeFile(join(this.folder, `${checksum}.note`), digest);
+  }
+
+  recall(checksum: string): Promise<string | undefined> {
+    return readFile(join(this.folder, `${checksum}.note`), "utf8").catch(() => undefined);
   }
 
   remove(): Promise<void> {

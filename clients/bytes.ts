@@ -4,7 +4,7 @@ import { UserError } from "../model/errors";
 import { ARCHIVE_LIMITS } from "../model/oci/manifest";
 
 /** Each chunk is valid only until the next is asked for, so that one buffer can serve a file of any size. */
-export type Chunks = AsyncIterable<Buffer>;
+export type Chunks = AsyncIterable<Buffer, void>;
 
 const CHUNK_BYTES = 2 ** 20;
 

@@ -12,7 +12,8 @@ export async function* decompress(wrapping: Exclude<Wrapping, "tar">, file: stri
     const gunzip = createGunzip({ chunkSize: 2 ** 18 });
     const input = createReadStream(file).on("error", (error) => gunzip.destroy(error));
     try {
-      return yield* input.pipe(gunzip);
+      yield* input.pipe(gunzip);
+      return;
     } catch (error) {
       throw new UserError(`it cannot be unpacked: ${messageOf(error)}`);
     } finally {

@@ -13,11 +13,12 @@ exit 0
 export const hostKeyIn = (log: string): string | undefined =>
   /kubestead-host-key (ssh-ed25519 [A-Za-z0-9+/]{68})\s/.exec(log)?.[1];
 
+// eslint-disable-next-line no-control-regex
+const CONTROL_CODES = /\x1b(\[[\d;?=!]*[a-zA-Z]|[\]P][^\x07\x1b]*|.)|[\x00-\x09\x0b-\x1f\x7f-\x9f]/g;
+
 export function consoleTail(log: string): string {
-  // eslint-disable-next-line no-control-regex -- a guest's escape codes must not reach the user's terminal
-  const plain = log
-    .replace(/\x1b(\[[\d;?=!]*[a-zA-Z]|[\]P][^\x07\x1b]*|.)|[\x00-\x09\x0b-\x1f\x7f-\x9f]/g, "")
-    .replace(/\n\s*\n/g, "\n");
+  // A guest's escape codes must not reach the user's terminal.
+  const plain = log.replace(CONTROL_CODES, "").replace(/\n\s*\n/g, "\n");
   if (plain.trim() === "")
     return "Its console is empty: the disk may not be bootable with this firmware and architecture.";
   return `The end of its console:\n${lastLines(plain).replace(/^/gm, "    ")}`;

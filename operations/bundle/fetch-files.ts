@@ -1,13 +1,11 @@
-import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmod, copyFile, readFile, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { promisify } from "node:util";
+
 import { resolvePackages } from "../../clients/apt-resolver";
 import type { BlobCache } from "../../clients/blob-cache";
-import { type Chunks, chunksOf, collect, readRange } from "../../clients/bytes";
+import { type Chunks, chunksOf, collect } from "../../clients/bytes";
 import { Http } from "../../clients/http";
-import { localPath } from "../../clients/local-files";
+import { imagesOfKubeadm } from "../../clients/kubeadm";
+import { localChunks } from "../../clients/local-files";
 import { retrying } from "../../clients/retry";
 import { withScratchFolder } from "../../clients/scratch";
 import {
@@ -20,7 +18,7 @@ import {
 import type { KubernetesConfig } from "../../model/config/kubernetes";
 import type { Platform } from "../../model/config/offline";
 import type { Sources } from "../../model/config/sources";
-import { lastLines, messageOf, UserError } from "../../model/errors";
+import { messageOf, UserError } from "../../model/errors";
 import { digestOf, hexOf } from "../../model/oci/manifest";
 import { redact } from "../../model/redact";
 import { forAll } from "../concurrency";
@@ -49,19 +47,15 @@ export class FileFetcher {
 
   /** From a path or URL. `checksum` is a SHA-256 or SHA-512. Returns where it is cached. */
   async addDocument(path: string, source: string, checksum?: string): Promise<string> {
-    const read = async (): Promise<Chunks> =>
-      /^https?:/i.test(source)
-        ? this.http.download(source)
-        : readRange(localPath(source), 0, (await stat(localPath(source))).size);
+    const read = (): Promise<Chunks> => (/^https?:/i.test(source) ? this.http.download(source) : localChunks(source));
     // A checksum also says which download of an earlier run is this one.
-    const note = join(this.cache.folder, `checksum-${checksum ?? ""}`);
-    const known = checksum?.length === 64 ? `sha256:${checksum}` : await readFile(note, "utf8").catch(() => undefined);
+    const known = checksum?.length === 64 ? `sha256:${checksum}` : checksum && (await this.cache.recall(checksum));
     const digest = (this.files[path] = await this.cache.add(source, known, read, true));
     if (checksum?.length === 128) {
       const hash = createHash("sha512");
       for await (const chunk of this.cache.read(digest)) hash.update(chunk);
       if (hash.digest("hex") !== checksum) throw new UserError(`${source} does not have the checksum ${checksum}.`);
-      await writeFile(note, digest);
+      await this.cache.remember(checksum, digest);
     }
     return this.cache.path(digest);
   }
@@ -89,37 +83,9 @@ export class FileFetcher {
       kubernetesProgram("kubeadm", version, process.arch === "x64" ? "amd64" : process.arch),
       true,
     );
-    return withScratchFolder(async (folder) => {
-      const [program, config] = [join(folder, "kubeadm"), join(folder, "config.json")];
-      await copyFile(this.cache.path(digest), program);
-      await chmod(program, 0o755);
-      const header = { apiVersion: "kubeadm.k8s.io/v1beta4" };
-      // With an address of its own, kubeadm does not look for a default route.
-      const init = {
-        ...header,
-        kind: "InitConfiguration",
-        localAPIEndpoint: { advertiseAddress: "192.0.2.1" },
-        nodeRegistration: { name: "any", criSocket: "unix:///none" },
-      };
-      const cluster = {
-        ...header,
-        kind: "ClusterConfiguration",
-        kubernetesVersion: `v${version}`,
-        ...kubeadmImageSettings(kubernetes),
-      };
-      await writeFile(
-        config,
-        [init, cluster]
-          .map((each) => JSON.stringify(each))
-          .join("\n---\n")
-          .replace(/^/, "# YAML\n"),
-      );
-      const { stdout } = await promisify(execFile)(program, ["config", "images", "list", "--config", config], {
-        timeout: 60_000,
-      }).catch((error: unknown) => {
-        throw new UserError(`kubeadm could not list its images:\n${lastLines(messageOf(error), 6)}`);
-      });
-      return stdout.trim().split("\n");
+    return imagesOfKubeadm(this.cache.path(digest), {
+      kubernetesVersion: `v${version}`,
+      ...kubeadmImageSettings(kubernetes),
     });
   }
 

@@ -1,10 +1,9 @@
-import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { decompress } from "../../clients/archive/decompress";
 import { folderTree, tarTree } from "../../clients/archive/file-tree";
 import { Parts } from "../../clients/archive/parts";
 import { type Chunks, collect, measure, writeChunks } from "../../clients/bytes";
-import { localPath } from "../../clients/local-files";
+import { isFolder, localPath } from "../../clients/local-files";
 import { Registry } from "../../clients/registry/registry";
 import { messageOf, UserError } from "../../model/errors";
 import { HEAD_BYTES, identify } from "../../model/libvirt/images";
@@ -65,8 +64,7 @@ async function imagesAt(
   scratch: string | undefined,
   note: (text: string) => void,
 ): Promise<SourceImage[]> {
-  if ((await stat(path).catch(() => undefined))?.isDirectory())
-    return archiveImages(await folderTree(path), namerFor(location, note), note);
+  if (await isFolder(path)) return archiveImages(await folderTree(path), namerFor(location, note), note);
   const parts = await Parts.find(path);
   if (parts === undefined) throw new UserError("there is no such file");
   const head = await collect(parts.read(0, HEAD_BYTES), "its start");
@@ -111,7 +109,7 @@ export async function openSource(
 /** Cheap, and the same in every copy. Archives have their index at one end or the other. Undefined if it is not there. */
 export async function fingerprintOf(source: string): Promise<string | undefined> {
   const path = localPath(source);
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) {
+  if (await isFolder(path)) {
     const indexes = [...(await folderTree(path))]
       .filter(([name]) => /(\.json|\/current\/link)$/.test(name))
       .sort(([a], [b]) => (a < b ? -1 : 1));
