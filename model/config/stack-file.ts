@@ -75,11 +75,17 @@ export function readStackFile(bytes: Uint8Array): StackFile {
   if (bytes.length > LIMITS.fileBytes)
     throw new UserError(`it is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB.`);
   const lines = new LineCounter();
-  const document = parseDocument(decodeText(bytes), { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
+  const text = decodeText(bytes).replace(/\r(?!\n)/g, "\n");
+  if (text.trim() === "") throw new UserError("it is empty.");
+  const document = parseDocument(text, { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
   const [error] = document.errors;
   if (error !== undefined) {
     const cause = error.code === "MULTIPLE_DOCS" ? "a stack file holds one document" : error.message;
-    throw new UserError(`line ${lines.linePos(error.pos[0]).line}: not valid YAML: ${cause}.`);
+    const { line } = lines.linePos(error.pos[0]);
+    const hint = text.split("\n")[line - 1]?.includes("\u00a0")
+      ? " That line has a non-breaking space; use a plain one."
+      : "";
+    throw new UserError(`line ${line}: not valid YAML: ${cause}.${hint}`);
   }
 
   const root = new Expander(lines).expand(document.contents);

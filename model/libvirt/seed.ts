@@ -1,6 +1,6 @@
-import { stringify } from "yaml";
 import { type CloudInitConfig, readUserData } from "../config/cloud-init";
 import { canonical, merge, type Tree } from "../objects";
+import { toYaml } from "../render/yaml";
 import { HOST_KEY_SCRIPT } from "./console";
 
 export interface GuestNic {
@@ -17,9 +17,6 @@ export interface Seed extends CloudInitConfig {
   domain?: string;
   nics: GuestNic[];
 }
-
-const toYaml = (value: unknown): string =>
-  stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
 
 /** What we both list is listed once. */
 const joinLists = (ours: unknown[], theirs: unknown[]): unknown[] => [

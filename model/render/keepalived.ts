@@ -4,7 +4,8 @@ import { MANAGED } from "./containerd";
 
 /**
  * The same on every control plane but for the interface. VRRP goes by multicast, so the file names no peers and stays
- * as it is when they come and go. A node whose API server is not ready gives the address up.
+ * as it is when they come and go. A node whose API server is not ready yields to one whose is, but keeps the
+ * address while there is none: when all are overloaded, a slow endpoint is better than no endpoint.
  */
 export function keepalivedConfig({ host, port, routerId }: Endpoint, address: string, device: string): string {
   return `${MANAGED}
@@ -16,16 +17,16 @@ global_defs {
 
 vrrp_script api_server {
   script "/usr/bin/curl --silent --fail --insecure --max-time 4 --output /dev/null https://127.0.0.1:${port}/readyz"
-  interval 2
+  interval 5
   timeout 5
   rise 1
-  fall 3
+  fall 2
+  weight -50
   init_fail
 }
 
 vrrp_instance kubernetes_api {
   state BACKUP
-  nopreempt
   interface ${device}
   mcast_src_ip ${address}
   virtual_router_id ${routerId ?? ""}

@@ -1,9 +1,9 @@
-import { stringify } from "yaml";
 import type { ClusterSpec } from "../cluster-spec";
 import type { Taint } from "../config/fields";
 import { apiServerPort, endpointUrl } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import { isTree, mapValues, merge, type Tree } from "../objects";
+import { toYaml } from "./yaml";
 
 export interface JoiningNode {
   name: string;
@@ -13,10 +13,6 @@ export interface JoiningNode {
 }
 
 const KUBEADM = "kubeadm.k8s.io/v1beta4";
-
-// kubeadm parses YAML 1.1, in which a node named "no" needs quotes.
-const toYaml = (value: unknown): string =>
-  stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
 
 /** A user's arguments are added to ours, and replace those of the same name. */
 function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {

@@ -57,7 +57,8 @@ describe("a stack file", () => {
 
   test("reads the same with CRLF, a BOM or UTF-16", () => {
     const windows = `\ufeff${clean.replaceAll("\n", "\r\n")}`;
-    for (const saved of [windows, Buffer.from(windows, "utf16le")]) expect(read(saved)).toEqual(read(clean));
+    for (const saved of [windows, clean.replaceAll("\n", "\r"), Buffer.from(windows, "utf16le")])
+      expect(read(saved)).toEqual(read(clean));
   });
 
   test("may use anchors and merge keys", () => {
@@ -70,6 +71,8 @@ describe("a stack file", () => {
     ["a: &a [*a]", "line 1: *a has no finished anchor"],
     ["a: 1\nb: 2\na: 3", 'line 3: the key "a" appears twice'],
     ["a:\n\tb: 1", "line 2: not valid YAML"],
+    ["a:\u00a01\nb: 2", "non-breaking space"],
+    ["\n", "it is empty"],
     ["a: 1\n---\nb: 2", "holds one document"],
     ["[".repeat(100) + "]".repeat(100), "nested more than 64 levels"],
     ["#".repeat(5 * 2 ** 20), "larger than the limit of 4 MiB"],

@@ -60,7 +60,7 @@ beforeAll(async () => {
   ];
 });
 
-afterAll(() => lab.removeNodes());
+afterAll(() => Promise.all([bastion, solo, old].map((host) => host.remove())));
 
 test("preflight reports every problem of every host at once, and changes nothing", async () => {
   const machineId = await solo.shell("cat /etc/machine-id");

@@ -29,7 +29,7 @@ beforeAll(async () => {
   await Promise.all(hosts.map((host) => host.powerOn()));
 });
 
-afterAll(() => lab.removeNodes());
+afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 
 test("a run killed during a control plane's join is finished by the next", async () => {
   declare(cp1, cp2, cp3, w1);

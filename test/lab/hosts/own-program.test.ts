@@ -35,7 +35,7 @@ beforeAll(async () => {
   stack.writeConfig(config);
 });
 
-afterAll(() => lab.removeNodes());
+afterAll(() => Promise.all([brain.remove(), muscle.remove()]));
 
 test("a network that drops full-size packets fails up, which names the MTU", async () => {
   await muscle.shell("mkdir -p /etc/containerd && echo 'disabled_plugins = [\"cri\"]' >/etc/containerd/config.toml");

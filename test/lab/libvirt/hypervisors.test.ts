@@ -1,4 +1,4 @@
-// A remote hypervisor, two hypervisors, and the components in a program of their own. The three stacks run side by side.
+// A remote hypervisor, two hypervisors, and the components in a program of their own.  The stacks share hosts.
 import * as fs from "node:fs";
 import { run } from "../../../lab/processes";
 import { contentsOf, EMULATED, local, remote, removeHypervisors, startHypervisors } from "../support/libvirt";
@@ -50,14 +50,18 @@ test("VMs are spread over two hypervisors on one bridge, and a named one can be 
     network: { cidr: "10.77.0.0/24", mtu: 1400, bridge: "cluster" },
   };
   const write = (pool) =>
-    stack.write({ name: "wide", libvirt, pools: { control: { ...SMALL, role: "control-plane", ...pool } } });
+    stack.write({
+      name: "wide",
+      libvirt,
+      pools: { control: { ...SMALL, role: "control-plane", addresses: "10.77.0.61-10.77.0.69", ...pool } },
+    });
   write({ count: 2 });
   await stack.up();
   expect([await domainsOn(local, "wide"), await domainsOn(remote, "wide")]).toEqual([
     ["wide-control-1"],
     ["wide-control-2"],
   ]);
-  expect(await stack.ssh("wide-control-1", "head -c 7 </dev/tcp/10.77.0.12/22")).toBe("SSH-2.0");
+  expect(await stack.ssh("wide-control-1", "head -c 7 </dev/tcp/10.77.0.62/22")).toBe("SSH-2.0");
 
   write({ count: 3 });
   expect((await stack.preview()).filter((step) => !step.startsWith("create") || !step.endsWith("control-3"))).toEqual(

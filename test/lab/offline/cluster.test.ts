@@ -84,7 +84,7 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
-  await lab.removeNodes();
+  await Promise.all([cp1, w1, w2, depot].map((host) => host.remove()));
   await lab.upstream.start();
 });
 

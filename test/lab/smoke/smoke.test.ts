@@ -22,7 +22,7 @@ beforeAll(async () => {
   stack.write(settings);
 });
 
-afterAll(() => lab.removeNodes());
+afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 
 test("preview shows every resource before any host exists", async () => {
   const perHost = NAMES.flatMap((name) => [`create HostPreparation ${name}`, `create Member ${name}`]);

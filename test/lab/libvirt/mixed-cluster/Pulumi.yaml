@@ -1,0 +1,5 @@
+name: mixed
+runtime:
+  name: nodejs
+  options: {typescript: false}
+main: index.js
