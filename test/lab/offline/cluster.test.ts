@@ -98,7 +98,8 @@ test("bundle create resumes after a break, and writes signed parts", async () =>
   const [, total, fetched] = /(\d+) blobs, of which (\d+) were fetched/.exec(await cli(...create))!;
 
   expect(cached).toBeGreaterThan(50);
-  expect(Number(total) - Number(fetched)).toBe(cached);
+  // All but app.yaml, which has no digest to be known by.
+  expect(Number(total) - Number(fetched)).toBe(cached - 1);
   expect(
     fs
       .readdirSync(stack.folder)
@@ -253,7 +254,7 @@ test("the mirror moves to a host outside the cluster, with a delta on top", asyn
 
 test("destroy takes the mirror away, and gives the hosts their own DNS back", async () => {
   await stack.destroy();
-  expect(await depot.shell("ls -d /var/lib/kubestead-mirror 2>/dev/null; pgrep 'nginx|dnsmasq|registry'; true")).toBe(
+  expect(await depot.shell("ls -d /var/lib/kubestead-mirror 2>/dev/null; systemctl list-units --no-legend 'kubestead-*'")).toBe(
     "",
   );
   expect(await cp1.shell("cat /etc/resolv.conf")).toBe(`nameserver ${GATEWAY}`);
