@@ -1,3 +1,4 @@
+import { bench } from "../bench/main";
 import * as dev from "./dev";
 import { runSuites, testLab } from "./suites";
 
@@ -9,7 +10,7 @@ async function main([action, ...args]: string[]): Promise<number> {
   const [program, ...programArgs] = args;
   if (action === "start") return dev.start();
   if (action === "test") return runSuites(args);
-  if (action === "bench") return (await import("../bench/main")).bench(args);
+  if (action === "bench") return bench(args);
   if (action === "exec" && program !== undefined) return dev.exec([program, ...programArgs]);
   if (action === "up") await dev.up();
   else if (action === "down") await Promise.all([dev.devLab.down(), testLab.down()]);

@@ -254,8 +254,8 @@ test("the mirror moves to a host outside the cluster, with a delta on top", asyn
 
 test("destroy takes the mirror away, and gives the hosts their own DNS back", async () => {
   await stack.destroy();
-  expect(await depot.shell("ls -d /var/lib/kubestead-mirror 2>/dev/null; systemctl list-units --no-legend 'kubestead-*'")).toBe(
-    "",
-  );
+  expect(
+    await depot.shell("ls -d /var/lib/kubestead-mirror 2>/dev/null; systemctl list-units --no-legend 'kubestead-*'"),
+  ).toBe("");
   expect(await cp1.shell("cat /etc/resolv.conf")).toBe(`nameserver ${GATEWAY}`);
 });
