@@ -2,7 +2,7 @@ const PATTERNS = [
   /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g, // a bootstrap token
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g,
   /(?<=client-key-data: *)\S+/g,
-  /(?<=:\/\/)[^/\s]+(?=@)/g, // credentials in a URL
+  /(?<=https?:\/\/)[^/\s]+(?=@)/gi, // credentials in a URL
 ];
 
 /** Removes the given secrets, and anything shaped like one, from text that is about to be shown. */
