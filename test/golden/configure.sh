@@ -73,16 +73,16 @@ global_defs {
 
 vrrp_script api_server {
   script "/usr/bin/curl --silent --fail --insecure --max-time 4 --output /dev/null https://127.0.0.1:6443/readyz"
-  interval 2
+  interval 5
   timeout 5
   rise 1
-  fall 3
+  fall 2
+  weight -50
   init_fail
 }
 
 vrrp_instance kubernetes_api {
   state BACKUP
-  nopreempt
   interface eth0
   mcast_src_ip 192.168.1.11
   virtual_router_id 10
