@@ -9,7 +9,5 @@ const secretSettings = (JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]"
 // The resource's name is fixed, so that no edit to the stack file can look like a different cluster.
 const cluster = new Cluster("cluster", { settings, secretSettings });
 
-const { kubeconfig, endpoint, nodes, ansibleInventory, sshConfig, sshPrivateKey, mirror } = cluster;
-const outputs = Object.entries({ kubeconfig, endpoint, nodes, ansibleInventory, sshConfig, sshPrivateKey, mirror });
 // Pulumi warns of each output that a stack does not have.
-export = Object.fromEntries(outputs.filter(([, output]) => output !== undefined));
+export = Object.fromEntries(Object.entries(cluster.outputs).filter(([, output]) => output !== undefined));

@@ -1,39 +1,44 @@
 import { endpointUrl } from "../model/endpoint";
 import type { Layout } from "../model/layout/layout";
 import { loadLayout } from "./stack-file";
+import { table } from "./table";
 
-function table(rows: string[][]): string[] {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+function mtuLine({ config, mtu: { network, pod } }: Layout): string {
+  if (network === null) return "the cloud's own";
+  const overlay = config.kubernetes?.cni ?? config.openshift?.networkType ?? "";
+  return `network ${network} -> NICs ${network}${pod === null ? "" : ` -> ${overlay} (-${network - pod}) -> pods ${pod}`}`;
 }
 
-function asText({ config: { name, kubernetes }, backend, nodes, endpoint, mtu }: Layout): string {
-  const pods = mtu.pod === null ? "" : ` -> ${kubernetes?.cni ?? ""} (-${mtu.network - mtu.pod}) -> pods ${mtu.pod}`;
-  const facts = [
-    ["Cluster", `${name}, on ${backend}`],
-    [
-      "Kubernetes",
-      kubernetes ? `${kubernetes.version}, pods ${kubernetes.podCidr}, services ${kubernetes.serviceCidr}` : "none",
-    ],
-    ...(endpoint
-      ? [["Endpoint", endpointUrl(endpoint) + (endpoint.routerId === undefined ? "" : " (virtual IP)")]]
-      : []),
-    ["MTU", `network ${mtu.network} -> NICs ${mtu.network}${pods}`],
-  ];
-  const heading = ["NODE", "ROLE", "ADDRESS", "POOL", ...(backend === "libvirt" ? ["MAC", "HYPERVISOR"] : [])];
-  const rows = nodes.map((node) => [
-    node.name,
-    node.role,
-    node.address,
-    node.pool ?? "-",
+function machineRows(layout: Layout): string[][] {
+  if (layout.backend === "magnum") {
+    const groups = Object.entries(layout.magnum.nodeGroups);
+    const rows = groups.map(([name, { count, min = 0, max, flavor, suspended }]) =>
+      [name, count, min, max ?? "-", flavor ?? "-", suspended ? "yes" : "no"].map(String),
+    );
+    return [["GROUP", "COUNT", "MIN", "MAX", "FLAVOR", "SUSPENDED"], ...rows];
+  }
+  if (layout.backend === "openshift") {
+    const pools = Object.entries({ master: layout.openshift.controlPlane, worker: layout.openshift.workers });
+    return [["POOL", "COUNT", "FLAVOR"], ...pools.map(([name, { count, flavor }]) => [name, `${count}`, flavor])];
+  }
+  const more = { hosts: [], libvirt: ["MAC", "HYPERVISOR"], openstack: ["FLAVOR", "ZONE"] }[layout.backend];
+  const rows = layout.nodes.map((node) => [
+    ...[node.name, node.role, node.address, node.pool ?? "-"],
     ...("mac" in node ? [node.mac, node.hypervisor.name] : []),
+    ...("flavor" in node ? [node.flavor, node.zone ?? "-"] : []),
   ]);
-  return [...table(facts), "", ...table([heading, ...rows])].join("\n");
+  return [["NODE", "ROLE", "ADDRESS", "POOL", ...more], ...rows];
+}
+
+function asText(layout: Layout): string {
+  const { config, backend, endpoint } = layout;
+  const { name, kubernetes } = config;
+  const facts = [["Cluster", `${name}, on ${backend}`]];
+  if (kubernetes)
+    facts.push(["Kubernetes", `${kubernetes.version}, pods ${kubernetes.podCidr}, services ${kubernetes.serviceCidr}`]);
+  if (endpoint)
+    facts.push(["Endpoint", endpointUrl(endpoint) + (endpoint.routerId === undefined ? "" : " (virtual IP)")]);
+  return [...table([...facts, ["MTU", mtuLine(layout)]]), "", ...table(machineRows(layout))].join("\n");
 }
 
 function asJson({ config, backend, nodes, endpoint, mtu }: Layout): string {

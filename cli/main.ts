@@ -22,6 +22,12 @@ program
   .action(async (file: string, options: object) => (await import("./check")).check(file, options));
 
 program
+  .command("import")
+  .description("print a stack file made from an OpenShift install-config")
+  .argument("<file>")
+  .action(async (file: string) => (await import("./import")).importCommand(file));
+
+program
   .command("seed")
   .description("copy images into a registry; credentials come from Docker's config file")
   .argument("<source>", "a docker save archive, an OCI layout, a registry's storage, a bundle, or a list of images")

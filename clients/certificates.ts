@@ -3,6 +3,9 @@ import { KeyObject, webcrypto } from "node:crypto";
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const YEARS = 20;
 
+const privatePem = ({ privateKey }: webcrypto.CryptoKeyPair): string =>
+  KeyObject.from(privateKey).export({ type: "pkcs8", format: "pem" }).toString();
+
 /** A server certificate for an address, and its CA. The CA's key is thrown away, so trusting it admits no other. */
 export async function newServerCertificate(
   address: string,
@@ -43,6 +46,18 @@ export async function newServerCertificate(
       await x509.AuthorityKeyIdentifierExtension.create(caKeys.publicKey),
     ],
   });
-  const key = KeyObject.from(keys.privateKey).export({ type: "pkcs8", format: "pem" }).toString();
+  const key = privatePem(keys);
   return { caCertificate: `${ca.toString("pem")}\n`, certificate: `${certificate.toString("pem")}\n`, key };
+}
+
+/** A new key, and a request to have it certified as this subject. */
+export async function newCertificateRequest(subject: string): Promise<{ request: string; key: string }> {
+  const x509 = await import("@peculiar/x509");
+  const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
+  const request = await x509.Pkcs10CertificateRequestGenerator.create({
+    name: subject,
+    keys,
+    signingAlgorithm: ALGORITHM,
+  });
+  return { request: request.toString("pem"), key: privatePem(keys) };
 }

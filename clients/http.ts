@@ -2,7 +2,7 @@ import * as http from "node:http";
 import * as https from "node:https";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
-import { connect, rootCertificates } from "node:tls";
+import { connect, type ConnectionOptions, rootCertificates } from "node:tls";
 import { messageOf, UserError } from "../model/errors";
 
 const IDLE_SECONDS = 300;
@@ -11,6 +11,11 @@ const MOST_REDIRECTS = 8;
 export interface HttpOptions {
   /** Trusted besides the usual ones. */
   caCertificate?: string;
+  /** Trusts `caCertificate` alone. */
+  onlyThatCa?: boolean;
+  /** What the user's own credentials ask for: a client certificate, another server name, or no verification. */
+  tls?: Pick<ConnectionOptions, "cert" | "key" | "servername" | "rejectUnauthorized">;
+  idleSeconds?: number;
   /** By default, the one in the environment. */
   proxy?: { url: string; noProxy: string[] };
   /** Makes each connection from another machine. */
@@ -59,11 +64,15 @@ export class Http {
   private readonly ca?: string[];
 
   constructor(private readonly options: HttpOptions = {}) {
-    this.ca = options.caCertificate === undefined ? undefined : [...rootCertificates, options.caCertificate];
+    this.ca =
+      options.caCertificate === undefined
+        ? undefined
+        : [...(options.onlyThatCa ? [] : rootCertificates), options.caCertificate];
   }
 
   async send({ method = "GET", url: text, headers, body }: HttpRequest): Promise<http.IncomingMessage> {
     const url = new URL(text);
+    const { tls, idleSeconds = IDLE_SECONDS } = this.options;
     const agent = this.agents.get(url.origin) ?? this.agentFor(url);
     this.agents.set(url.origin, agent);
     const options = {
@@ -71,12 +80,13 @@ export class Http {
       headers: { "user-agent": "kubestead", ...headers },
       agent: await agent,
       ca: this.ca,
-      timeout: IDLE_SECONDS * 1000,
+      ...tls,
+      timeout: idleSeconds * 1000,
     };
     return new Promise((resolve, reject) => {
       const request = (url.protocol === "https:" ? https : http).request(url, options, resolve);
       request.on("error", (error) => reject(transportError(url, error)));
-      request.on("timeout", () => request.destroy(new Error(`no answer for ${IDLE_SECONDS} s`)));
+      request.on("timeout", () => request.destroy(new Error(`no answer for ${idleSeconds} s`)));
       writeBody(request, body).catch((error: Error) => request.destroy(error));
     });
   }

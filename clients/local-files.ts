@@ -2,6 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, UserError } from "../model/errors";
+import { decodeText } from "../model/text";
 import { type Chunks, readRange } from "./bytes";
 
 /** A path from a stack file: relative to the project, or to the home folder after `~/`. */
@@ -18,8 +19,17 @@ export const localChunks = async (path: string): Promise<Chunks> =>
 
 export async function readLocalFile(path: string, what: string): Promise<string> {
   try {
-    return await readFile(localPath(path), "utf8");
+    return decodeText(await readFile(localPath(path)));
   } catch (error) {
     throw new UserError(`cannot read ${what} ${path}: ${messageOf(error)}`);
   }
+}
+
+/** The text of the first of these files that is there. */
+export async function readFirstFile(paths: string[]): Promise<{ path: string; text: string } | undefined> {
+  for (const path of paths) {
+    if (await stat(localPath(path)).catch(() => undefined))
+      return { path, text: await readLocalFile(path, "the file") };
+  }
+  return undefined;
 }

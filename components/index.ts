@@ -13,6 +13,10 @@ export {
   type WorkerNodeArgs,
 } from "./kubernetes/nodes";
 export * as libvirt from "./libvirt";
+export * as magnum from "./magnum";
+export * as openshift from "./openshift";
+export * as openstack from "./openstack";
+export type { ClusterOutputs } from "./stack/outputs";
 export type { NodeSummary } from "./listing";
 export type { MachineArgs, SshArgs } from "./machine";
 export type { MirrorAccess } from "./offline/air-gap";

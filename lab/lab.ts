@@ -4,13 +4,16 @@ import { debian } from "./build/debian";
 import { pulumiFolders } from "./build/go-programs";
 import { images } from "./build/images";
 import { kubernetesPrograms } from "./build/kubernetes";
+import { plugin, type PluginName } from "./build/plugins";
 import { cniPluginsRelease, kubernetesRelease } from "./build/releases";
 import { Hypervisor, HYPERVISORS } from "./hypervisor/hypervisor";
 import { Network } from "./network";
 import { LabNode, type NodeSpec } from "./node/node";
+import { Cloud } from "./openstack/cloud";
 import { LAB_HOME } from "./paths";
 import { type Command, Daemon, run, until } from "./processes";
 import { installPackages, loadKernelModules } from "./requirements";
+import { BareApiServer } from "./services/bare-api-server";
 import { Upstream } from "./services/upstream";
 
 /** It protects nothing: the lab's state holds only the lab's own throwaway secrets. */
@@ -21,15 +24,17 @@ export class Lab {
   readonly folder: string;
   readonly network: Network;
   readonly upstream: Upstream;
+  readonly cloud: Cloud;
   readonly keyFile: string;
   readonly stateFolder: string;
   private readonly agent: Daemon;
   private readonly agentSocket: string;
 
-  constructor(name: string) {
+  constructor(readonly name: string) {
     this.folder = path.join(LAB_HOME, name);
     this.network = new Network(`kubestead-${name}`);
     this.upstream = new Upstream(this.folder, this.network);
+    this.cloud = new Cloud(this);
     this.keyFile = path.join(this.folder, "id_ed25519");
     this.stateFolder = path.join(this.folder, "state");
     this.agent = new Daemon(this.folder, "ssh-agent");
@@ -69,6 +74,7 @@ export class Lab {
   }
 
   async down(): Promise<void> {
+    await Promise.all([this.cloud.stop(), new BareApiServer(this, "").stop()]);
     await this.removeNodes();
     await Promise.all(HYPERVISORS.map((name) => this.hypervisor(name).remove()));
     await Promise.all([this.upstream.stop(), this.agent.stop()]);
@@ -95,6 +101,15 @@ export class Lab {
       PULUMI_SKIP_UPDATE_CHECK: "true",
       PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
     };
+  }
+
+  /** Puts a provider plugin where Pulumi would have downloaded it to. */
+  async installPlugin(name: PluginName): Promise<void> {
+    const { version, program } = await plugin(name);
+    const link = path.join(this.folder, "pulumi/plugins", `resource-${name}-v${version}`, `pulumi-resource-${name}`);
+    fs.mkdirSync(path.dirname(link), { recursive: true });
+    fs.rmSync(link, { force: true });
+    fs.symlinkSync(program, link);
   }
 
   /** The lab's own way into a host, apart from the product's. */

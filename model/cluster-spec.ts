@@ -11,6 +11,9 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   mtu: number;
   keepSwap: boolean;
   containerdVersion?: string;
+  /** Where the API is reached from outside the nodes' network. */
+  publicAddress?: string;
+  hasCloudController?: true;
 }
 
 export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint: Endpoint, mtu: number): ClusterSpec {
@@ -35,6 +38,8 @@ export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint
 const FIXED: Record<string, string> = {
   name: "name",
   mtu: "the network's mtu",
+  publicAddress: "the API's floating IP",
+  hasCloudController: "whether there is a cloud controller",
   containerdVersion: "kubernetes.containerd.version",
   keepSwap: "kubernetes.swap, to or from keep,",
   ...Object.fromEntries(

@@ -27,7 +27,7 @@ interface Condition {
 
 export interface Node {
   metadata: Metadata;
-  spec: { unschedulable?: boolean; taints?: Taint[] };
+  spec: { unschedulable?: boolean; providerID?: string; taints?: Taint[] };
   status?: { conditions?: Condition[]; nodeInfo?: { machineID?: string; bootID?: string } };
 }
 

@@ -14,3 +14,6 @@ export function toBytes(size: string): number {
 
 export const formatSize = (bytes: number): string =>
   bytes > 0 && bytes % GIB === 0 ? `${bytes / GIB}Gi` : `${Math.round(bytes / MIB)}Mi`;
+
+/** OpenStack counts volumes in whole GiB. */
+export const wholeGib = (size: string): number => Math.ceil(toBytes(size) / GIB);

@@ -34,6 +34,9 @@ export interface NodeUpkeep {
   timeoutSeconds: number;
 }
 
+/** The backend would not make the change, and the machine runs as it did. */
+export class ChangeRefused extends UserError {}
+
 /** A change to a machine, made by its backend. */
 export interface MachineChange {
   name: string;
@@ -81,7 +84,13 @@ async function cycle(link: ClusterLink, change: MachineChange, upkeep: NodeUpkee
   const hasOthers = Object.keys(link.access.controlPlanes).some((each) => each !== name);
   const useAgain = hasOthers ? link.avoid(name) : undefined;
   if (await change.isPending()) await takeOut(link, change, upkeep);
-  const machine = await change.apply();
+  const machine = await change.apply().catch(async (error: unknown) => {
+    if (error instanceof ChangeRefused && !(rebuilds && controlPlane)) {
+      await uncordon(link.api, name);
+      await endOutage(link.api, name);
+    }
+    throw error;
+  });
   // After a rebuild it has a new host key, and this link knows only the old one.
   if (!rebuilds) useAgain?.();
   link.reconnect();

@@ -1,6 +1,7 @@
 import { bundleCheck } from "./bundle-check";
 import { clusterInit } from "./cluster-init";
 import { owner, sshKey } from "./generated";
+import { guard } from "./guard";
 import { hostPreparation } from "./host-preparation";
 import { libvirtDomain } from "./libvirt/domain";
 import { libvirtNetwork } from "./libvirt/network";
@@ -8,6 +9,11 @@ import { libvirtPool } from "./libvirt/pool";
 import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
 import { member } from "./member";
 import { mirror, mirrorCredentials } from "./mirror";
+import { objects } from "./objects";
+import { cloudFacts } from "./openstack/cloud-facts";
+import { magnumAccess, magnumNodeGroup } from "./openstack/magnum";
+import { openShiftCheck } from "./openstack/openshift";
+import { novaServer } from "./openstack/server";
 import { podNetwork } from "./pod-network";
 import { preflightCheck } from "./preflight";
 import { readiness } from "./readiness";
@@ -33,4 +39,11 @@ export const PROVIDERS = {
   MirrorCredentials: mirrorCredentials,
   Mirror: mirror,
   RegistrySeed: registrySeed,
+  Guard: guard,
+  Objects: objects,
+  CloudFacts: cloudFacts,
+  NovaServer: novaServer,
+  MagnumAccess: magnumAccess,
+  MagnumNodeGroup: magnumNodeGroup,
+  OpenShiftCheck: openShiftCheck,
 };

@@ -1,3 +1,4 @@
+import type { Holds } from "../model/guard";
 import type { KnownMachine, Machine } from "../model/machine";
 import { canonical } from "../model/objects";
 
@@ -9,6 +10,10 @@ export const isKnown = (value: unknown): boolean => !JSON.stringify(value ?? nul
 /** Whether a value is sure to have changed. */
 export const differs = (before: unknown, after: unknown): boolean =>
   isKnown(after) && canonical(before) !== canonical(after);
+
+/** A value that is not known yet is judged at `up`. */
+export const knownHolds = (holds: Holds): Holds =>
+  Object.fromEntries(Object.entries(holds).filter(([, hold]) => isKnown(hold)));
 
 /** Set by `read` when the real thing has moved away from its inputs. The next `up` then updates it. */
 export interface Drift {

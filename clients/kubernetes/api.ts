@@ -34,7 +34,7 @@ function explanation(body: string): string {
 
 function pathOf({ apiVersion, kind, metadata: { name, namespace } }: KubernetesObject): string {
   const scope = namespace === undefined ? "" : `/namespaces/${namespace}`;
-  return `${apiVersion === "v1" ? "/api" : "/apis"}/${apiVersion}${scope}/${kind.toLowerCase()}s/${name}`;
+  return `${apiVersion === "v1" ? "/api" : "/apis"}/${apiVersion}${scope}/${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s/${name}`;
 }
 
 /** The Kubernetes API's verbs, over any way of sending a request. */

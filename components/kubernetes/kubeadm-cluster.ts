@@ -4,8 +4,9 @@ import type { KubernetesSettings } from "../../model/config/kubernetes";
 import type { Sources, SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
+import { withServer } from "../../model/kubeconfig";
 import { isControlPlane, type KnownMachine, type Trust } from "../../model/machine";
-import { mtuChain } from "../../model/mtu";
+import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
 import { type Listing, listMachines } from "../listing";
@@ -15,15 +16,23 @@ import { reportingMistakes } from "../user-errors";
 import type { ClusterNode } from "./nodes";
 import { protectHostSettings, protectSpec } from "./secrets";
 
-export interface KubeadmClusterArgs {
+/** What the machines' cloud brings to a cluster. */
+export interface CloudFacilities {
+  /** The largest packet that the network carries between any two nodes. 1500 by default. */
+  mtu?: pulumi.Input<number>;
+  /** Where the API is reached from outside, such as a floating IP. It goes in the certificate and the kubeconfig. */
+  publicAddress?: pulumi.Input<string>;
+  /** The objects of a cloud controller. Each node waits for it to be initialized. */
+  cloudController?: pulumi.Input<object[]>;
+}
+
+export interface KubeadmClusterArgs extends CloudFacilities {
   /** The cluster's name in Kubernetes. The resource's name by default. */
   clusterName?: string;
   /** As `kubernetes` in a stack file. `endpoint` is required. */
   kubernetes: KubernetesSettings;
   /** As `sources` in a stack file. */
   sources?: SourceSettings;
-  /** The largest packet that the network carries between any two nodes. 1500 by default. */
-  mtu?: number;
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
   /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
@@ -46,7 +55,18 @@ function plan(name: string, { clusterName = name, kubernetes, sources, mtu, node
     address: typeof address === "string" ? address : undefined,
     path: ["nodes", index],
   }));
-  return reportingMistakes([name], () => planCluster({ clusterName, kubernetes, sources, mtu }, facts));
+  return reportingMistakes([name], () =>
+    planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, facts),
+  );
+}
+
+/** One that is read from a cloud can be judged only then. */
+function usableMtu(name: string, mtu: pulumi.Input<number>, cni: Cni): pulumi.Output<number> {
+  return pulumi.output(mtu).apply((value) => {
+    const problem = whyTooLow(value, cni);
+    if (problem !== undefined) throw new pulumi.RunError(`${name}: ${problem}.`);
+    return value;
+  });
 }
 
 /** A kubeadm cluster on any machines that can be reached by SSH. */
@@ -71,6 +91,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     super("kubestead:kubernetes:KubeadmCluster", name, {}, options);
     for (const warning of warnings) void pulumi.log.warn(formatProblem(warning), this);
 
+    const { publicAddress, cloudController } = args;
+    const mtu = usableMtu(name, args.mtu ?? spec.mtu, spec.cni);
     const hide = args.secretSettings ?? false;
     const nodes = Object.fromEntries(args.nodes.map((node) => [node.nodeName, node]));
     const controlPlanes = Object.fromEntries(Object.entries(nodes).filter(([, node]) => isControlPlane(node.role)));
@@ -83,7 +105,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const preflight = new Managed(
       "Preflight",
       name,
-      { owner, hosts, requirements: { ...requirements, platforms: offline?.platforms } },
+      { owner, hosts, requirements: { ...requirements, mtu, platforms: offline?.platforms } },
       { parent: this, dependsOn: offline?.checked },
       ["trust"],
     );
@@ -109,7 +131,12 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     });
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
 
-    const safeSpec = protectSpec(spec, hide);
+    const safeSpec = {
+      ...protectSpec(spec, hide),
+      mtu,
+      publicAddress,
+      hasCloudController: cloudController && (true as const),
+    };
     const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
     const initOptions = {
       parent: this,
@@ -125,13 +152,19 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         dependsOn: [init, ...prepared([node.nodeName])],
       });
     });
-    const { podCidr, serviceCidr, dnsDomain, mtu: networkMtu } = spec;
+    if (cloudController !== undefined) {
+      const inputs = { cluster, objects: pulumi.secret(cloudController) as pulumi.Output<never> };
+      parts.push(new Managed("Objects", `${name}/cloud-controller`, inputs, { parent: this, dependsOn: init }));
+    }
+    const { podCidr, serviceCidr, dnsDomain } = spec;
     if (spec.cni === "flannel")
-      parts.push(new Managed("PodNetwork", name, { cluster, podCidr, networkMtu }, { parent: this, dependsOn: init }));
+      parts.push(
+        new Managed("PodNetwork", name, { cluster, podCidr, networkMtu: mtu }, { parent: this, dependsOn: init }),
+      );
 
     const expected = {
-      networkMtu,
-      podMtu: mtuChain(networkMtu, spec.cni).pod ?? undefined,
+      networkMtu: mtu,
+      podMtu: mtu.apply((known) => mtuChain(known, spec.cni).pod ?? undefined),
       serviceCidr,
       dnsDomain,
       seconds: kubernetes.timeoutSeconds,
@@ -143,10 +176,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: parts },
     );
 
+    this.endpoint = pulumi
+      .output(publicAddress ?? spec.endpoint.host)
+      .apply((host) => endpointUrl({ ...spec.endpoint, host }));
     this.kubeconfig = pulumi.secret(
-      pulumi.all([init.output("kubeconfig"), readiness.id]).apply(([kubeconfig]) => kubeconfig),
+      pulumi
+        .all([init.output("kubeconfig"), this.endpoint, readiness.id])
+        .apply(([kubeconfig, url]) => withServer(kubeconfig, url)),
     );
-    this.endpoint = pulumi.output(endpointUrl(spec.endpoint));
     ({
       nodes: this.nodes,
       ansibleInventory: this.ansibleInventory,

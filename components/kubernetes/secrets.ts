@@ -8,7 +8,10 @@ const secretIf = <Value>(condition: boolean, value: Value): pulumi.Input<Value> 
   condition && value !== undefined ? (pulumi.secret(value) as pulumi.Output<Value>) : value;
 
 /** Settings that are passed through can hold anything, so they are hidden whole when any of them may be secret. */
-export function protectSpec(spec: ClusterSpec, hide: boolean): DeepInput<ClusterSpec> {
+export function protectSpec(
+  spec: ClusterSpec,
+  hide: boolean,
+): { [Key in keyof ClusterSpec]: DeepInput<ClusterSpec[Key]> } {
   const { kubeadm, kubelet, kubeProxy } = spec;
   return {
     ...spec,

@@ -1,18 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
 import { AddressRange } from "../../model/addresses";
-import { type ClusterPlan, hostSettingsFor } from "../../model/cluster-plan";
+import type { ClusterPlan } from "../../model/cluster-plan";
 import { hardwareOptions } from "../../model/config/libvirt";
 import type { LibvirtPlan, LibvirtVm } from "../../model/layout/libvirt";
 import { macAddress } from "../../model/libvirt/identifiers";
 import { jumpCommandFor } from "../../model/libvirt/uri";
 import { isControlPlane } from "../../model/machine";
-import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
 import { formatSize } from "../../model/sizes";
-import { protectHostSettings, protectSpec } from "../kubernetes/secrets";
+import { generatedKey } from "../generated-key";
 import { type MachineArgs, type SshArgs, withSecretsHidden } from "../machine";
-import { Managed } from "../managed";
 import type { AirGap } from "../offline/air-gap";
+import { upkeepOf } from "../upkeep";
 import { CloudInitDisk } from "./cloud-init-disk";
 import { type ClusterDuties, Domain } from "./domain";
 import { HypervisorResources } from "./hypervisor";
@@ -42,12 +41,7 @@ export class Fleet extends pulumi.ComponentResource {
   ) {
     super("kubestead:libvirt:Fleet", prefix, {}, options);
     const { clusterName, plan, offline } = args;
-    const key = new Managed("SshKey", prefix, {}, { parent: this, additionalSecretOutputs: ["privateKey"] }, [
-      "privateKey",
-      "publicKey",
-    ]);
-    this.privateKey = key.output("privateKey");
-    this.publicKey = key.output("publicKey");
+    ({ privateKey: this.privateKey, publicKey: this.publicKey } = generatedKey(prefix, this));
     this.controlPlanes = plan.nodes.filter(({ role }) => isControlPlane(role));
 
     const hosts = new Map<string, HypervisorResources>();
@@ -147,7 +141,7 @@ export class Fleet extends pulumi.ComponentResource {
     };
     if (cluster === undefined || role === "none") return { guard };
 
-    const { drain, maxUnavailable, allowApiDowntime, timeoutSeconds } = cluster.kubernetes;
+    const { allowApiDowntime } = cluster.kubernetes;
     const controlPlane = isControlPlane(role);
     const peers = this.controlPlanes.map((peer) => {
       const { name, address, hypervisor } = peer;
@@ -156,10 +150,7 @@ export class Fleet extends pulumi.ComponentResource {
     return {
       guard: { ...guard, controlPlanes: controlPlane ? { count: peers.length, allowApiDowntime } : undefined },
       node: {
-        ...{ address, controlPlane, drain, maxUnavailable, allowApiDowntime, timeoutSeconds },
-        marks: marksFor(role, vm),
-        spec: protectSpec(cluster.spec, secretSettings),
-        settings: protectHostSettings(hostSettingsFor(cluster, role), secretSettings, offline?.airGap.sources),
+        ...upkeepOf(vm, cluster, secretSettings, offline?.airGap.sources),
         controlPlanes: Object.fromEntries(peers),
       },
     };

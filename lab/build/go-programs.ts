@@ -16,15 +16,23 @@ export const CONTAINERD_VERSION = "2.2.10";
 interface GoModule {
   /** Program name to Go package. */
   programs: Record<string, string>;
+  /** In lab/go. The module's own name by default. */
+  folder?: string;
   linkerFlags?: string;
   cgo?: boolean;
 }
 
-/** Keyed by folder in lab/go, whose go.mod pins the versions. */
+/** Each folder's go.mod pins the versions. */
 const MODULES = {
   pulumi: {
     programs: { pulumi: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi" },
     linkerFlags: `${PULUMI_VERSION}=v3.219.0`,
+  },
+  "openstack-plugin": { programs: { plugin: "./openstack" }, folder: "pulumi" },
+  "kubernetes-plugin": {
+    programs: { plugin: "./kubernetes" },
+    folder: "pulumi",
+    linkerFlags: "-X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=v4.25.0",
   },
   "language-host": {
     programs: { "pulumi-language-nodejs": "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs" },
@@ -73,8 +81,8 @@ async function go(): Promise<string> {
 
 /** Returns the folder that holds the module's programs. */
 export function goPrograms(name: keyof typeof MODULES): Promise<string> {
-  const { programs, linkerFlags = "", cgo = false }: GoModule = MODULES[name];
-  const cwd = labSource("go", name);
+  const { programs, folder = name, linkerFlags = "", cgo = false }: GoModule = MODULES[name];
+  const cwd = labSource("go", folder);
   return compiler.runExclusive(() =>
     cached(name, [MODULES[name], contents(cwd)], async (out) => {
       for (const [program, source] of Object.entries(programs)) {

@@ -12,6 +12,7 @@ export interface NodeSpec {
   /** The last part of its addresses. */
   number: number;
   release?: Release;
+  mtu?: number;
   /** Adds a second NIC on the management network, which also takes the default route. */
   management?: boolean;
 }
@@ -42,7 +43,7 @@ export class LabNode {
   }
 
   async powerOn(): Promise<void> {
-    const { name, number, release = "trixie", management = false } = this.spec;
+    const { name, number, release = "trixie", mtu = MTU, management = false } = this.spec;
     const system = await debian(release);
     const rootfs = path.join(system, "rootfs");
     this.lab.upstream.publish({ [`debian/${release}`]: path.join(system, "repository") });
@@ -60,7 +61,7 @@ export class LabNode {
     }
     const id = `${this.lab.network.namespace}-${name}`;
     const networks = management ? [CLUSTER_NET, MANAGEMENT_NET] : [CLUSTER_NET];
-    const supervise = [labSource("node", "supervise.sh"), id, this.disk, rootfs, `${number}`, `${MTU}`, ...networks];
+    const supervise = [labSource("node", "supervise.sh"), id, this.disk, rootfs, `${number}`, `${mtu}`, ...networks];
     this.supervisor.start(this.lab.network.inside(["unshare", "--mount", ...supervise]));
     await until(
       `${name} to answer on SSH (see ${this.supervisor.logFile})`,

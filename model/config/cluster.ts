@@ -3,7 +3,10 @@ import { shortName } from "./fields";
 import { hostsSchema } from "./hosts";
 import { kubernetesSchema } from "./kubernetes";
 import { libvirtSchema } from "./libvirt";
+import { magnumSchema } from "./magnum";
 import { offlineSchema } from "./offline";
+import { openshiftSchema } from "./openshift";
+import { openstackSchema } from "./openstack";
 import { poolSchema } from "./pools";
 import { sourcesSchema } from "./sources";
 
@@ -16,6 +19,9 @@ export const clusterSchema = z.strictObject({
   sources: sourcesSchema.prefault({}).describe("Where the nodes get their software."),
   hosts: hostsSchema.optional().describe("Existing machines, reached by SSH."),
   libvirt: libvirtSchema.optional().describe("VMs to make on libvirt, in place of `hosts`."),
+  openstack: openstackSchema.optional().describe("Servers to make on OpenStack, in place of `hosts`."),
+  magnum: magnumSchema.optional().describe("A Magnum cluster and its node groups, in place of all else."),
+  openshift: openshiftSchema.optional().describe("OpenStack prepared for OpenShift, in place of all else."),
   offline: offlineSchema.optional().describe("Build from a bundle, for a site without internet."),
   pools: z.record(shortName, poolSchema).default({}).describe("Groups of like nodes, by name."),
 });

@@ -43,12 +43,12 @@ const endpoint = z
       context.addIssue("port goes with host; a virtual IP has the API server's own port");
   });
 
-const drain = z.strictObject({
+export const drainSchema = z.strictObject({
   timeoutSeconds: z.int().min(1).default(600).describe("How long a drain may wait for its pods to leave."),
   deleteEmptyDirData: z.boolean().default(false).describe("Evict pods with emptyDir volumes, whose data is then lost."),
   deleteUnmanagedPods: z.boolean().default(false).describe("Evict pods that no controller will make again."),
 });
-export type DrainPolicy = z.output<typeof drain>;
+export type DrainPolicy = z.output<typeof drainSchema>;
 
 const patchName = shaped(
   /^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w-]*(\+(strategic|merge|json))?\.(yaml|json)$/,
@@ -86,7 +86,7 @@ export const kubernetesSchema = z.strictObject({
     .default(false)
     .describe("Lets a control plane's VM restart although the API stops meanwhile."),
   timeoutSeconds: z.int().min(1).default(600).describe("How long to wait for nodes, DNS and the pod network."),
-  drain: drain.prefault({}).describe("How a node is emptied before it leaves."),
+  drain: drainSchema.prefault({}).describe("How a node is emptied before it leaves."),
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
   sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),
   cniPluginsVersion: toolVersion.default("1.9.1").describe("The release of the standard CNI plugins."),

@@ -1,7 +1,9 @@
 import { z } from "zod";
+import type { Problem } from "../errors";
 import { ROLES } from "../machine";
 import { addressRun, mtu, nodeMarks, nodeName, shaped, shortName, size } from "./fields";
 import { bridgeName, checksum, imageSource, objectName } from "./libvirt";
+import { ANTI_AFFINITY, cloudName } from "./openstack";
 
 /** Short, because it is also the disk's serial number. */
 export const diskName = shaped(
@@ -24,7 +26,9 @@ const machineSettings = {
   count: z.int().min(0).optional().describe("How many VMs. 1 by default."),
   cpus: z.int().min(1).max(1024).optional().describe("vCPUs for each. 2 by default."),
   memory: size.optional().describe("Memory for each. 2Gi by default."),
-  disk: size.optional().describe("The system disk of each. 20Gi by default."),
+  disk: size
+    .optional()
+    .describe("The system disk of each. libvirt: 20Gi by default. OpenStack: boots from a volume of this size."),
   addresses: addressRun
     .optional()
     .describe("The pool's own address range. By default it follows from the pool's name."),
@@ -34,7 +38,7 @@ const machineSettings = {
     .min(0)
     .optional()
     .describe("Raise it to give each VM a new system disk, one at a time. 0 by default."),
-  image: imageSource.optional().describe("Overrides `libvirt.image`."),
+  image: imageSource.optional().describe("Overrides `libvirt.image` or `openstack.image`."),
   imageChecksum: checksum.optional().describe("The checksum of the pool's own image."),
   dataDisks: z
     .record(diskName, size)
@@ -50,7 +54,29 @@ const machineSettings = {
     .min(1)
     .optional()
     .describe("Node n goes on the nth of these, wrapping round. All by default."),
+  flavor: cloudName.optional().describe("OpenStack: the flavor, in place of `cpus` and `memory`."),
+  zones: z.array(cloudName).min(1).optional().describe("OpenStack: node n goes in the nth of these, wrapping round."),
+  antiAffinity: z
+    .enum(ANTI_AFFINITY)
+    .optional()
+    .describe("OpenStack: `soft` by default. `hard` never puts two on one host."),
+  volumeType: cloudName.optional().describe("OpenStack: the type of its volumes."),
 };
+
+const BACKEND_SETTINGS = {
+  libvirt: ["cpus", "memory", "imageChecksum", "nics", "hypervisors"],
+  openstack: ["flavor", "zones", "antiAffinity", "volumeType"],
+} as const;
+
+/** Settings that would do nothing on this backend. */
+export function foreignSettings(pools: Record<string, PoolConfig>, backend: keyof typeof BACKEND_SETTINGS): Problem[] {
+  const other = backend === "libvirt" ? "openstack" : "libvirt";
+  return Object.entries(pools).flatMap(([name, pool]) =>
+    BACKEND_SETTINGS[other]
+      .filter((key) => pool[key] !== undefined)
+      .map((key) => ({ path: ["pools", name, key], message: `applies to ${other} only` })),
+  );
+}
 
 /** Settings that mean nothing for hosts that exist already. */
 export const MACHINE_SETTINGS = Object.keys(machineSettings) as (keyof typeof machineSettings)[];

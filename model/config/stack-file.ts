@@ -71,16 +71,21 @@ function offsetOf(node: unknown, [key, ...rest]: ConfigPath): number | undefined
   return start === undefined ? undefined : (offsetOf(pair?.value ?? item, rest) ?? start);
 }
 
-export function readStackFile(bytes: Uint8Array): StackFile {
+/** A file that a user wrote, however it was saved. */
+export function textOf(bytes: Uint8Array): string {
   if (bytes.length > LIMITS.fileBytes)
     throw new UserError(`it is larger than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB.`);
+  return decodeText(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** Errors give the line, and never quote it. */
+export function readYaml(text: string): { root: unknown; lineOf(path: ConfigPath): number } {
   const lines = new LineCounter();
-  const text = decodeText(bytes).replace(/\r(?!\n)/g, "\n");
   if (text.trim() === "") throw new UserError("it is empty.");
   const document = parseDocument(text, { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
   const [error] = document.errors;
   if (error !== undefined) {
-    const cause = error.code === "MULTIPLE_DOCS" ? "a stack file holds one document" : error.message;
+    const cause = error.code === "MULTIPLE_DOCS" ? "it must hold one document" : error.message;
     const { line } = lines.linePos(error.pos[0]);
     const hint = text.split("\n")[line - 1]?.includes("\u00a0")
       ? " That line has a non-breaking space; use a plain one."
@@ -88,7 +93,15 @@ export function readStackFile(bytes: Uint8Array): StackFile {
     throw new UserError(`line ${line}: not valid YAML: ${cause}.${hint}`);
   }
 
-  const root = new Expander(lines).expand(document.contents);
+  return {
+    root: new Expander(lines).expand(document.contents),
+    lineOf: (path) => lines.linePos(offsetOf(document.contents, path) ?? 0).line,
+  };
+}
+
+export function readStackFile(bytes: Uint8Array): StackFile {
+  const file = readYaml(textOf(bytes));
+  const { root } = file;
   const config = isTree(root) && isTree(root.config) ? root.config : {};
   // Pulumi lets a stack file leave out its own project's name.
   const key = [CONFIG_KEY, "cluster"].find((each) => each in config);
@@ -100,6 +113,6 @@ export function readStackFile(bytes: Uint8Array): StackFile {
   }
   return {
     cluster: config[key],
-    lineOf: (path) => lines.linePos(offsetOf(document.contents, ["config", key, ...path]) ?? 0).line,
+    lineOf: (path) => file.lineOf(["config", key, ...path]),
   };
 }

@@ -3,20 +3,30 @@ import { type ClusterConfig, clusterSchema } from "../config/cluster";
 import type { HostsConfig } from "../config/hosts";
 import type { LibvirtConfig } from "../config/libvirt";
 import { LIMITS } from "../config/limits";
+import type { MagnumConfig } from "../config/magnum";
+import type { OpenShiftConfig } from "../config/openshift";
+import type { OpenStackConfig } from "../config/openstack";
 import { parse } from "../config/parse";
 import { type Endpoint, endpointOf } from "../endpoint";
 import { ConfigError, type ConfigPath, type Problem } from "../errors";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
+import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import { offlineProblems } from "./offline";
+import { type OpenStackPlan, planOpenStack } from "./openstack";
 import type { PlannedHost } from "./planned-node";
 import { VIRTUAL_IP_OFFSET } from "./pool-addresses";
 import { countOf } from "./pools";
 import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems } from "./rules";
 
-type Backend = { backend: "hosts"; nodes: PlannedHost[] } | ({ backend: "libvirt" } & LibvirtPlan);
+type Backend =
+  | { backend: "hosts"; nodes: PlannedHost[] }
+  | ({ backend: "libvirt" } & LibvirtPlan)
+  | ({ backend: "openstack" } & OpenStackPlan)
+  | { backend: "magnum"; magnum: MagnumConfig; nodes: never[] }
+  | { backend: "openshift"; openshift: OpenShiftConfig; nodes: never[] };
 type BackendPlan = Backend & Omit<ClusterFacts, "kubernetes" | "nodes">;
 
 /** All that follows from a stack file without touching a machine. */
@@ -45,8 +55,6 @@ function onHosts(config: ClusterConfig, hosts: HostsConfig, problems: Problem[])
 }
 
 function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Problem[]): BackendPlan {
-  const total = Object.values(config.pools).reduce((sum, pool) => sum + countOf(pool), 0);
-  refuseTooMany(total, ["pools"]);
   const { cidr, mtu } = libvirt.network;
   const endpoint = config.kubernetes && endpointOf(config.kubernetes, AddressRange.parse(cidr).at(VIRTUAL_IP_OFFSET));
   return {
@@ -60,11 +68,57 @@ function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Prob
   };
 }
 
+function onOpenStack(config: ClusterConfig, openstack: OpenStackConfig, problems: Problem[]): BackendPlan {
+  const { cidr, mtu = null } = openstack.network;
+  return {
+    backend: "openstack",
+    ...planOpenStack(config, openstack, problems),
+    nodesPath: ["pools"],
+    network: { cidr, path: ["openstack", "network", "cidr"] },
+    mtu,
+    mtuPath: ["openstack", "network", "mtu"],
+  };
+}
+
+/** For a cluster whose nodes another program makes. */
+function withoutNodes(
+  config: ClusterConfig,
+  backend: string,
+  mtu: number | undefined,
+): Omit<BackendPlan, "backend"> & { nodes: never[] } {
+  const { kubernetes, offline, pools } = config;
+  const given = Object.entries({ kubernetes, offline, pools: Object.keys(pools)[0] }).filter(([, value]) => value);
+  if (given.length > 0)
+    throw new ConfigError(given.map(([key]) => ({ path: [key], message: `does not apply to ${backend}` })));
+  return {
+    nodes: [],
+    nodesPath: [backend],
+    endpoint: undefined,
+    mtu: mtu ?? null,
+    mtuPath: [backend, "network", "mtu"],
+  };
+}
+
 function planBackend(config: ClusterConfig, problems: Problem[]): BackendPlan {
-  const { hosts, libvirt } = config;
-  if (hosts !== undefined && libvirt === undefined) return onHosts(config, hosts, problems);
-  if (libvirt !== undefined && hosts === undefined) return onLibvirt(config, libvirt, problems);
-  throw new ConfigError([{ path: [], message: "give exactly one of hosts and libvirt" }]);
+  const { hosts, libvirt, openstack, magnum, openshift } = config;
+  if (hosts === undefined)
+    refuseTooMany(
+      Object.values(config.pools).reduce((sum, pool) => sum + countOf(pool), 0),
+      ["pools"],
+    );
+  if ([hosts, libvirt, openstack, magnum, openshift].filter(Boolean).length === 1) {
+    if (hosts !== undefined) return onHosts(config, hosts, problems);
+    if (libvirt !== undefined) return onLibvirt(config, libvirt, problems);
+    if (openstack !== undefined) return onOpenStack(config, openstack, problems);
+    if (magnum !== undefined)
+      return { ...withoutNodes(config, "magnum", magnum.network?.mtu), backend: "magnum", magnum };
+    if (openshift !== undefined) {
+      for (const { path, message } of openshiftProblems(openshift))
+        problems.push({ path: ["openshift", ...path], message });
+      return { ...withoutNodes(config, "openshift", openshift.network.mtu), backend: "openshift", openshift };
+    }
+  }
+  throw new ConfigError([{ path: [], message: "give exactly one of hosts, libvirt, openstack, magnum and openshift" }]);
 }
 
 /** Validates the value of `kubestead:cluster` and plans it, or throws a `ConfigError`. */
@@ -88,7 +142,10 @@ export function planLayout(written: unknown): Layout {
   return {
     ...plan,
     config,
-    mtu: mtuChain(plan.mtu, config.kubernetes?.cni),
+    mtu:
+      plan.backend === "openshift" && plan.mtu !== null
+        ? { network: plan.mtu, pod: plan.mtu - OVERLAY_OVERHEAD[plan.openshift.networkType] }
+        : mtuChain(plan.mtu, config.kubernetes?.cni),
     warnings: [
       ...(cluster ? clusterWarnings(cluster) : []),
       ...(plan.backend === "libvirt" ? libvirtWarnings(plan) : []),

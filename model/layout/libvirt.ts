@@ -1,6 +1,7 @@
 import { AddressRange } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import { DEFAULT_URI, type LibvirtConfig } from "../config/libvirt";
+import { foreignSettings } from "../config/pools";
 import type { Endpoint } from "../endpoint";
 import type { Problem } from "../errors";
 import { macAddress } from "../libvirt/identifiers";
@@ -70,7 +71,10 @@ export function planLibvirt(
   const only = { name: "default", uri: libvirt.uri ?? DEFAULT_URI };
   const hypervisors = libvirt.hypervisors ?? [only];
   const { cidr, gateway = AddressRange.parse(cidr).at(GATEWAY_OFFSET) } = libvirt.network;
-  problems.push(...settingProblems(config, { libvirt, hypervisors, gateway }));
+  problems.push(
+    ...settingProblems(config, { libvirt, hypervisors, gateway }),
+    ...foreignSettings(config.pools, "libvirt"),
+  );
 
   const reserved = { [gateway]: "the gateway" };
   if (endpoint?.routerId !== undefined) {

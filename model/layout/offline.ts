@@ -1,6 +1,7 @@
 import { bundleNeeds, type BundleNeeds, servedBy } from "../bundle/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
+import { cloudProviderImages } from "../render/cloud-controller";
 import type { PlannedNode } from "./planned-node";
 
 export function* offlineProblems(
@@ -31,7 +32,9 @@ export function* offlineProblems(
 }
 
 /** Undefined for a stack that is not offline. */
-export function needsOf({ offline, kubernetes, libvirt, pools }: ClusterConfig): BundleNeeds | undefined {
+export function needsOf({ offline, kubernetes, libvirt, openstack, pools }: ClusterConfig): BundleNeeds | undefined {
   const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
-  return offline && kubernetes && bundleNeeds(offline, kubernetes, vmImages);
+  if (offline === undefined || kubernetes === undefined) return undefined;
+  const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, kubernetes.version) : [];
+  return bundleNeeds({ ...offline, images: [...offline.images, ...ofCloud] }, kubernetes, vmImages);
 }

@@ -3,7 +3,7 @@ import type { KubernetesConfig } from "../config/kubernetes";
 import type { Endpoint } from "../endpoint";
 import { type ConfigPath, formatPath, type Problem } from "../errors";
 import { isControlPlane, type Role, runsWorkloads } from "../machine";
-import { LEAST_POD_MTU, OVERHEAD } from "../mtu";
+import { whyTooLow } from "../mtu";
 import { groupBy, valueAt } from "../objects";
 
 export interface NodeFacts {
@@ -19,7 +19,7 @@ export interface ClusterFacts {
   endpoint: Endpoint | undefined;
   nodes: NodeFacts[];
   nodesPath: ConfigPath;
-  mtu: number;
+  mtu: number | null;
   mtuPath: ConfigPath;
   /** The nodes' network, when it is known. */
   network?: { cidr: string; path: ConfigPath };
@@ -124,11 +124,8 @@ export function clusterProblems(cluster: ClusterFacts): Problem[] {
       message: "there is no control plane: at least one node needs the role control-plane or both",
     });
   }
-  const overhead = OVERHEAD[kubernetes.cni];
-  if (overhead !== undefined && mtu - overhead < LEAST_POD_MTU) {
-    const cause = `an MTU of ${mtu} is too low for ${kubernetes.cni}, which takes ${overhead} bytes and must leave pods ${LEAST_POD_MTU}`;
-    problems.push({ path: cluster.mtuPath, message: `${cause}. The least is ${LEAST_POD_MTU + overhead}` });
-  }
+  const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes.cni);
+  if (tooLow !== undefined) problems.push({ path: cluster.mtuPath, message: tooLow });
   return problems;
 }
 

@@ -1,17 +1,12 @@
 import { canonical } from "../objects";
+import { poolRefusals, type PoolRules } from "../pool-guard";
 import type { Hardware } from "./domain-xml";
 
 /** What a VM of a pool may not change lightly. */
-export interface PoolGuard {
-  pool: string;
+export interface PoolGuard extends PoolRules {
   hypervisor: string;
   address: string;
   user: string;
-  rebuild: number;
-  discardDisks: string[];
-  isMirror?: boolean;
-  /** For a control plane: how many there are, and whether the API may stop. */
-  controlPlanes?: { count: number; allowApiDowntime: boolean };
 }
 
 export interface GuardedDomain {
@@ -20,7 +15,7 @@ export interface GuardedDomain {
   guard?: PoolGuard;
 }
 
-function* poolRefusals(
+function* guardRefusals(
   before: Required<GuardedDomain>,
   { hardware, guard }: Required<GuardedDomain>,
 ): Generator<string> {
@@ -33,29 +28,13 @@ function* poolRefusals(
     yield `its address would change from ${before.guard.address} to ${guard.address}. ${replace}`;
   if (before.guard.user !== guard.user)
     yield "libvirt.cloudInit.user cannot change. Add the new user under libvirt.cloudInit.users";
-  if (guard.rebuild < before.guard.rebuild)
-    yield `${setting("rebuild")} is ${before.guard.rebuild}, and may only be raised`;
-  for (const { serial } of before.hardware.disks) {
-    if (
-      serial === undefined ||
-      hardware.disks.some((disk) => disk.serial === serial) ||
-      guard.discardDisks.includes(serial)
-    )
-      continue;
-    yield `its disk "${serial}" and all its data would be deleted. To agree, list it in ${setting("discardDisks")}`;
-  }
-
-  const { count = Infinity, allowApiDowntime = false } = guard.controlPlanes ?? {};
-  // Control planes that this same edit adds join too late to help.
-  const running = Math.min(count, before.guard.controlPlanes?.count ?? count);
-  if (guard.rebuild > before.guard.rebuild) {
-    if (before.guard.isMirror)
-      yield "it is the offline mirror, which a rebuilt node installs from. Move offline.mirror to another pool first";
-    if (running === 1)
-      yield "it is the only control plane, so a rebuild would erase the cluster. Add control planes first";
-  } else if (running < 3 && !allowApiDowntime && canonical(before.hardware) !== canonical(hardware)) {
-    yield "restarting it would stop the API, as there are fewer than three control planes. Add some first, or set kubernetes.allowApiDowntime";
-  }
+  const droppedDisks = before.hardware.disks.flatMap(({ serial }) =>
+    serial === undefined || hardware.disks.some((disk) => disk.serial === serial) ? [] : [serial],
+  );
+  yield* poolRefusals(before.guard, guard, {
+    droppedDisks,
+    restarts: canonical(before.hardware) !== canonical(hardware),
+  });
 }
 
 /** Why a domain cannot be edited like this. */
@@ -65,6 +44,6 @@ export function refusedDomainChanges(before: GuardedDomain, after: GuardedDomain
   if (before.hardware.arch !== after.hardware.arch)
     reasons.push("its architecture cannot change. Make a new VM for the new one");
   if (before.guard && after.guard)
-    reasons.push(...poolRefusals({ ...before, guard: before.guard }, { ...after, guard: after.guard }));
+    reasons.push(...guardRefusals({ ...before, guard: before.guard }, { ...after, guard: after.guard }));
   return reasons.map((reason) => `${before.name}: ${reason}.`);
 }

@@ -17,7 +17,7 @@ const KUBEADM = "kubeadm.k8s.io/v1beta4";
 /** A user's arguments are added to ours, and replace those of the same name. */
 function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {
   const nameOf = (item: unknown): unknown => (isTree(item) ? item.name : undefined);
-  if (key === "taints") return [...ours, ...theirs];
+  if (key === "taints" || key === "certSANs") return [...ours, ...theirs];
   if (!/extraArgs$/i.test(key)) return theirs;
   return [...ours.filter((item) => !theirs.some((other) => nameOf(other) === nameOf(item))), ...theirs];
 }
@@ -28,6 +28,7 @@ const document = (apiVersion: string, kind: string, ours: Tree, theirs?: Tree): 
 function nodeSettings(spec: ClusterSpec, { name, address, taints }: JoiningNode): Tree {
   // Left to itself, kubelet takes the address of the default route, or the virtual IP.
   const kubeletExtraArgs = [{ name: "node-ip", value: address }];
+  if (spec.hasCloudController) kubeletExtraArgs.push({ name: "cloud-provider", value: "external" });
   return {
     nodeRegistration: { name, criSocket: HOST_PATHS.containerdSocket, kubeletExtraArgs, taints },
     ...(spec.kubeadm.patches && { patches: { directory: HOST_PATHS.patches } }),
@@ -44,6 +45,7 @@ export function initConfig(spec: ClusterSpec, node: JoiningNode): string {
     kubernetesVersion: `v${spec.version}`,
     controlPlaneEndpoint: `${spec.endpoint.host}:${spec.endpoint.port}`,
     networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr, dnsDomain: spec.dnsDomain },
+    ...(spec.publicAddress && { apiServer: { certSANs: [spec.publicAddress] } }),
     controllerManager: { extraArgs: [{ name: "node-cidr-mask-size", value: `${spec.nodeCidrPrefix}` }] },
   };
   // kubeadm insists on a first token. Nothing uses it, so it expires at once.

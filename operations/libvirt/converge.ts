@@ -1,10 +1,17 @@
 import { Virsh } from "../../clients/libvirt/virsh";
-import { Host } from "../../clients/ssh/host";
 import { disconnect } from "../../clients/ssh/pool";
+import { UserError } from "../../model/errors";
 import { type Hardware, hardwareDigest, hasHardware, recordIn } from "../../model/libvirt/domain-xml";
-import { GROW_ROOT_FILE_SYSTEM } from "../../model/scripts/guest";
-import { defineDomain, type DomainAccess, shutDownDomain, startDomain, stateOf, writeRecord } from "./domains";
-import { awaitGuest, type Guest } from "./guests";
+import { awaitGuest, type Console, type Guest } from "../guest";
+import {
+  consoleOf,
+  defineDomain,
+  type DomainAccess,
+  shutDownDomain,
+  startDomain,
+  stateOf,
+  writeRecord,
+} from "./domains";
 
 export interface WantedDomain {
   hardware: Hardware;
@@ -12,6 +19,16 @@ export interface WantedDomain {
   /** Given when the domain is to be waited for. */
   guest?: Guest;
 }
+
+const watch = (domain: DomainAccess): Console => ({
+  name: domain.name,
+  read: () => consoleOf(domain).read(),
+  async requireRunning() {
+    const state = await stateOf(domain);
+    if (state !== "running")
+      throw new UserError(`${domain.name} is ${state}${state === "paused" ? ". Its pool may be full" : ""}.`);
+  },
+});
 
 /** Whether the domain is running with other hardware than this. */
 export async function needsRestart(domain: DomainAccess, hardware: Hardware): Promise<boolean> {
@@ -38,13 +55,7 @@ export async function converge(
   await startDomain(domain);
   await virsh.run(["autostart", domain.uuid, ...(autostart ? [] : ["--disable"])]);
 
-  const hostKey = guest && (await awaitGuest(domain, guest, record.hostKey));
+  const hostKey = guest && (await awaitGuest(watch(domain), guest, record.hostKey));
   await writeRecord(domain, { hardware: hardwareDigest(hardware), hostKey, established: "yes" });
   return hostKey;
-}
-
-export async function growRootFileSystem(name: string, { ssh }: Guest, hostKey: string | undefined): Promise<void> {
-  await new Host(name, { ...ssh, hostKey }).run("growing the root file system", GROW_ROOT_FILE_SYSTEM, {
-    seconds: 900,
-  });
 }

@@ -1,17 +1,16 @@
 import { Virsh } from "../../clients/libvirt/virsh";
-import { Host } from "../../clients/ssh/host";
 import { UserError } from "../../model/errors";
 import { type GuardedDomain, refusedDomainChanges } from "../../model/libvirt/domain-changes";
 import { hasHardware, recordIn } from "../../model/libvirt/domain-xml";
 import { uuidOf } from "../../model/libvirt/identifiers";
 import type { KnownMachine } from "../../model/machine";
 import { canonical } from "../../model/objects";
-import { MACHINE_ID } from "../../model/scripts/guest";
+import { findCluster } from "../../operations/find-cluster";
 import { rolling } from "../../operations/gates";
-import { converge, growRootFileSystem, needsRestart, type WantedDomain } from "../../operations/libvirt/converge";
+import { converge, needsRestart, type WantedDomain } from "../../operations/libvirt/converge";
 import { type DomainAccess, removeDomain, requireVirtualization, stateOf } from "../../operations/libvirt/domains";
-import { BootError } from "../../operations/libvirt/guests";
-import { findCluster, type Peer } from "../../operations/libvirt/peers";
+import { BootError, growRootFileSystem, meetAgain } from "../../operations/guest";
+import { knownPeer, type Peer } from "../../operations/libvirt/peers";
 import { type NodeUpkeep, restartNode } from "../../operations/restart";
 import type { Provider } from "../provider";
 import { requireSameHypervisor } from "./relocation";
@@ -43,17 +42,12 @@ async function restart(domain: DomainAccess, before: DomainInputs, after: Domain
   const { name, node, guest, hardware } = after;
   if (node === undefined || guest === undefined) return rolling("restart domains", name, () => converge(domain, after));
 
-  const apply = async (): Promise<KnownMachine> => {
-    const hostKey = (await converge(domain, after)) ?? "";
-    const machineId = (
-      await new Host(name, { ...guest.ssh, hostKey }).run("reading its machine id", MACHINE_ID)
-    ).trim();
-    return { name, address: node.address, ssh: guest.ssh, trust: { hostKey, machineId } };
-  };
+  const apply = async (): Promise<KnownMachine> =>
+    meetAgain(name, node.address, guest, (await converge(domain, after)) ?? "");
   const change = {
     ...{ name, address: node.address, apply },
     rebuilds: systemDisk(before) !== systemDisk(after),
-    findCluster: () => findCluster(Object.values(node.controlPlanes)),
+    findCluster: () => findCluster(Object.values(node.controlPlanes), knownPeer),
     isPending: () => needsRestart(domain, hardware),
   };
   return (await restartNode(change, node)).trust.hostKey;

@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { Cluster } from "../../components";
 import { cloudInitSchema } from "../../model/config/cloud-init";
 import { planLayout } from "../../model/layout/layout";
-import { consoleTail, hostKeyIn } from "../../model/libvirt/console";
+import { consoleTail, hostKeyIn } from "../../model/guest-console";
 import { refusedDomainChanges } from "../../model/libvirt/domain-changes";
 import { domainXml, hardwareDigest, hasHardware } from "../../model/libvirt/domain-xml";
 import { macAddress, markerSuffix, uuidOf } from "../../model/libvirt/identifiers";

@@ -22,6 +22,13 @@ export class Kubectl {
     return JSON.parse(await this.run("get", ...args, "-o", "json"));
   }
 
+  async apply(object: object) {
+    await run(lab.network.inside(["kubectl", "apply", "--validate=false", "-f", "-"]), {
+      env: this.env,
+      input: JSON.stringify(object),
+    });
+  }
+
   async readyNodes() {
     const { items } = await this.get("nodes");
     return items
@@ -65,8 +72,7 @@ export class Kubectl {
     };
     const labels = { app: name };
     const spec = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } };
-    const input = JSON.stringify({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec });
-    await run(lab.network.inside(["kubectl", "apply", "-f", "-"]), { env: this.env, input });
+    await this.apply({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec });
     await this.run("expose", "deployment", name, "--port=80");
     await this.run("rollout", "status", `deployment/${name}`, "--timeout=120s");
     return (await this.get("pods", "-l", `app=${name}`)).items[0];

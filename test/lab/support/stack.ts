@@ -54,8 +54,8 @@ export class Stack {
     this.file = path.join(folder, `Pulumi.${name}.yaml`);
   }
 
-  static async open(name: string, folder?: string) {
-    const stack = new Stack(name, folder ?? (await copyCheckout(name)), await lab.environment());
+  static async open(name: string, folder?: string, env: NodeJS.ProcessEnv = {}) {
+    const stack = new Stack(name, folder ?? (await copyCheckout(name)), { ...(await lab.environment()), ...env });
     await stack.pulumi("stack", "select", "--create", name);
     return stack;
   }
@@ -96,6 +96,7 @@ export class Stack {
 
   up = (...flags: string[]) => this.pulumi(...UP, ...flags);
   failingUp = (...flags: string[]) => this.failing(...UP, ...flags);
+  expectNoChanges = (...flags: string[]) => this.pulumi("preview", "--diff", "--expect-no-changes", ...flags);
   destroy = () => this.pulumi(...DESTROY);
 
   /** What a preview would do to kubestead's own resources, as "OP KIND NAME". */

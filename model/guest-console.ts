@@ -1,6 +1,6 @@
 // A VM makes its own host key and prints the public half on its serial console, which only the hypervisor can read.
 // So the key is verified from the first connection on, and no private key is ever in user-data.
-import { lastLines } from "../errors";
+import { lastLines } from "./errors";
 
 export const HOST_KEY_SCRIPT = `#!/bin/sh
 line="kubestead-host-key $(cut -d ' ' -f 1,2 /etc/ssh/ssh_host_ed25519_key.pub)"

@@ -1,0 +1,31 @@
+import { parseDocument } from "yaml";
+import { UserError } from "../../model/errors";
+import { isTree, type Tree } from "../../model/objects";
+import { type CloudSelector, type Credentials, resolveCredentials } from "../../model/openstack/credentials";
+import { readFirstFile } from "../local-files";
+
+const FOLDERS = [".", `${process.env.XDG_CONFIG_HOME || "~/.config"}/openstack`, "/etc/openstack"];
+
+async function load(name: string, chosen?: string): Promise<Tree | undefined> {
+  const usual = FOLDERS.flatMap((folder) => [`${folder}/${name}.yaml`, `${folder}/${name}.yml`]);
+  const file = await readFirstFile(chosen ? [chosen, ...usual] : usual);
+  if (file === undefined) return undefined;
+  // Every value as text, so that a password of digits keeps its zeros.
+  const document = parseDocument(file.text, { schema: "failsafe", merge: true });
+  const [error] = document.errors;
+  // The parser's own message would quote the line, which may hold the password.
+  if (error !== undefined) throw new UserError(`${file.path}, line ${error.linePos?.[0].line ?? 1}: not valid YAML.`);
+  const content: unknown = document.toJS();
+  return isTree(content) ? content : {};
+}
+
+export async function findCredentials(selector: CloudSelector): Promise<Credentials> {
+  const { env } = process;
+  if (!(selector.name ?? env.OS_CLOUD)) return resolveCredentials(selector, {}, env);
+  const files = {
+    clouds: await load("clouds", env.OS_CLIENT_CONFIG_FILE),
+    secure: await load("secure", env.OS_CLIENT_SECURE_FILE),
+    profiles: await load("clouds-public"),
+  };
+  return resolveCredentials(selector, files, env);
+}

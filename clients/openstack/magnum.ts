@@ -1,0 +1,70 @@
+import { UserError } from "../../model/errors";
+import type { MagnumCluster, NodeGroup } from "../../model/magnum/objects";
+import { type CloudRequest, type Session, unlessMissing } from "./session";
+
+/** The first with node groups of no nodes. Later ones rename fields. */
+const MICROVERSION = "container-infra 1.10";
+
+/** One cluster's part of Magnum's API. A 202 from any of these says only that the request was queued. */
+export class Magnum {
+  private readonly path: string;
+
+  constructor(
+    readonly session: Session,
+    readonly clusterName: string,
+  ) {
+    this.path = `/clusters/${encodeURIComponent(clusterName)}`;
+  }
+
+  findCluster(): Promise<MagnumCluster | undefined> {
+    return this.call<MagnumCluster>(this.path).catch(unlessMissing);
+  }
+
+  async cluster(): Promise<MagnumCluster> {
+    const found = await this.findCluster();
+    if (found === undefined) throw new UserError(`This project has no Magnum cluster "${this.clusterName}".`);
+    return found;
+  }
+
+  async groups(): Promise<Pick<NodeGroup, "name" | "status">[]> {
+    return (await this.call<{ nodegroups: NodeGroup[] }>(`${this.path}/nodegroups`)).nodegroups;
+  }
+
+  group(name: string): Promise<NodeGroup | undefined> {
+    return this.call<NodeGroup>(`${this.path}/nodegroups/${name}`).catch(unlessMissing);
+  }
+
+  async createGroup(body: object): Promise<void> {
+    await this.call(`${this.path}/nodegroups`, { method: "POST", body });
+  }
+
+  async deleteGroup(name: string): Promise<void> {
+    await this.call(`${this.path}/nodegroups/${name}`, { method: "DELETE" }).catch(unlessMissing);
+  }
+
+  async setBounds(name: string, min: number, max: number | null): Promise<void> {
+    const body = [
+      { op: "replace", path: "/min_node_count", value: min },
+      max === null ? { op: "remove", path: "/max_node_count" } : { op: "replace", path: "/max_node_count", value: max },
+    ];
+    await this.call(`${this.path}/nodegroups/${name}`, { method: "PATCH", body });
+  }
+
+  async resize(nodegroup: string, count: number, serverIds: string[]): Promise<void> {
+    const body = { nodegroup, node_count: count, nodes_to_remove: serverIds };
+    await this.call(`${this.path}/actions/resize`, { method: "POST", body });
+  }
+
+  async caCertificate(uuid: string): Promise<string> {
+    return (await this.call<{ pem: string }>(`/certificates/${uuid}`)).pem;
+  }
+
+  async sign(uuid: string, csr: string): Promise<string> {
+    return (await this.call<{ pem: string }>("/certificates", { method: "POST", body: { cluster_uuid: uuid, csr } }))
+      .pem;
+  }
+
+  private call<Result>(path: string, request: CloudRequest = {}): Promise<Result> {
+    return this.session.call("Magnum", path, { ...request, microversion: MICROVERSION });
+  }
+}

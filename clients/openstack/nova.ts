@@ -1,0 +1,103 @@
+import { UserError } from "../../model/errors";
+import { byNameOrId } from "../../model/openstack/references";
+import { type Session, unlessMissing } from "./session";
+
+export interface Server {
+  id: string;
+  name: string;
+  status: string;
+  created: string;
+  flavor: { id: string };
+  metadata: Record<string, string>;
+  addresses: Record<string, { addr: string; "OS-EXT-IPS:type"?: string }[]>;
+  fault?: { message: string };
+  "OS-EXT-STS:task_state": string | null;
+}
+
+export interface Flavor {
+  id: string;
+  name: string;
+  vcpus: number;
+  /** In MiB. */
+  ram: number;
+  /** In GiB. */
+  disk: number;
+}
+
+const PAGE = 500;
+
+export class Nova {
+  constructor(private readonly session: Session) {}
+
+  async server(id: string): Promise<Server | undefined> {
+    return (await this.session.call<{ server: Server }>("Nova", `/servers/${id}`).catch(unlessMissing))?.server;
+  }
+
+  /** Asking for changes is how someone who is no admin sees deleted servers too. */
+  async servers({ withDeleted = false } = {}): Promise<Server[]> {
+    const all: Server[] = [];
+    const query = `/servers/detail?limit=${PAGE}${withDeleted ? "&changes-since=2000-01-01T00:00:00Z" : ""}`;
+    for (let marker = ""; ; marker = `&marker=${all.at(-1)?.id ?? ""}`) {
+      const page = await this.session.call<{ servers: Server[]; servers_links?: unknown }>("Nova", query + marker);
+      all.push(...page.servers);
+      if (page.servers_links === undefined || page.servers.length === 0) return all;
+    }
+  }
+
+  async flavor(name: string): Promise<Flavor> {
+    const { flavors } = await this.session.call<{ flavors: Flavor[] }>("Nova", "/flavors/detail");
+    const found = flavors.find((each) => each.name === name || each.id === name);
+    if (found !== undefined) return found;
+    throw new UserError(
+      `There is no flavor "${name}". The cloud has ${flavors
+        .map((each) => each.name)
+        .slice(0, 30)
+        .join(", ")}.`,
+    );
+  }
+
+  async imageId(image: string): Promise<string> {
+    const query = new URLSearchParams(byNameOrId(image)).toString();
+    const { images } = await this.session.call<{ images: { id: string }[] }>("Glance", `/images?${query}`);
+    if (images.length === 1 && images[0]) return images[0].id;
+    throw new UserError(
+      images.length === 0
+        ? `There is no image "${image}".`
+        : `${images.length} images are named "${image}". Give an id.`,
+    );
+  }
+
+  act<Result>(id: string, body: object, version?: string): Promise<Result> {
+    return this.session.call("Nova", `/servers/${id}/action`, {
+      method: "POST",
+      body,
+      microversion: version && `compute ${version}`,
+    });
+  }
+
+  async supports(version: string): Promise<boolean> {
+    const answer = this.session.call("Nova", "/limits", { microversion: `compute ${version}` });
+    return answer.then(
+      () => true,
+      (error: { status?: number }) => (error.status === 406 ? false : Promise.reject(error as Error)),
+    );
+  }
+
+  /** Whether the last thing that was asked of the server failed. */
+  async lastActionFailed(id: string): Promise<boolean> {
+    const path = `/servers/${id}/os-instance-actions`;
+    const { instanceActions } = await this.session.call<{ instanceActions: { message: string | null }[] }>(
+      "Nova",
+      path,
+    );
+    return Boolean(instanceActions[0]?.message);
+  }
+
+  async consoleLog(id: string): Promise<string> {
+    return (await this.act<{ output: string }>(id, { "os-getConsoleOutput": {} })).output;
+  }
+
+  async setMetadata(id: string, metadata: Record<string, string>): Promise<void> {
+    await this.session.call("Nova", `/servers/${id}/metadata`, { method: "POST", body: { metadata } });
+  }
+}

@@ -1,0 +1,165 @@
+import { text } from "node:stream/consumers";
+import { UserError } from "../../model/errors";
+import { canonical, isTree } from "../../model/objects";
+import type { CloudSelector, Credentials } from "../../model/openstack/credentials";
+import { Http, TransientError } from "../http";
+import { readLocalFile } from "../local-files";
+import { retrying } from "../retry";
+import { findCredentials } from "./cloud-files";
+
+/** Each service's types in the catalog, and the version to add where its URL has none. */
+const SERVICES = {
+  Nova: { types: ["compute"], version: "" },
+  Neutron: { types: ["network"], version: "v2.0" },
+  Glance: { types: ["image"], version: "v2" },
+  Cinder: { types: ["volumev3", "block-storage"], version: "" },
+  Heat: { types: ["orchestration"], version: "" },
+  Magnum: { types: ["container-infra", "container-infrastructure-management"], version: "v1" },
+  Octavia: { types: ["load-balancer"], version: "v2" },
+  Swift: { types: ["object-store"], version: "" },
+};
+export type Service = keyof typeof SERVICES;
+
+interface Token {
+  id: string;
+  project: { id: string };
+  catalog: { type: string; endpoints: { interface: string; region_id?: string; url: string }[] }[];
+}
+
+export interface CloudRequest {
+  method?: string;
+  body?: unknown;
+  /** Such as `compute 2.57`. */
+  microversion?: string;
+}
+
+/** A service understood the request and refused it. */
+export class CloudError extends UserError {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function unlessMissing(error: unknown): undefined {
+  if (error instanceof CloudError && error.status === 404) return undefined;
+  throw error;
+}
+
+/** Every service wraps its message differently. */
+function messageIn(value: unknown): string | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  const direct = isTree(value) ? (value.message ?? value.detail ?? value.faultstring) : undefined;
+  return typeof direct === "string" ? direct : Object.values(value).map(messageIn).find(Boolean);
+}
+
+function parsed(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A login to one cloud. */
+export class Session {
+  private static readonly shared = new Map<string, Promise<Session>>();
+  private token?: Promise<Token>;
+
+  private constructor(
+    readonly credentials: Credentials,
+    readonly caCertificate: string | undefined,
+    private readonly http: Http,
+  ) {}
+
+  static of(selector: CloudSelector): Promise<Session> {
+    const session = Session.shared.get(canonical(selector)) ?? Session.open(selector);
+    Session.shared.set(canonical(selector), session);
+    return session;
+  }
+
+  private static async open(selector: CloudSelector): Promise<Session> {
+    const credentials = await findCredentials(selector);
+    const { caFile, certFile, keyFile, verify } = credentials;
+    const read = async (file: string | undefined, what: string): Promise<string | undefined> =>
+      file === undefined || file.startsWith("-----") ? file : readLocalFile(file, what);
+    const caCertificate = await read(caFile, "the cloud's cacert");
+    const tls = {
+      cert: await read(certFile, "the cloud's cert"),
+      key: await read(keyFile, "the cloud's key"),
+      rejectUnauthorized: verify,
+    };
+    return new Session(credentials, caCertificate, new Http({ caCertificate, tls, idleSeconds: 120 }));
+  }
+
+  async projectId(): Promise<string> {
+    return (await this.login()).project.id;
+  }
+
+  async urlOf(service: Service): Promise<string | undefined> {
+    const { types, version } = SERVICES[service];
+    const { region, interface: wanted } = this.credentials;
+    const url = (await this.login()).catalog
+      .flatMap(({ type, endpoints }) => (types.includes(type) ? endpoints : []))
+      .find((each) => each.interface === wanted && (region === undefined || each.region_id === region))
+      ?.url.replace(/\/+$/, "");
+    return url === undefined || version === "" || /\/v\d[\d.]*$/.test(url) ? url : `${url}/${version}`;
+  }
+
+  async call<Result>(
+    service: Service,
+    path: string,
+    { method = "GET", body, microversion }: CloudRequest = {},
+  ): Promise<Result> {
+    const base = await this.urlOf(service);
+    const { region } = this.credentials;
+    if (base === undefined)
+      throw new UserError(`The cloud has no ${service}${region ? ` in the region ${region}` : ""}.`);
+    const attempt = async (): Promise<Result> => {
+      const headers = {
+        "x-auth-token": (await this.login()).id,
+        ...(microversion && { "openstack-api-version": microversion }),
+      };
+      return (await this.exchange(service, method, base + path, headers, body)).answer as Result;
+    };
+    // Only a request that changes nothing is repeated.
+    const send = (): Promise<Result> => (method === "GET" ? retrying(attempt) : attempt());
+    return send().catch((error: unknown) => {
+      if (!(error instanceof CloudError) || error.status !== 401) throw error;
+      this.token = undefined;
+      return send();
+    });
+  }
+
+  private login(): Promise<Token> {
+    const { authUrl, auth } = this.credentials;
+    const request = async (): Promise<Token> => {
+      const { answer, subject } = await this.exchange("Keystone", "POST", `${authUrl}/auth/tokens`, {}, { auth });
+      return { ...(answer as { token: Token }).token, id: subject };
+    };
+    return (this.token ??= retrying(request));
+  }
+
+  private async exchange(
+    service: string,
+    method: string,
+    url: string,
+    own: object,
+    body: unknown,
+  ): Promise<{ answer: unknown; subject: string }> {
+    const headers = { ...own, accept: "application/json", "content-type": "application/json" };
+    const response = await this.http.send({
+      method,
+      url,
+      headers,
+      body: body === undefined ? undefined : Buffer.from(JSON.stringify(body)),
+    });
+    const { statusCode: status = 0, statusMessage = "" } = response;
+    const answer = parsed(await text(response));
+    if (status < 300) return { answer, subject: String(response.headers["x-subject-token"]) };
+    const message = `${service} answered ${status}: ${messageIn(answer) ?? statusMessage}`;
+    throw [429, 502, 503, 504].includes(status) ? new TransientError(message) : new CloudError(status, message);
+  }
+}

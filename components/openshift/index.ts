@@ -1,0 +1,2 @@
+export type { DnsRecord } from "../../model/openshift/install-config";
+export { Site, type SiteArgs } from "./site";

@@ -1,0 +1,63 @@
+import * as pulumi from "@pulumi/pulumi";
+import { openstackSdk } from "../sdks";
+import type { Network } from "./network";
+
+export interface LoadBalancerArgs {
+  network: Network;
+  /** Its name in Octavia. The resource's name by default. */
+  name?: string;
+  /** Its own address on the network. */
+  address: string;
+  /** The TCP port, on it and on its members. */
+  port: number;
+  /** The members' addresses, by name. */
+  members: Record<string, string>;
+  /** The networks that may connect, besides its own. The `ovn` provider leaves that to the members' security groups. */
+  allowFrom: string[];
+  /** Octavia's provider. By default, the cloud's. */
+  provider?: string;
+}
+
+/** An hour, so that `kubectl exec` and watches are not cut off after Octavia's 50 s. */
+const IDLE_MS = 3_600_000;
+
+/** A TCP load balancer with a health monitor, and with a floating IP if the network has an external one. */
+export class LoadBalancer extends pulumi.ComponentResource {
+  readonly floatingIp?: pulumi.Output<string>;
+
+  constructor(resourceName: string, args: LoadBalancerArgs, options?: pulumi.ComponentResourceOptions) {
+    const { network, name = resourceName, address, port: protocolPort, members, allowFrom, provider } = args;
+    super("kubestead:openstack:LoadBalancer", resourceName, {}, options);
+    const { LoadBalancer, Listener, Pool, Monitor, Members } = openstackSdk().loadbalancer;
+    const child = { parent: this, provider: network.cloud.provider };
+    const { subnetId, cidr } = network;
+    const isOvn = provider === "ovn";
+
+    const front = { name, vipSubnetId: subnetId, vipAddress: address, loadbalancerProvider: provider };
+    const balancer = new LoadBalancer(resourceName, front, {
+      ...child,
+      ignoreChanges: ["vipAddress", "loadbalancerProvider"],
+    });
+    const limits = {
+      allowedCidrs: [...new Set([cidr, ...allowFrom])].sort(),
+      timeoutClientData: IDLE_MS,
+      timeoutMemberData: IDLE_MS,
+    };
+    const listening = { name, loadbalancerId: balancer.id, protocol: "TCP", protocolPort, ...(!isOvn && limits) };
+    const listener = new Listener(resourceName, listening, child);
+    const lbMethod = isOvn ? "SOURCE_IP_PORT" : "ROUND_ROBIN";
+    const { id: poolId } = new Pool(resourceName, { name, listenerId: listener.id, protocol: "TCP", lbMethod }, child);
+    // Octavia takes one change at a time.
+    const monitor = new Monitor(
+      resourceName,
+      { name, poolId, type: "TCP", delay: 5, timeout: 3, maxRetries: 1, maxRetriesDown: 2 },
+      child,
+    );
+    const listed = Object.entries(members).map(([name, address]) => ({ name, address, protocolPort, subnetId }));
+    new Members(resourceName, { poolId, members: listed }, { ...child, dependsOn: monitor });
+
+    if (network.external !== undefined)
+      this.floatingIp = network.floatingIp(resourceName, { description: name, portId: balancer.vipPortId }, this);
+    this.registerOutputs({});
+  }
+}

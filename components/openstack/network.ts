@@ -1,0 +1,113 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { AddressRange, toAddress } from "../../model/addresses";
+import { networkSchema } from "../../model/config/openstack";
+import { dynamicRanges } from "../../model/layout/openstack";
+import { byNameOrId } from "../../model/openstack/references";
+import { Managed } from "../managed";
+import { openstackSdk } from "../sdks";
+import { validated } from "../user-errors";
+import type { Cloud } from "./cloud";
+
+/** Besides these, a stack file's `openstack.network`: `cidr`, `mtu`, `dns`, `existing`, `external` and `allocationPool`. */
+export interface NetworkArgs extends z.input<typeof networkSchema> {
+  cloud: Cloud;
+  /** Its name in Neutron. The resource's name by default. */
+  name?: string;
+  /** Refuses a change of MTU. Set it when a cluster runs on the network. */
+  holdsCluster?: boolean;
+}
+
+const START_ANEW = "the network and all on it would be replaced. Put the old value back, or build a second stack";
+const MTU_STEPS =
+  "running nodes and pods would keep the old one, and large packets be lost. Put the old value back. To use the new " +
+  "one, build a second cluster in another stack, move the workloads to it, and destroy this one";
+
+/** A network with its subnet and router, or one that is there already. */
+export class Network extends pulumi.ComponentResource {
+  readonly cloud: Cloud;
+  readonly cidr: string;
+  readonly external?: string;
+  readonly networkId: pulumi.Output<string>;
+  /** Known once the subnet has its router, so that what uses it can get out. */
+  readonly subnetId: pulumi.Output<string>;
+  /** The one asked for, or else the one that the cloud gave. */
+  readonly mtu: pulumi.Output<number>;
+  readonly externalNetworkId?: pulumi.Output<string>;
+  private readonly externalName?: pulumi.Output<string>;
+
+  constructor(resourceName: string, args: NetworkArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cloud, name = resourceName, holdsCluster, ...written } = args;
+    const settings = validated(resourceName, networkSchema, written);
+    const { cidr, mtu, dns, existing, external } = settings;
+    super("kubestead:openstack:Network", resourceName, {}, options);
+    [this.cloud, this.cidr, this.external] = [cloud, cidr, external];
+
+    const held = {
+      name,
+      region: cloud.selector.region,
+      "network.cidr": cidr,
+      "network.existing": existing,
+      "network.external": external,
+    };
+    const holds = {
+      ...Object.fromEntries(Object.entries(held).map(([key, value]) => [key, { value, reason: START_ANEW }])),
+      "network.mtu": holdsCluster ? { value: mtu, reason: MTU_STEPS } : undefined,
+    };
+    const guard = new Managed("Guard", resourceName, { holds }, { parent: this });
+    const { networking } = openstackSdk();
+    const lookup = { parent: this, provider: cloud.provider };
+    const child = { ...lookup, dependsOn: guard };
+    const outside =
+      external === undefined
+        ? undefined
+        : networking.getNetworkOutput({ ...byNameOrId(external, "networkId"), external: true }, lookup);
+    [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
+
+    if (existing !== undefined) {
+      const network = networking.getNetworkOutput(byNameOrId(existing, "networkId"), lookup);
+      const subnet = networking.getSubnetOutput({ networkId: network.id, cidr }, lookup);
+      [this.networkId, this.subnetId, this.mtu] = [
+        after(guard, network.id),
+        after(guard, subnet.id),
+        network.apply(({ mtu }) => Number(mtu)),
+      ];
+    } else {
+      const network = new networking.Network(resourceName, { name, mtu, adminStateUp: true }, child);
+      const allocationPools = dynamicRanges(settings).map(({ first, last }) => ({
+        start: toAddress(first),
+        end: toAddress(last),
+      }));
+      const gatewayIp = AddressRange.parse(cidr).at(1);
+      const subnet = new networking.Subnet(
+        resourceName,
+        { name, networkId: network.id, cidr, ipVersion: 4, gatewayIp, dnsNameservers: dns, allocationPools },
+        child,
+      );
+      const router = outside && new networking.Router(resourceName, { name, externalNetworkId: outside.id }, child);
+      const link =
+        router && new networking.RouterInterface(resourceName, { routerId: router.id, subnetId: subnet.id }, child);
+      [this.networkId, this.subnetId] = [network.id, link ? after(link, subnet.id) : subnet.id];
+      this.mtu = mtu === undefined ? network.mtu : pulumi.output(mtu);
+    }
+    this.registerOutputs({});
+  }
+
+  /** A new floating IP, on a port or free. Returns its address. */
+  floatingIp(
+    name: string,
+    args: { description: string; portId?: pulumi.Input<string> },
+    parent: pulumi.Resource = this,
+  ): pulumi.Output<string> {
+    const { externalName: pool, subnetId } = this;
+    if (pool === undefined) throw new pulumi.RunError(`${name}: a floating IP needs the network's \`external\`.`);
+    // Whoever is given a free one attaches it, and that is no drift.
+    const options = { parent, provider: this.cloud.provider, ignoreChanges: args.portId ? [] : ["portId", "fixedIp"] };
+    const description = subnetId.apply(() => args.description);
+    return new (openstackSdk().networking.FloatingIp)(name, { ...args, description, pool }, options).address;
+  }
+}
+
+/** A value whose users wait for a resource too. */
+const after = <Value>(resource: pulumi.CustomResource, value: pulumi.Output<Value>): pulumi.Output<Value> =>
+  resource.id.apply(() => value);

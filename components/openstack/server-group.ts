@@ -1,0 +1,29 @@
+import * as pulumi from "@pulumi/pulumi";
+import { openstackSdk, openstackSdkMajor } from "../sdks";
+import type { Cloud } from "./cloud";
+
+export interface ServerGroupArgs {
+  cloud: Cloud;
+  /** Its name in Nova. The resource's name by default. */
+  name?: string;
+  /** `soft` by default: servers share a host only when they must. `hard` fails instead. */
+  antiAffinity?: "soft" | "hard";
+}
+
+/** Keeps servers on different hosts. */
+export class ServerGroup extends pulumi.ComponentResource {
+  readonly groupId: pulumi.Output<string>;
+  readonly antiAffinity: "soft" | "hard";
+
+  constructor(resourceName: string, args: ServerGroupArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cloud, name = resourceName, antiAffinity = "soft" } = args;
+    super("kubestead:openstack:ServerGroup", resourceName, {}, options);
+    const policy = antiAffinity === "soft" ? "soft-anti-affinity" : "anti-affinity";
+    // A list until 4.x, and one string from 5.0 on.
+    const policies = (openstackSdkMajor() >= 5 ? policy : [policy]) as never;
+    const child = { parent: this, provider: cloud.provider };
+    this.groupId = new (openstackSdk().compute.ServerGroup)(resourceName, { name, policies }, child).id;
+    this.antiAffinity = antiAffinity;
+    this.registerOutputs({});
+  }
+}

@@ -1,0 +1,221 @@
+import { createHash } from "node:crypto";
+import * as pulumi from "@pulumi/pulumi";
+import { encrypt } from "unixcrypt";
+import { z } from "zod";
+import { type CloudInitSettings, cloudInitSchema } from "../../model/config/cloud-init";
+import { address, nodeName, size } from "../../model/config/fields";
+import { cloudName, guestOptions } from "../../model/config/openstack";
+import { diskName } from "../../model/config/pools";
+import type { Holds } from "../../model/guard";
+import { mapValues } from "../../model/objects";
+import { byNameOrId } from "../../model/openstack/references";
+import { MOST_USER_DATA_BYTES, SERVER_METADATA } from "../../model/openstack/server";
+import { userData } from "../../model/render/user-data";
+import { wholeGib } from "../../model/sizes";
+import type { ServerInputs } from "../../providers/openstack/server";
+import { type MachineArgs, type SshArgs, withSecretsHidden } from "../machine";
+import { type DeepInput, Managed } from "../managed";
+import { openstackSdk } from "../sdks";
+import { validated } from "../user-errors";
+import type { Network } from "./network";
+import type { SecurityGroup } from "./security-group";
+import type { ServerGroup } from "./server-group";
+
+/** Besides these, a stack file's `openstack.hostKeys` and `bootTimeoutSeconds`. */
+export interface ServerArgs extends z.input<z.ZodObject<typeof guestOptions>> {
+  network: Network;
+  /** Its name in Nova, and its host name. The resource's name by default. */
+  name?: string;
+  /** Its fixed address. */
+  address: string;
+  /** A flavor's name. A change resizes it. */
+  flavor: string;
+  /** An image's name or id. A change applies at the next `rebuild`. */
+  image: string;
+  /** Boots it from a volume of this size, which can grow. */
+  disk?: string;
+  /** Volumes by name, with their sizes. They can grow, and survive a rebuild. */
+  dataDisks?: Record<string, string>;
+  /** Data disks that may be deleted, now that they are not in `dataDisks`. */
+  discardDisks?: string[];
+  volumeType?: string;
+  zone?: string;
+  serverGroup?: ServerGroup;
+  securityGroups: SecurityGroup[];
+  /** More addresses that it may answer for, such as a virtual IP. */
+  allowedAddresses?: string[];
+  floatingIp?: boolean;
+  cloudInit?: CloudInitSettings;
+  /** Raise it to give it a new system disk. */
+  rebuild?: number;
+  /** Wait until this key logs in and cloud-init has finished, and yield a `machine`. */
+  login?: { privateKey: pulumi.Input<string>; publicKey: pulumi.Input<string>; through?: Server };
+}
+
+/** What a cluster adds to each of its servers. `node` is asked for once all servers exist. */
+export interface ClusterDuties {
+  rules: Omit<ServerInputs["rules"], "rebuild" | "discardDisks">;
+  node?: pulumi.Input<DeepInput<ServerInputs["node"]>>;
+}
+
+const schema = z.strictObject({
+  ...{ name: nodeName, address, flavor: cloudName, image: cloudName, ...guestOptions },
+  ...{ disk: size.optional(), volumeType: cloudName.optional(), zone: cloudName.optional() },
+  dataDisks: z.record(diskName, size).default({}),
+  discardDisks: z.array(diskName).default([]),
+  allowedAddresses: z.array(address).default([]),
+  floatingIp: z.boolean().default(false),
+  cloudInit: cloudInitSchema.prefault({}),
+  rebuild: z.int().min(0).default(0),
+});
+type Settings = z.output<typeof schema>;
+
+/** The provider would replace, wipe or restart every server at once for these. `NovaServer` applies or refuses them. */
+const TAKEN_OVER = [
+  ...["name", "flavorName", "flavorId", "imageName", "imageId", "userData", "metadata"],
+  ...["availabilityZone", "schedulerHints", "blockDevices", "securityGroups"],
+];
+
+function holdsOf(
+  { name, address, zone, disk, dataDisks, volumeType, cloudInit }: Settings,
+  group: ServerGroup | undefined,
+): Holds {
+  const reason = "put the old value back, or make a new server and remove this one";
+  const fixed = {
+    ...{
+      name,
+      address,
+      zone,
+      volumeType,
+      "cloudInit.user": cloudInit.user,
+      antiAffinity: group?.antiAffinity ?? "none",
+    },
+    "booting from a volume": disk !== undefined,
+  };
+  const sizes = Object.entries({
+    ...(disk && { disk }),
+    ...Object.fromEntries(Object.entries(dataDisks).map(([key, each]) => [`dataDisks.${key}`, each])),
+  });
+  return {
+    ...mapValues(fixed, (value) => ({ value, reason })),
+    ...Object.fromEntries(
+      sizes.map(([key, each]) => [
+        `${key}, in GiB,`,
+        { value: wholeGib(each), mayRise: true, reason: "a disk can only grow" },
+      ]),
+    ),
+  };
+}
+
+function cloudConfig({ name, cloudInit }: Settings, publicKey: string | undefined): string {
+  // The same at every run, or each would seem to change it.
+  const salt = createHash("sha256")
+    .update(`${pulumi.getStack()} ${name} ${publicKey ?? ""}`)
+    .digest("hex")
+    .slice(0, 16);
+  const authorizedKeys = [...cloudInit.authorizedKeys, ...(publicKey === undefined ? [] : [publicKey])];
+  const text = userData({ ...cloudInit, authorizedKeys, hostname: name }, (password) =>
+    encrypt(password, `$6$${salt}`),
+  );
+  if (Buffer.byteLength(text) <= MOST_USER_DATA_BYTES) return text;
+  throw new pulumi.RunError(
+    `${name}: cloudInit makes ${Buffer.byteLength(text)} bytes of user-data, and Nova takes ${MOST_USER_DATA_BYTES}.`,
+  );
+}
+
+/** A server with its port and volumes. It is resized and rebuilt one server at a time, and never replaced. */
+export class Server extends pulumi.ComponentResource {
+  readonly serverId: pulumi.Output<string>;
+  readonly floatingIp?: pulumi.Output<string>;
+  /** With `login`: how to log in, without the host key. */
+  readonly ssh?: SshArgs;
+  /** With `login`: for a `ControlPlaneNode` or `WorkerNode`. Known once the guest is up. */
+  readonly machine?: MachineArgs;
+
+  constructor(
+    resourceName: string,
+    args: ServerArgs,
+    options?: pulumi.ComponentResourceOptions,
+    duties?: ClusterDuties,
+  ) {
+    const { network, serverGroup, securityGroups, login, name: wanted = resourceName, ...plain } = args;
+    const settings = validated(resourceName, schema, { ...plain, name: wanted });
+    const { name, address, flavor, image, disk, rebuild, discardDisks, volumeType, cloudInit } = settings;
+    super("kubestead:openstack:Server", resourceName, {}, options);
+    const { networking, compute, blockstorage } = openstackSdk();
+    const child = { parent: this, provider: network.cloud.provider };
+
+    const port = new networking.Port(
+      resourceName,
+      {
+        ...{
+          name,
+          networkId: network.networkId,
+          adminStateUp: true,
+          fixedIps: [{ subnetId: network.subnetId, ipAddress: address }],
+        },
+        securityGroupIds: securityGroups.map(({ groupId }) => groupId),
+        allowedAddressPairs: settings.allowedAddresses.map((ipAddress) => ({ ipAddress })),
+      },
+      { ...child, dependsOn: securityGroups, ignoreChanges: ["fixedIps", "name"] },
+    );
+    if (settings.floatingIp)
+      this.floatingIp = network.floatingIp(resourceName, { description: name, portId: port.id }, this);
+
+    const volume = (suffix: string, size: string, imageId?: string): pulumi.Output<string> =>
+      new blockstorage.Volume(
+        resourceName + suffix,
+        { name: name + suffix, size: wholeGib(size), volumeType, imageId, enableOnlineResize: true },
+        { ...child, ignoreChanges: ["imageId", "volumeType", "metadata"] },
+      ).id;
+    const boot = { sourceType: "volume", destinationType: "volume", bootIndex: 0, deleteOnTermination: false };
+    const source =
+      disk === undefined
+        ? byNameOrId(image, "imageId", "imageName")
+        : { blockDevices: [{ ...boot, uuid: volume("", disk, image) }] };
+    const guestConfig = pulumi.secret(pulumi.output(login?.publicKey).apply((key) => cloudConfig(settings, key)));
+    const instance = new compute.Instance(
+      resourceName,
+      {
+        ...{ name, ...source, flavorName: flavor, availabilityZone: settings.zone, networks: [{ port: port.id }] },
+        ...{ userData: guestConfig, configDrive: true, metadata: { [SERVER_METADATA.rebuild]: `${rebuild}` } },
+        schedulerHints: serverGroup && [{ group: serverGroup.groupId }],
+      },
+      { ...child, ignoreChanges: TAKEN_OVER, deleteBeforeReplace: true },
+    );
+    this.serverId = instance.id;
+    const attachments = Object.entries(settings.dataDisks).map(
+      ([key, size]) =>
+        new compute.VolumeAttach(
+          `${resourceName}.${key}`,
+          { instanceId: instance.id, volumeId: volume(`.${key}`, size) },
+          { ...child, deleteBeforeReplace: true },
+        ),
+    );
+
+    const { bastion, ...jump }: Partial<SshArgs> = login?.through?.machine?.ssh ?? {};
+    this.ssh = login && {
+      ...{ host: this.floatingIp ?? address, user: cloudInit.user, privateKey: login.privateKey },
+      bastion: login.through && (jump as SshArgs),
+    };
+    const { bootTimeoutSeconds, hostKeys } = settings;
+    const inputs = {
+      ...{ cloud: network.cloud.selector, name, serverId: instance.id, flavor, image, userData: guestConfig, rebuild },
+      diskGib: disk === undefined ? undefined : wholeGib(disk),
+      guest: this.ssh && {
+        ssh: withSecretsHidden(this.ssh),
+        bootTimeoutSeconds,
+        trustsFirstKey: hostKeys === "first-use",
+      },
+      ...{ holds: holdsOf(settings, serverGroup), dataDisks: Object.keys(settings.dataDisks).sort() },
+      rules: { pool: name, ...duties?.rules, rebuild, discardDisks },
+      node: duties?.node as DeepInput<ServerInputs["node"]>,
+    };
+    const guest = new Managed("NovaServer", resourceName, inputs, { parent: this, dependsOn: attachments }, [
+      "hostKey",
+    ]);
+    const hostKey = guest.output("hostKey") as pulumi.Output<string>;
+    this.machine = this.ssh && { address, ssh: { ...this.ssh, hostKey }, identity: hostKey, disposable: true };
+    this.registerOutputs({});
+  }
+}

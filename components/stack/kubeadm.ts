@@ -1,0 +1,75 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { planCluster } from "../../model/cluster-plan";
+import { needsOf } from "../../model/layout/offline";
+import type { PlannedNode } from "../../model/layout/planned-node";
+import { KubeadmCluster, type KubeadmClusterArgs } from "../kubernetes/kubeadm-cluster";
+import { type ClusterNode, ControlPlaneNode, WorkerNode } from "../kubernetes/nodes";
+import { listMachines } from "../listing";
+import { AirGap } from "../offline/air-gap";
+import { declareMachines, type MachineLayout, type Placed } from "./machines";
+import type { ClusterOutputs } from "./outputs";
+
+type KubeadmSettings = Pick<KubeadmClusterArgs, "kubernetes" | "sources"> & { clusterName: string; mtu?: number };
+
+export const isNode = ({ role }: PlannedNode): boolean => role !== "none";
+
+function kubeadmSettings({
+  config: { name, kubernetes, sources },
+  endpoint,
+  mtu,
+}: MachineLayout): KubeadmSettings | undefined {
+  if (kubernetes === undefined || endpoint === undefined) return undefined;
+  // A backend may have chosen the address.
+  const { host, port, routerId } = endpoint;
+  const chosen = routerId === undefined ? { host, port } : { ...kubernetes.endpoint, virtualIp: host };
+  return { clusterName: name, kubernetes: { ...kubernetes, endpoint: chosen }, sources, mtu: mtu.network ?? undefined };
+}
+
+export function declareNode(
+  prefix: string,
+  { name, role, labels, taints, machine }: Placed,
+  parent: pulumi.Resource,
+): ClusterNode {
+  const args = { nodeName: name, machine, labels, taints };
+  if (role === "worker") return new WorkerNode(`${prefix}/${name}`, args, { parent });
+  return new ControlPlaneNode(`${prefix}/${name}`, { ...args, runsWorkloads: role === "both" }, { parent });
+}
+
+function declareAirGap(name: string, { config, nodes }: MachineLayout, parent: pulumi.Resource): AirGap | undefined {
+  const [{ offline, sources }, needs] = [config, needsOf(config)];
+  const addresses = Object.fromEntries(nodes.map((node) => [node.name, node.address]));
+  return offline && needs && new AirGap(name, { offline, needs, sources, addresses }, { parent });
+}
+
+/** A stack's machines, and the kubeadm cluster on them if it has `kubernetes`. */
+export function declareKubeadm(
+  name: string,
+  layout: MachineLayout,
+  secretSettings: boolean,
+  parent: pulumi.Resource,
+): ClusterOutputs {
+  const kubeadm = kubeadmSettings(layout);
+  const airGap = declareAirGap(name, layout, parent);
+  const plan = kubeadm && planCluster(kubeadm, layout.nodes.filter(isNode));
+  const { placed, facilities, outputs } = declareMachines(name, layout, {
+    parent,
+    cluster: plan,
+    secretSettings,
+    airGap,
+  });
+
+  const machines = Object.fromEntries(placed.map((each) => [each.name, each.machine]));
+  const supply = airGap && {
+    sources: airGap.sources,
+    platforms: airGap.platforms,
+    checked: airGap.checked,
+    serve: (after: pulumi.Resource) => airGap.serve(machines, after),
+  };
+  const nodes = kubeadm ? placed.filter(isNode).map((each) => declareNode(name, each, parent)) : [];
+  const cluster =
+    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes }, { parent }, supply);
+  return {
+    ...{ ...outputs, kubeconfig: cluster?.kubeconfig, endpoint: cluster?.endpoint, mirror: airGap?.access },
+    ...listMachines(placed, cluster?.trust),
+  };
+}

@@ -1,0 +1,64 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterPlan } from "../../model/cluster-plan";
+import { formatProblem } from "../../model/errors";
+import type { Layout } from "../../model/layout/layout";
+import { libvirtWarnings } from "../../model/layout/libvirt";
+import type { PlannedNode } from "../../model/layout/planned-node";
+import type { CloudFacilities } from "../kubernetes/kubeadm-cluster";
+import { Fleet as LibvirtFleet } from "../libvirt/fleet";
+import type { MachineArgs } from "../machine";
+import type { AirGap } from "../offline/air-gap";
+import { Fleet as NovaFleet } from "../openstack/fleet";
+import type { Network } from "../openstack/network";
+import type { ClusterOutputs } from "./outputs";
+
+export type MachineLayout = Extract<Layout, { backend: "hosts" | "libvirt" | "openstack" }>;
+export type Placed = PlannedNode & { machine: MachineArgs };
+
+export interface Machines {
+  placed: Placed[];
+  facilities?: CloudFacilities;
+  outputs: Pick<ClusterOutputs, "sshPrivateKey" | "network">;
+}
+
+export interface Surroundings {
+  parent: pulumi.Resource;
+  cluster?: ClusterPlan;
+  secretSettings: boolean;
+  airGap?: AirGap;
+}
+
+export const networkOutput = ({ networkId: id, subnetId, mtu }: Network): ClusterOutputs["network"] =>
+  pulumi.output({ id, subnetId, mtu });
+
+/** Makes or names a stack's machines, on whichever backend it has. */
+export function declareMachines(
+  name: string,
+  layout: MachineLayout,
+  { parent, cluster, secretSettings, airGap }: Surroundings,
+): Machines {
+  const { config } = layout;
+  if (layout.backend === "hosts")
+    return {
+      placed: layout.nodes.map((host) => ({ ...host, machine: { address: host.address, ssh: host.ssh } })),
+      outputs: {},
+    };
+
+  if (layout.backend === "libvirt") {
+    for (const warning of libvirtWarnings(layout)) void pulumi.log.warn(formatProblem(warning), parent);
+    const offline = airGap && config.offline && { airGap, ...config.offline };
+    const fleet = new LibvirtFleet(
+      name,
+      { clusterName: config.name, plan: layout, cluster, secretSettings, offline },
+      { parent },
+    );
+    return {
+      placed: fleet.machines.map(({ vm, machine }) => ({ ...vm, machine })),
+      outputs: { sshPrivateKey: fleet.privateKey },
+    };
+  }
+  const args = { config, plan: layout, cluster, secretSettings, offlineSources: airGap?.sources };
+  const { machines, facilities, key, network } = new NovaFleet(name, args, { parent, dependsOn: airGap?.checked });
+  const placed = machines.map(({ vm, machine }) => ({ ...vm, machine }));
+  return { placed, facilities, outputs: { sshPrivateKey: key.privateKey, network: networkOutput(network) } };
+}

@@ -1,0 +1,27 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { DnsRecord } from "../../model/openshift/install-config";
+import type { Listing } from "../listing";
+import type { NodeGroupSummary } from "../magnum";
+import type { MirrorAccess } from "../offline/air-gap";
+
+/** What a stack exports. Each optional one is there only for the stacks that it means something for. */
+export interface ClusterOutputs extends Listing {
+  /** The admin's credentials, as a secret. */
+  kubeconfig?: pulumi.Output<string>;
+  /** The API's URL. */
+  endpoint?: pulumi.Output<string>;
+  /** The key to log in to VMs with, as a secret. */
+  sshPrivateKey?: pulumi.Output<string>;
+  /** How to push to the offline mirror, as a secret. */
+  mirror?: pulumi.Output<MirrorAccess>;
+  /** On OpenStack. */
+  network?: pulumi.Output<{ id: string; subnetId: string; mtu: number }>;
+  /** On Magnum, by their names in the stack file. */
+  nodeGroups?: pulumi.Output<Record<string, NodeGroupSummary>>;
+  /** For OpenShift. `installConfig` and `kubeadminPassword` are secrets. */
+  dnsRecords?: pulumi.Output<DnsRecord[]>;
+  installConfig?: pulumi.Output<string>;
+  manifests?: pulumi.Output<Record<string, string>>;
+  bastion?: pulumi.Output<string>;
+  kubeadminPassword?: pulumi.Output<string>;
+}

@@ -1,0 +1,2 @@
+name: magnum-components
+runtime: nodejs

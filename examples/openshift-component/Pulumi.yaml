@@ -1,0 +1,2 @@
+name: openshift-component
+runtime: nodejs

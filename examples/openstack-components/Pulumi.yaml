@@ -1,0 +1,2 @@
+name: openstack-components
+runtime: nodejs

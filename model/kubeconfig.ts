@@ -1,0 +1,59 @@
+import { parseDocument } from "yaml";
+import { UserError } from "./errors";
+import { toYaml } from "./render/yaml";
+
+export interface ExecPlugin {
+  apiVersion: string;
+  command: string;
+  args?: string[] | null;
+  env?: { name: string; value: string }[] | null;
+}
+
+type Texts<Key extends string> = Partial<Record<Key, string>>;
+
+export type KubeconfigUser = { exec?: ExecPlugin } & Texts<
+  "token" | "tokenFile" | "client-certificate" | "client-certificate-data" | "client-key" | "client-key-data"
+>;
+export type KubeconfigCluster = { server: string; "insecure-skip-tls-verify"?: boolean } & Texts<
+  "certificate-authority" | "certificate-authority-data" | "tls-server-name" | "proxy-url"
+>;
+
+interface Kubeconfig {
+  "current-context"?: string;
+  contexts?: { name: string; context?: { cluster: string; user: string } }[];
+  clusters?: { name: string; cluster?: KubeconfigCluster }[];
+  users?: { name: string; user?: KubeconfigUser }[];
+}
+
+export function currentContext(text: string, chosen?: string): { cluster: KubeconfigCluster; user: KubeconfigUser } {
+  const document = parseDocument(text);
+  // The parser's own message would quote the line, which may hold a key.
+  if (document.errors[0])
+    throw new UserError(`The kubeconfig is not valid YAML at line ${document.errors[0].linePos?.[0].line ?? 1}.`);
+  const config = (document.toJS() ?? {}) as Kubeconfig;
+  const named = <Item extends { name: string }>(
+    list: Item[] | undefined,
+    name: string | undefined,
+  ): Item | undefined => (Array.isArray(list) ? list.find((each) => each.name === name) : undefined);
+  const name = chosen ?? config["current-context"];
+  const context = named(config.contexts, name)?.context;
+  const cluster = named(config.clusters, context?.cluster)?.cluster;
+  if (cluster === undefined || !URL.canParse(cluster.server))
+    throw new UserError(`The kubeconfig has no ${name ? `context "${name}" with a server` : "current context"}.`);
+  return { cluster, user: named(config.users, context?.user)?.user ?? {} };
+}
+
+/** A kubeconfig with one context. */
+export function kubeconfigFor(
+  name: string,
+  cluster: KubeconfigCluster,
+  userName: string,
+  user: KubeconfigUser,
+): string {
+  return toYaml({
+    ...{ apiVersion: "v1", kind: "Config", clusters: [{ name, cluster }], users: [{ name: userName, user }] },
+    ...{ contexts: [{ name, context: { cluster: name, user: userName } }], "current-context": name },
+  });
+}
+
+export const withServer = (kubeconfig: string, url: string): string => kubeconfig.replace(/(?<=^ *server: ).*/m, url);

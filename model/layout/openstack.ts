@@ -1,0 +1,100 @@
+import { AddressRange } from "../addresses";
+import type { ClusterConfig } from "../config/cluster";
+import type { NetworkConfig, OpenStackConfig } from "../config/openstack";
+import { foreignSettings } from "../config/pools";
+import { apiServerPort, type Endpoint, endpointOf } from "../endpoint";
+import type { Problem } from "../errors";
+import { GATEWAY_OFFSET, VIRTUAL_IP_OFFSET } from "./pool-addresses";
+import { type PlannedVm, planPools } from "./pools";
+
+const BASTION_OFFSET = 9;
+
+export interface NovaVm extends PlannedVm {
+  flavor: string;
+  image: string;
+  zone?: string;
+}
+
+export interface OpenStackPlan {
+  openstack: OpenStackConfig;
+  nodes: NovaVm[];
+  endpoint: Endpoint | undefined;
+  /** What the cloud must make for the endpoint. Nothing, when it is the user's own. */
+  endpointKind?: "octavia" | "virtual-ip";
+  bastionAddress: string;
+}
+
+/** Where Neutron picks addresses: by default below the bastion and above the last default pool, so no node's is taken. */
+export function dynamicRanges({
+  cidr,
+  allocationPool,
+}: Pick<NetworkConfig, "cidr" | "allocationPool">): AddressRange[] {
+  if (allocationPool !== undefined) return [AddressRange.parse(allocationPool)];
+  const { first, last, size } = AddressRange.parse(cidr);
+  const low = new AddressRange(first + GATEWAY_OFFSET + 1, first + BASTION_OFFSET - 1);
+  return size < 128 ? [low] : [low, new AddressRange(last + 1 - size / 32, last - 1)];
+}
+
+function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenStackConfig): Generator<Problem> {
+  const at = (key: string, message: string): Problem => ({ path: ["openstack", ...key.split(".")], message });
+  const { network, bastion, allowFrom, cloudController, endpoint } = openstack;
+  const subnet = AddressRange.parse(network.cidr);
+  const hasServers = Object.keys(pools).length > 0 || bastion !== undefined;
+  yield* foreignSettings(pools, "openstack");
+  for (const [name, pool] of Object.entries(pools)) {
+    if ((pool.flavor ?? openstack.flavor) === undefined)
+      yield { path: ["pools", name, "flavor"], message: "is required, unless openstack.flavor is set" };
+  }
+  if (subnet.size < 32) yield at("network.cidr", "is too small: it needs at least a /27");
+  if (dynamicRanges(network).some(({ first, last }) => first <= subnet.first + GATEWAY_OFFSET || last >= subnet.last))
+    yield at("network.allocationPool", `must lie inside ${network.cidr}, above its gateway`);
+  if (hasServers && allowFrom.length === 0)
+    yield at("allowFrom", "is required: list the networks that you and your CI connect from, such as 198.51.100.0/24");
+  if (bastion !== undefined && network.external === undefined)
+    yield at("bastion", "needs network.external, for its floating IP");
+  for (const [key, value] of Object.entries({ cloudController, endpoint }))
+    if (value !== undefined && kubernetes === undefined) yield at(key, "needs kubernetes");
+  if ((cloudController?.credentialId === undefined) !== (cloudController?.credentialSecret === undefined))
+    yield at("cloudController", "give both credentialId and credentialSecret, or neither");
+  const { host, virtualIp } = kubernetes?.endpoint ?? {};
+  if ((endpoint !== undefined && host !== undefined) || (endpoint === "octavia" && virtualIp !== undefined))
+    yield at("endpoint", "contradicts kubernetes.endpoint; give one of them");
+}
+
+function planEndpoint(
+  { kubernetes }: ClusterConfig,
+  openstack: OpenStackConfig,
+): Pick<OpenStackPlan, "endpoint" | "endpointKind"> {
+  if (kubernetes === undefined || kubernetes.endpoint?.host !== undefined)
+    return { endpoint: kubernetes && endpointOf(kubernetes) };
+  const host = AddressRange.parse(openstack.network.cidr).at(VIRTUAL_IP_OFFSET);
+  const endpointKind = openstack.endpoint ?? (kubernetes.endpoint?.virtualIp === undefined ? "octavia" : "virtual-ip");
+  return {
+    endpointKind,
+    endpoint: endpointKind === "octavia" ? { host, port: apiServerPort(kubernetes) } : endpointOf(kubernetes, host),
+  };
+}
+
+export function planOpenStack(config: ClusterConfig, openstack: OpenStackConfig, problems: Problem[]): OpenStackPlan {
+  const { network } = openstack;
+  const subnet = AddressRange.parse(network.cidr);
+  problems.push(...settingProblems(config, openstack));
+  const { endpoint, endpointKind } = planEndpoint(config, openstack);
+  const bastionAddress = subnet.at(BASTION_OFFSET);
+  const reserved = {
+    [subnet.at(GATEWAY_OFFSET)]: "the gateway",
+    [bastionAddress]: "kept for a bastion",
+    ...(endpointKind && endpoint && { [endpoint.host]: "the API's address" }),
+  };
+  const nodes = planPools(config, network.cidr, reserved, problems).map((vm) => {
+    const { flavor = openstack.flavor ?? "", image = openstack.image, zones } = vm.settings;
+    return { ...vm, flavor, image, zone: zones?.[(vm.number - 1) % zones.length] };
+  });
+  for (const range of network.existing === undefined ? dynamicRanges(network) : []) {
+    const inside = nodes.find(({ address }) => range.has(address));
+    if (inside === undefined) continue;
+    const message = `${inside.address} is in ${String(range)}, where Neutron picks addresses. Set the pool's addresses, or openstack.network.allocationPool`;
+    problems.push({ path: inside.path, message });
+  }
+  return { openstack, nodes, endpoint, endpointKind, bastionAddress };
+}

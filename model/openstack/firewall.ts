@@ -1,0 +1,58 @@
+import type { ClusterConfig } from "../config/cluster";
+import type { OpenStackPlan } from "../layout/openstack";
+import type { Cni } from "../mtu";
+
+/** What a security group lets in. */
+export interface IngressRule {
+  /** Any, if absent. */
+  protocol?: "tcp" | "udp" | "icmp" | "vrrp";
+  port?: number;
+  lastPort?: number;
+  /** A network, or `group` for the group's own members. */
+  from: string;
+}
+
+/** What each pod network sends between nodes. Of the user's own nothing is known, so all may pass. */
+const BETWEEN_NODES: Record<Cni, Omit<IngressRule, "from">[]> = {
+  flannel: [{ protocol: "udp", port: 8472 }],
+  none: [{}],
+};
+
+export const sshFrom = (networks: string[]): IngressRule[] =>
+  networks.map((from) => ({ protocol: "tcp", port: 22, from }));
+
+const fromGroup = (rules: Omit<IngressRule, "from">[]): IngressRule[] =>
+  rules.map((rule) => ({ ...rule, from: "group" }));
+
+/** Every server of a pool has these. */
+export function nodeRules(
+  { kubernetes, offline }: ClusterConfig,
+  { openstack, bastionAddress }: OpenStackPlan,
+): IngressRule[] {
+  const { bastion, allowFrom, openPorts, cloudController, network } = openstack;
+  const rules = [...sshFrom(bastion === undefined ? allowFrom : [`${bastionAddress}/32`]), ...openPorts];
+  if (kubernetes !== undefined)
+    rules.push(
+      ...fromGroup([{ protocol: "icmp" }, { protocol: "tcp", port: 10250 }, ...BETWEEN_NODES[kubernetes.cni]]),
+    );
+  if (offline?.mirror !== undefined) {
+    const named = [53, 123].map((port) => ({ protocol: "udp" as const, port }));
+    rules.push(...fromGroup([{ protocol: "tcp", port: offline.port }, { protocol: "tcp", port: 53 }, ...named]));
+  }
+  // Services' load balancers reach their node ports from the subnet.
+  for (const protocol of cloudController === undefined ? [] : (["tcp", "udp"] as const))
+    rules.push({ protocol, port: 30000, lastPort: 32767, from: network.cidr });
+  return rules;
+}
+
+/** Control planes have these as well. */
+export function controlPlaneRules({ openstack, endpointKind }: OpenStackPlan, port: number): IngressRule[] {
+  // An amphora connects from the subnet. In every other case the client's own address arrives.
+  const isProxied = endpointKind === "octavia" && openstack.loadBalancerProvider !== "ovn";
+  const clients = [openstack.network.cidr, ...(isProxied ? [] : openstack.allowFrom)];
+  return [
+    ...clients.map((from) => ({ protocol: "tcp" as const, port, from })),
+    ...fromGroup([{ protocol: "tcp", port: 2379, lastPort: 2380 }]),
+    ...fromGroup(endpointKind === "virtual-ip" ? [{ protocol: "vrrp" }] : []),
+  ];
+}

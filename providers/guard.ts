@@ -1,0 +1,12 @@
+import { brokenHolds, type Holds } from "../model/guard";
+import { mapValues } from "../model/objects";
+import { knownHolds, type Provider } from "./provider";
+
+/** Refuses an edit for which another provider's resources, which depend on this one, would be replaced. */
+export const guard: Provider<{ holds: Holds }> = {
+  refusals: (before, after) => brokenHolds(before.holds, knownHolds(after.holds)),
+  compared: ({ holds }) => mapValues(holds, (hold) => hold && { value: hold.value }),
+  id: () => "guard",
+  create: () => Promise.resolve({}),
+  update: () => Promise.resolve({}),
+};
