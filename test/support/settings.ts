@@ -28,6 +28,12 @@ export const onLibvirt = (changes = {}) =>
     changes,
   );
 
+export const onOpenStack = (changes = {}) => {
+  const network = { cidr: "10.10.10.0/24", mtu: 1400, external: "public" };
+  const openstack = { image: "debian", flavor: "medium", network, allowFrom: ["198.51.100.0/24"] };
+  return merge({ ...onLibvirt(), libvirt: undefined, openstack }, changes);
+};
+
 export function problemsOf(settings: unknown) {
   try {
     planLayout(settings);

@@ -17,6 +17,7 @@ const STACK_FILES = [
   "examples/hosts/Pulumi.prod.yaml",
   "examples/air-gap/Pulumi.site.yaml",
   LIBVIRT,
+  ...["nova", "magnum", "openshift"].map((name) => `examples/${name}/Pulumi.prod.yaml`),
 ];
 const text = (file: string) => fs.readFileSync(path.join(ROOT, file), "utf8");
 const read = (content: string | Buffer) => readStackFile(Buffer.from(content)).cluster;
@@ -45,7 +46,7 @@ describe("the command", () => {
 
   test.each([
     ["missing.yaml", "there is no such file."],
-    ["docs", "it is a folder, not a stack file."],
+    ["docs", "it is a folder, not a file."],
     ["Pulumi.yaml", 'it has no "kubestead:cluster" under "config".'],
   ])("refuses %s plainly", (file, cause) => {
     expect(kubestead("check", file)).toMatchObject({ status: 1, stderr: `${file}: ${cause}\n` });
@@ -73,7 +74,7 @@ describe("a stack file", () => {
     ["a:\n\tb: 1", "line 2: not valid YAML"],
     ["a:\u00a01\nb: 2", "non-breaking space"],
     ["\n", "it is empty"],
-    ["a: 1\n---\nb: 2", "holds one document"],
+    ["a: 1\n---\nb: 2", "must hold one document"],
     ["[".repeat(100) + "]".repeat(100), "nested more than 64 levels"],
     ["#".repeat(5 * 2 ** 20), "larger than the limit of 4 MiB"],
     [Buffer.from([0x61, 0xe9, 0x3a]), "not UTF-8"],

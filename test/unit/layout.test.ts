@@ -30,7 +30,7 @@ test.each([
   [kubernetes({ sysctls: { "a b": 1 } }), 'kubernetes.sysctls["a b"]: "a b" is not a sysctl name'],
   [onHosts({ hosts: { mtu: 1329 } }), "hosts.mtu: an MTU of 1329 is too low for flannel"],
   [onHosts({ pools: { a: { count: 2 } } }), "pools.a.count: applies to VMs only"],
-  [onHosts({ libvirt: onLibvirt().libvirt }), "give exactly one of hosts and libvirt"],
+  [onHosts({ libvirt: onLibvirt().libvirt }), "give exactly one of hosts, libvirt"],
   [nodes(host("w1", 21)), "hosts.nodes: there is no control plane"],
   [nodes(cp, host("cp1", 12)), "hosts.nodes[1].name: duplicate name cp1: hosts.nodes[0] has it too"],
   [nodes(cp, host("w1", 11)), "hosts.nodes[1].address: duplicate address"],
