@@ -36,6 +36,9 @@ function asText(layout: Layout): string {
   const facts = [["Cluster", `${name}, on ${backend}`]];
   if (kubernetes)
     facts.push(["Kubernetes", `${kubernetes.version}, pods ${kubernetes.podCidr}, services ${kubernetes.serviceCidr}`]);
+  if (config.k3s) facts.push(["k3s", config.k3s.version]);
+  if (config.microk8s) facts.push(["MicroK8s", config.microk8s.channel]);
+  if (config.patching) facts.push(["Patching", `revision ${config.patching.revision}`]);
   if (endpoint)
     facts.push(["Endpoint", endpointUrl(endpoint) + (endpoint.routerId === undefined ? "" : " (virtual IP)")]);
   return [...table([...facts, ["MTU", mtuLine(layout)]]), "", ...table(machineRows(layout))].join("\n");

@@ -4,6 +4,7 @@ import { type Layout, planLayout } from "../model/layout/layout";
 import type { Listing } from "./listing";
 import { declareMagnum, declareOpenShift } from "./stack/cloud-services";
 import { declareKubeadm } from "./stack/kubeadm";
+import { declareOtherCluster } from "./stack/other-clusters";
 import type { ClusterOutputs } from "./stack/outputs";
 import { reportingMistakes } from "./user-errors";
 
@@ -17,7 +18,7 @@ export interface ClusterArgs {
 function declare(name: string, layout: Layout, secretSettings: boolean, parent: pulumi.Resource): ClusterOutputs {
   if (layout.backend === "magnum") return declareMagnum(name, layout.config.name, layout.magnum, parent);
   if (layout.backend === "openshift") return declareOpenShift(name, layout.config.name, layout.openshift, parent);
-  return declareKubeadm(name, layout, secretSettings, parent);
+  return declareOtherCluster(name, layout, secretSettings, parent) ?? declareKubeadm(name, layout, secretSettings, parent);
 }
 
 /** Everything that a stack file describes. */

@@ -1,9 +1,12 @@
 export type { ClusterSettings } from "../model/config/cluster";
 export type { Taint } from "../model/config/fields";
 export type { KubernetesSettings } from "../model/config/kubernetes";
+export type { PatchingSettings } from "../model/config/patching";
 export type { SourceSettings } from "../model/config/sources";
 export type { Role } from "../model/machine";
 export { Cluster, type ClusterArgs } from "./cluster";
+export { K3sCluster, type K3sClusterArgs, MicroK8sCluster, type MicroK8sClusterArgs } from "./kubernetes/distribution-cluster";
+export { ExistingCluster, type ExistingClusterArgs } from "./kubernetes/existing-cluster";
 export { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 export {
   ClusterNode,

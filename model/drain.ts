@@ -7,11 +7,15 @@ export interface DrainPlan {
   blockers: string[];
 }
 
+const controllerOf = (pod: Pod): string | undefined =>
+  pod.metadata.ownerReferences?.find((owner) => owner.controller)?.kind ??
+  // Older releases of Longhorn make these again without being marked as their controller.
+  pod.metadata.labels?.["longhorn.io/component"];
+
+export const staysWithNode = (pod: Pod): boolean =>
+  controllerOf(pod) === "DaemonSet" || pod.metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
+
 export function planDrain(pods: Pod[], policy: DrainPolicy): DrainPlan {
-  const controllerOf = (pod: Pod): string | undefined =>
-    pod.metadata.ownerReferences?.find((owner) => owner.controller)?.kind;
-  const staysWithNode = (pod: Pod): boolean =>
-    controllerOf(pod) === "DaemonSet" || pod.metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
   const evict = pods.filter((pod) => !staysWithNode(pod));
 
   const blockers: string[] = [];
@@ -20,12 +24,12 @@ export function planDrain(pods: Pod[], policy: DrainPolicy): DrainPlan {
       continue;
     if (!policy.deleteUnmanagedPods && controllerOf(pod) === undefined) {
       blockers.push(
-        `${podName(pod)} has no controller to make it again. Delete it, or set kubernetes.drain.deleteUnmanagedPods.`,
+        `${podName(pod)} has no controller to make it again. Delete it, or set drain.deleteUnmanagedPods.`,
       );
     }
     if (!policy.deleteEmptyDirData && pod.spec.volumes?.some((volume) => volume.emptyDir !== undefined)) {
       blockers.push(
-        `${podName(pod)} would lose its emptyDir data. Move it, or set kubernetes.drain.deleteEmptyDirData.`,
+        `${podName(pod)} would lose its emptyDir data. Move it, or set drain.deleteEmptyDirData.`,
       );
     }
   }

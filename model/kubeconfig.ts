@@ -57,3 +57,10 @@ export function kubeconfigFor(
 }
 
 export const withServer = (kubeconfig: string, url: string): string => kubeconfig.replace(/(?<=^ *server: ).*/m, url);
+
+/** The same credentials, for the API at another host and the same port. */
+export function withHost(text: string, host: string): { kubeconfig: string; url: string } {
+  const { cluster, user } = currentContext(text);
+  const url = `https://${host}:${new URL(cluster.server).port}`;
+  return { kubeconfig: kubeconfigFor("default", { ...cluster, server: url }, "admin", user), url };
+}

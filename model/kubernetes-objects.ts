@@ -28,7 +28,8 @@ interface Condition {
 export interface Node {
   metadata: Metadata;
   spec: { unschedulable?: boolean; providerID?: string; taints?: Taint[] };
-  status?: { conditions?: Condition[]; nodeInfo?: { machineID?: string; bootID?: string } };
+  status?: { conditions?: Condition[]; addresses?: { address: string }[];
+ nodeInfo?: { machineID?: string; bootID?: string; kubeletVersion?: string } };
 }
 
 interface ContainerStatus {
@@ -50,6 +51,11 @@ export interface Pod {
 
 export const isReady = (object: Node | Pod | undefined): boolean =>
   object?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+
+const CONTROL_PLANE_LABEL = /^node-role\.kubernetes\.io\/(control-?plane|master|etcd)$|\/microk8s-controlplane$/;
+
+export const isControlPlaneNode = ({ metadata }: Node): boolean =>
+  Object.keys(metadata.labels ?? {}).some((label) => CONTROL_PLANE_LABEL.test(label));
 
 export const podName = ({ metadata }: Pod): string => `${metadata.namespace ?? "default"}/${metadata.name}`;
 

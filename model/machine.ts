@@ -60,6 +60,12 @@ export interface KnownMachine extends Machine {
 export interface ClusterAccess {
   id: string;
   controlPlanes: Record<string, KnownMachine>;
+  /** kubeadm, if absent. */
+  distribution?: "k3s" | "microk8s";
+  /** The digest of its CA. A host on which MicroK8s has only been installed answers too, for a cluster of its own. */
+  authority?: string;
+  /** In place of the control planes, for a cluster that is only patched. */
+  kubeconfig?: { text?: string; file?: string; context?: string };
 }
 
 /** The command whose stdin and stdout lead to `target` through a jump host. */

@@ -15,6 +15,10 @@ const setCordon = (api: KubernetesApi, name: string, on: boolean): Promise<Node>
     spec: { unschedulable: on || null },
   });
 
+export async function cordon(api: KubernetesApi, node: Node): Promise<void> {
+  if (!node.spec.unschedulable) await setCordon(api, node.metadata.name, true);
+}
+
 /** Lifts a cordon that kubestead set, and no other. */
 export async function uncordon(api: KubernetesApi, name: string): Promise<void> {
   const node = await api.find<Node>(nodePath(name));
@@ -36,25 +40,25 @@ async function evict(api: KubernetesApi, pod: Pod): Promise<string> {
   return `${podName(pod)} is stopping`;
 }
 
-/** Cordons a node and evicts its pods, all at once. If it fails, the node is uncordoned again. */
-export async function drain(api: KubernetesApi, node: Node, policy: DrainPolicy): Promise<void> {
-  const { name } = node.metadata;
-  const remaining = async (): Promise<Pod[]> => {
-    const { evict, blockers } = planDrain(
-      await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}` }),
-      policy,
-    );
-    if (blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(blockers)}`);
-    // With no kubelet to confirm it, an evicted pod stays listed for ever.
-    const kubeletIsUp = isReady(await api.find<Node>(nodePath(name)));
-    return evict.filter((pod) => kubeletIsUp || pod.metadata.deletionTimestamp === undefined);
-  };
+/** Refuses if any of them may not be evicted. */
+export async function podsToEvict(api: KubernetesApi, name: string, policy: DrainPolicy, labelSelector = ""): Promise<Pod[]> {
+  const pods = await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}`, labelSelector });
+  const { evict, blockers } = planDrain(pods, policy);
+  if (blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(blockers)}`);
+  // With no kubelet to confirm it, an evicted pod stays listed for ever.
+  const kubeletIsUp = isReady(await api.find<Node>(nodePath(name)));
+  return evict.filter((pod) => kubeletIsUp || pod.metadata.deletionTimestamp === undefined);
+}
 
+/** Cordons a node and evicts its pods, all at once. If it fails, the node is uncordoned again. */
+export async function drain(api: KubernetesApi, node: Node, policy: DrainPolicy, podSelector?: string): Promise<void> {
+  const { name } = node.metadata;
+  const remaining = (): Promise<Pod[]> => podsToEvict(api, name, policy, podSelector);
   try {
     const pods = await remaining();
     report(name, `draining ${pods.length === 1 ? "1 pod" : `${pods.length} pods`}`);
-    if (!node.spec.unschedulable) await setCordon(api, name, true);
-    await waitFor(name, "its pods to leave (kubernetes.drain.timeoutSeconds)", policy.timeoutSeconds, async () => {
+    await cordon(api, node);
+    await waitFor(name, "its pods to leave (drain.timeoutSeconds)", policy.timeoutSeconds, async () => {
       const reasons = await forAll(await remaining(), (pod) => evict(api, pod));
       return reasons.length === 0 ? undefined : reasons.join("\n");
     });

@@ -8,8 +8,9 @@ type Machine = { name: string; address: string };
 
 const etcdOf = async (link: ClusterLink): Promise<Etcd> => new Etcd((await link.server()).host);
 
+/** Undefined unless it is kubeadm's own etcd. */
 export const etcdMembers = async (link: ClusterLink): Promise<EtcdMember[] | undefined> =>
-  (await etcdOf(link)).members();
+  (link.access.distribution ?? link.access.kubeconfig) ? undefined : (await etcdOf(link)).members();
 
 export function refuseUnlessRemovable(members: EtcdMember[], machine: Machine): void {
   const member = findMember(members, machine);
@@ -32,11 +33,12 @@ export async function removeEtcdMember(link: ClusterLink, machine: Machine): Pro
   });
 }
 
-export async function waitForHealthyEtcd(link: ClusterLink, subject: string): Promise<void> {
-  await waitFor(subject, "every member of etcd to be healthy", 120, async () => {
-    const ailing = (await etcdMembers(link))?.filter((member) => !member.healthy || member.isLearner) ?? [];
-    if (ailing.length === 0) return undefined;
-    const names = ailing.map((member) => member.name || member.address).join(", ");
-    return `${names} is not. If it is lost for good, remove it from the stack and run \`pulumi up\` before you add a control plane.`;
-  });
+export async function whyEtcdAils(link: ClusterLink): Promise<string | undefined> {
+  const ailing = (await etcdMembers(link))?.filter((member) => !member.healthy || member.isLearner) ?? [];
+  if (ailing.length === 0) return undefined;
+  const names = ailing.map((member) => member.name || member.address).join(", ");
+  return `etcd is not healthy on ${names}. If that is lost for good, remove it from the stack and run \`pulumi up\` first.`;
 }
+
+export const waitForHealthyEtcd = (link: ClusterLink, subject: string): Promise<void> =>
+  waitFor(subject, "every member of etcd to be healthy", 120, () => whyEtcdAils(link));

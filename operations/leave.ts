@@ -6,12 +6,13 @@ import { messageOf, UserError } from "../model/errors";
 import { isReady, type Node } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { STOP_KEEPALIVED } from "../model/scripts/kubeadm";
-import { drain } from "./drain";
 import { etcdMembers, refuseUnlessRemovable, removeEtcdMember } from "./etcd-members";
 import { disrupting, rolling } from "./gates";
+import { forgetStorage } from "./longhorn";
 import { hasLeftovers, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
 import { endOutage } from "./outages";
 import { type ClusterHandle, isInService, latest } from "./service";
+import { vacate } from "./vacate";
 
 const FORGET = "KUBESTEAD_FORGET_HOSTS";
 /** A little over the time that Kubernetes takes to notice a dead node. */
@@ -25,7 +26,17 @@ export interface Leaver {
 /** The user has said that this host is gone for good and is not to be contacted. */
 export const isForgotten = (name: string): boolean => (process.env[FORGET] ?? "").split(/[\s,]+/).includes(name);
 
-const howToForget = (name: string): string => `If it is gone for good, run again with ${FORGET}=${name}.`;
+export const howToForget = (name: string): string => `If it is gone for good, run again with ${FORGET}=${name}.`;
+
+/** A host that cannot be reached may only be cut off from us. Its Node must be seen to fail too. */
+export async function awaitSignsOfDeath(link: ClusterLink, name: string, silence: Error, nodeName = name): Promise<void> {
+  if (isForgotten(name)) return;
+  await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
+    isReady(await link.api.find<Node>(nodePath(nodeName)))
+      ? `it is Ready, so it must be reset, but ${silence.message} ${howToForget(name)}`
+      : undefined,
+  );
+}
 
 async function leaveLivingCluster(
   cluster: ClusterHandle,
@@ -34,20 +45,12 @@ async function leaveLivingCluster(
 ): Promise<void> {
   const { name } = machine;
   const link = ClusterLink.to(cluster);
-  const findNode = (): Promise<Node | undefined> => link.api.find<Node>(nodePath(name));
   if (controlPlane) link.avoid(name);
-  if (state instanceof Error && !isForgotten(name)) {
-    await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
-      isReady(await findNode())
-        ? `it is Ready, so it must be reset, but ${state.message} ${howToForget(name)}`
-        : undefined,
-    );
-  }
+  if (state instanceof Error) await awaitSignsOfDeath(link, name, state);
 
   await disrupting(link, { name, controlPlane, maxUnavailable: cluster.maxUnavailable }, async () => {
     if (controlPlane) refuseUnlessRemovable((await etcdMembers(link)) ?? [], machine);
-    const node = await findNode();
-    if (node !== undefined) await drain(link.api, node, cluster.drain);
+    await vacate(link.api, name, { drain: cluster.drain, eviction: "always" });
     if (controlPlane && !(state instanceof Error))
       await Host.of(machine).run("giving up the virtual IP", STOP_KEEPALIVED);
     if (controlPlane) await removeEtcdMember(link, machine);
@@ -56,6 +59,7 @@ async function leaveLivingCluster(
       warn(name, "was not reset, since it could not be reached. Wipe it before it is switched on again.");
     // Last, or a kubelet that is still running would register it again.
     await link.api.delete(nodePath(name));
+    await forgetStorage(link.api, name);
     await endOutage(link.api, name);
   });
   report(name, "has left the cluster");

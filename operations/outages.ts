@@ -18,12 +18,15 @@ export async function endOutage(api: KubernetesApi, name: string): Promise<void>
   await api.patch(PATH, { data: { [name]: null } }).catch(tolerate(404));
 }
 
+export const recordedOutages = async (api: KubernetesApi): Promise<string[]> =>
+  Object.keys((await api.find<{ data?: object }>(PATH))?.data ?? {});
+
 /** Why the node may not be taken out now. One that is out already always may. */
 export async function whyNotNow(
   link: ClusterLink,
   { name, controlPlane, maxUnavailable }: Disruption,
 ): Promise<string | undefined> {
-  const recorded = Object.keys((await link.api.find<{ data?: object }>(PATH))?.data ?? {});
+  const recorded = await recordedOutages(link.api);
   const nodes = await link.api.list<Node>("/api/v1/nodes");
   const out = new Set([...recorded, ...nodes.filter((node) => !isReady(node)).map((node) => node.metadata.name)]);
 

@@ -42,7 +42,7 @@ async function inspect(
 }
 
 /** A pinned key comes first, then the one seen before. Only a new system or a new bastion is trusted afresh. */
-function expectedAccess({ name, ssh, identity }: FleetHost, before: CheckedFleet | undefined): SshAccess {
+export function expectedAccess({ name, ssh, identity }: Machine, before: { hosts: Record<string, Machine>; trust: Record<string, Trust> } | undefined): SshAccess {
   const hostKey =
     ssh.hostKey ?? (before?.hosts[name]?.identity === identity ? before?.trust[name]?.hostKey : undefined);
   if (ssh.bastion === undefined) return { ...ssh, hostKey };

@@ -12,13 +12,14 @@ import type { HostSettings } from "../model/host-settings";
 import { isReady, type Node, whyNodeIsNotReady } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { BOOT_ID } from "../model/scripts/guest";
-import { drain, uncordon } from "./drain";
 import { removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
 import { holdingLease, rolling } from "./gates";
 import { join } from "./join";
+import { whyStorageAils } from "./longhorn";
 import { mark } from "./mark";
-import { beginOutage, endOutage, whyNotNow } from "./outages";
+import { beginOutage, endOutage, recordedOutages, whyNotNow } from "./outages";
 import { prepare } from "./prepare";
+import { reopen, vacate } from "./vacate";
 
 const RETRY_SECONDS = 5;
 
@@ -50,8 +51,7 @@ export interface MachineChange {
 }
 
 async function takeOut(link: ClusterLink, change: MachineChange, upkeep: NodeUpkeep): Promise<void> {
-  const node = await link.api.find<Node>(nodePath(change.name));
-  if (node !== undefined) await drain(link.api, node, upkeep.drain);
+  await vacate(link.api, change.name, { drain: upkeep.drain });
   await beginOutage(link.api, change.name);
   if (change.rebuilds && upkeep.controlPlane) await removeEtcdMember(link, change);
 }
@@ -65,7 +65,7 @@ async function awaitReturn(
   const bootId = (await Host.of(machine).run("reading its boot id", BOOT_ID)).trim();
   if (controlPlane) {
     await waitFor(name, "its API server", timeoutSeconds, () =>
-      ApiServer.open(machine, link.access.id).then(() => undefined, messageOf),
+      ApiServer.open(machine, link.access).then(() => undefined, messageOf),
     );
     await waitForHealthyEtcd(link, name);
   }
@@ -86,7 +86,7 @@ async function cycle(link: ClusterLink, change: MachineChange, upkeep: NodeUpkee
   if (await change.isPending()) await takeOut(link, change, upkeep);
   const machine = await change.apply().catch(async (error: unknown) => {
     if (error instanceof ChangeRefused && !(rebuilds && controlPlane)) {
-      await uncordon(link.api, name);
+      await reopen(link.api, name);
       await endOutage(link.api, name);
     }
     throw error;
@@ -100,7 +100,7 @@ async function cycle(link: ClusterLink, change: MachineChange, upkeep: NodeUpkee
     await mark(link.api, name, marks);
   }
   if (wasNode || rebuilds) await awaitReturn(link, machine, upkeep);
-  await uncordon(link.api, name);
+  await reopen(link.api, name);
   await endOutage(link.api, name);
   report(name, "is back");
   return machine;
@@ -119,7 +119,11 @@ async function attempt(change: MachineChange, upkeep: NodeUpkeep): Promise<Known
   return holdingLease(
     link,
     change.name,
-    async () => (await whyNotNow(link, { ...upkeep, name: change.name })) ?? cycle(link, change, upkeep),
+    async () => {
+      const isOut = (await recordedOutages(link.api)).includes(change.name);
+      const obstacle = await whyNotNow(link, { ...upkeep, name: change.name });
+      return obstacle ?? (isOut ? undefined : await whyStorageAils(link.api)) ?? cycle(link, change, upkeep);
+    },
   );
 }
 

@@ -13,16 +13,17 @@ export interface ClusterInitInputs {
   taints: Record<string, Taint[]>;
 }
 
+export function lastControlPlanes(before: ClusterHandle, after: ClusterHandle): string[] {
+  const old = Object.keys(before.controlPlanes);
+  if (old.some((name) => Object.hasOwn(after.controlPlanes, name))) return [];
+  return [`This would remove every control plane (${old.join(", ")}). Add the new ones, run \`pulumi up\`, then remove the old.`];
+}
+
 /** `kubeadm init`. It belongs to the cluster and to no node, so the first control plane can leave like any other. */
 export const clusterInit: Provider<ClusterInitInputs, { kubeconfig: string }> = {
   declared: ({ cluster }) => declare(cluster),
 
-  refusals(before, after) {
-    const old = Object.keys(before.cluster.controlPlanes);
-    const keepsOne = old.some((name) => Object.hasOwn(after.cluster.controlPlanes, name));
-    const lastOnes = `This would remove every control plane (${old.join(", ")}). Add the new ones, run \`pulumi up\`, then remove the old.`;
-    return [...refusedSpecChanges(before.spec, after.spec), ...(keepsOne ? [] : [lastOnes])];
-  },
+  refusals: (before, after) => [...refusedSpecChanges(before.spec, after.spec), ...lastControlPlanes(before.cluster, after.cluster)],
 
   compared: ({ cluster, spec }) => ({
     ...cluster,

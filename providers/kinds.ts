@@ -1,5 +1,8 @@
 import { bundleCheck } from "./bundle-check";
 import { clusterInit } from "./cluster-init";
+import { distributionCluster, inService } from "./distributions/cluster";
+import { distributionMember } from "./distributions/member";
+import { existingCluster, hostSurvey } from "./distributions/survey";
 import { owner, sshKey } from "./generated";
 import { guard } from "./guard";
 import { hostPreparation } from "./host-preparation";
@@ -14,6 +17,7 @@ import { cloudFacts } from "./openstack/cloud-facts";
 import { magnumAccess, magnumNodeGroup } from "./openstack/magnum";
 import { openShiftCheck } from "./openstack/openshift";
 import { novaServer } from "./openstack/server";
+import { patching } from "./patching";
 import { podNetwork } from "./pod-network";
 import { preflightCheck } from "./preflight";
 import { readiness } from "./readiness";
@@ -46,4 +50,10 @@ export const PROVIDERS = {
   MagnumAccess: magnumAccess,
   MagnumNodeGroup: magnumNodeGroup,
   OpenShiftCheck: openShiftCheck,
+  Patching: patching,
+  HostSurvey: hostSurvey,
+  ExistingCluster: existingCluster,
+  DistributionCluster: distributionCluster,
+  DistributionMember: distributionMember,
+  InService: inService,
 };

@@ -5,13 +5,13 @@ import type { NodeMarks } from "../model/config/fields";
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { marksPatch } from "../model/node-marks";
 import { canonical } from "../model/objects";
-import { uncordon } from "../operations/drain";
 import { join } from "../operations/join";
 import { leave } from "../operations/leave";
 import { mark } from "../operations/mark";
 import { nodeStateIfReachable } from "../operations/node-state";
 import { ownNode } from "../operations/observe";
 import type { ClusterHandle } from "../operations/service";
+import { reopen } from "../operations/vacate";
 import { differs, type Provider, withoutTrust } from "./provider";
 
 export interface MemberInputs {
@@ -37,13 +37,13 @@ async function enter(
   });
   await mark(link.api, machine.name, marks);
   // A removal that was killed half-way, and then taken back, left it cordoned.
-  await uncordon(link.api, machine.name);
+  await reopen(link.api, machine.name);
   return {};
 }
 
-/** `kubeadm join`, and the node's labels and taints. Deleting it drains and removes the node. */
-export const member: Provider<MemberInputs> = {
-  refusals(before, { machine, controlPlane }) {
+type Place = Pick<MemberInputs, "machine" | "controlPlane">;
+
+export function refusedNodeChanges(before: Place, { machine, controlPlane }: Place): string[] {
     const steps = "Remove the node, run `pulumi up`, then add it again.";
     return [
       ...(differs(before.machine.address, machine.address)
@@ -53,7 +53,11 @@ export const member: Provider<MemberInputs> = {
         ? [`${machine.name}: a node cannot change between worker and control plane. ${steps}`]
         : []),
     ];
-  },
+  }
+
+/** `kubeadm join`, and the node's labels and taints. Deleting it drains and removes the node. */
+export const member: Provider<MemberInputs> = {
+  refusals: refusedNodeChanges,
   compared: ({ machine, marks }) => ({ machine: withoutTrust(machine), marks }),
   id: ({ machine }) => machine.name,
   create: (inputs) => enter(inputs, false),

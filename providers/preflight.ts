@@ -1,4 +1,4 @@
-import type { Trust } from "../model/machine";
+import type { Machine, Trust } from "../model/machine";
 import { type Fleet, preflight } from "../operations/preflight";
 import { isKnown, type Provider } from "./provider";
 
@@ -7,14 +7,12 @@ export interface PreflightInputs extends Fleet {
   owner: string;
 }
 
-/** Checks all hosts before any is changed, and remembers their host keys. */
-export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, Trust> }> = {
-  refusals(before, after) {
-    const removed = Object.values(before.hosts).filter(
-      ({ name, address }) => !Object.hasOwn(after.hosts, name) && isKnown(address),
+export function addressesTakenOver(before: Record<string, Machine>, after: Record<string, Machine>): string[] {
+    const removed = Object.values(before).filter(
+      ({ name, address }) => !Object.hasOwn(after, name) && isKnown(address),
     );
     const byAddress = new Map(removed.map(({ name, address }) => [address, name]));
-    return Object.values(after.hosts).flatMap(({ name, address }) => {
+    return Object.values(after).flatMap(({ name, address }) => {
       const old = byAddress.get(address);
       return old === undefined
         ? []
@@ -22,7 +20,11 @@ export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, T
             `${name} would take the address of ${old}, which leaves only afterwards. Remove ${old}, run \`pulumi up\`, then add ${name}.`,
           ];
     });
-  },
+  }
+
+/** Checks all hosts before any is changed, and remembers their host keys. */
+export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, Trust> }> = {
+  refusals: (before, after) => addressesTakenOver(before.hosts, after.hosts),
   compared: ({ hosts, requirements }) => ({ hosts, requirements }),
   id: ({ owner }) => owner,
   create: async (fleet, id) => ({ trust: await preflight(id, fleet) }),

@@ -2,12 +2,15 @@ import { Agent, type ClientRequestArgs, request } from "node:http";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect, type ConnectionOptions } from "node:tls";
-import { parse } from "yaml";
+import { K3S_ADMIN_CONFIG } from "../../model/distributions/k3s";
+import { MICROK8S_ADMIN_CONFIG } from "../../model/distributions/microk8s";
+import { authorityOf } from "../../model/distributions/spec";
 import { UserError } from "../../model/errors";
 import { HOST_PATHS } from "../../model/host-paths";
-import type { KnownMachine } from "../../model/machine";
+import { currentContext } from "../../model/kubeconfig";
+import type { ClusterAccess, KnownMachine } from "../../model/machine";
 import { parseMembership } from "../../model/membership";
-import { sh } from "../../model/scripts/shell";
+import { type Script, sh } from "../../model/scripts/shell";
 import { Host } from "../ssh/host";
 
 const REQUEST_SECONDS = 30;
@@ -24,16 +27,13 @@ export interface ApiResponse {
   body: string;
 }
 
-interface AdminConfig {
-  clusters: [{ cluster: { "certificate-authority-data": string } }];
-  users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
-}
-
 const READ_ACCESS = sh`
 [ -e ${HOST_PATHS.adminConfig} ] || exit 0
 cat ${HOST_PATHS.membership}; echo
 grep -oP -- '--secure-port=\K\d+' /etc/kubernetes/manifests/kube-apiserver.yaml
 cat ${HOST_PATHS.adminConfig}`;
+
+const ADMIN_CONFIGS = { k3s: K3S_ADMIN_CONFIG, microk8s: MICROK8S_ADMIN_CONFIG };
 
 class TunnelAgent extends Agent {
   constructor(private readonly open: () => Promise<Duplex>) {
@@ -58,36 +58,42 @@ class TunnelAgent extends Agent {
 export class ApiServer {
   readonly caCertificate: string;
   private readonly agent: Agent;
+  private readonly token?: string;
 
   private constructor(
     readonly machine: KnownMachine,
     readonly host: Host,
     readonly kubeconfig: string,
-    port: number,
+    port?: number,
   ) {
-    const { clusters, users } = parse(kubeconfig) as AdminConfig;
-    this.caCertificate = atob(clusters[0].cluster["certificate-authority-data"]);
-    const { "client-certificate-data": cert, "client-key-data": key } = users[0].user;
-    const tls: ConnectionOptions = {
-      ca: this.caCertificate,
-      cert: atob(cert),
-      key: atob(key),
-      servername: "kubernetes",
-    };
-    this.agent = new TunnelAgent(async () => connect({ ...tls, socket: await host.tunnel(port) }));
+    const { cluster, user } = currentContext(kubeconfig);
+    this.caCertificate = atob(cluster["certificate-authority-data"] ?? "");
+    this.token = user.token;
+    const [cert, key] = [user["client-certificate-data"], user["client-key-data"]].map((data) => data && atob(data));
+    const tls: ConnectionOptions = { ca: this.caCertificate, cert, key, servername: "kubernetes" };
+    const named = new URL(cluster.server);
+    const tunnel = (): Promise<Duplex> => (port ? host.tunnel(port) : host.tunnel(Number(named.port), named.hostname));
+    this.agent = new TunnelAgent(async () => connect({ ...tls, socket: await tunnel() }));
+  }
+
+  private static async ofMember(machine: KnownMachine, { id, distribution, authority }: ClusterAccess): Promise<ApiServer | undefined> {
+    const host = Host.of(machine);
+    const read = (script: Script): Promise<string> => host.run("reading the admin's credentials", script, { seconds: 30 });
+    if (distribution !== undefined) {
+      const kubeconfig = await read(sh`cat ${ADMIN_CONFIGS[distribution]} 2>/dev/null || true`);
+      const server = kubeconfig === "" ? undefined : new ApiServer(machine, host, kubeconfig);
+      return server && (authority === undefined || authority === authorityOf(server.caCertificate)) ? server : undefined;
+    }
+    const [first = "", port, ...kubeconfig] = (await read(READ_ACCESS)).split("\n");
+    const membership = parseMembership(first);
+    const hasJoined = membership?.stage === "joined" && membership.cluster === id;
+    return hasJoined ? new ApiServer(machine, host, kubeconfig.join("\n"), Number(port)) : undefined;
   }
 
   /** Fails unless the machine is a control plane of this cluster, with an API server that is ready. */
-  static async open(machine: KnownMachine, clusterId: string): Promise<ApiServer> {
-    const host = Host.of(machine);
-    const [first = "", port, ...kubeconfig] = (
-      await host.run("reading the admin's credentials", READ_ACCESS, { seconds: 30 })
-    ).split("\n");
-    const membership = parseMembership(first);
-    if (membership?.stage !== "joined" || membership.cluster !== clusterId)
-      throw new UserError(`${machine.name}: it has not joined.`);
-
-    const server = new ApiServer(machine, host, kubeconfig.join("\n"), Number(port));
+  static async open(machine: KnownMachine, cluster: ClusterAccess): Promise<ApiServer> {
+    const server = await ApiServer.ofMember(machine, cluster);
+    if (server === undefined) throw new UserError(`${machine.name}: it has not joined.`);
     const { status, body } = await server
       .send({ method: "GET", path: "/readyz" })
       .catch((error: Error) => ({ status: 0, body: error.message }));
@@ -103,6 +109,7 @@ export class ApiServer {
       "content-type": contentType,
       "content-length": Buffer.byteLength(payload),
       "user-agent": "kubestead",
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
     };
     return new Promise((resolve, reject) => {
       const signal = AbortSignal.timeout(REQUEST_SECONDS * 1000);

@@ -39,7 +39,7 @@ function pathOf({ apiVersion, kind, metadata: { name, namespace } }: KubernetesO
 
 /** The Kubernetes API's verbs, over any way of sending a request. */
 export class KubernetesApi {
-  constructor(private readonly send: (request: ApiRequest) => Promise<ApiResponse>) {}
+  constructor(readonly send: (request: ApiRequest) => Promise<ApiResponse>) {}
 
   async call<Result>(request: ApiRequest): Promise<Result> {
     const { status, body } = await this.send(request);

@@ -5,6 +5,7 @@ import { canonical } from "../../model/objects";
 import { HostKeyError } from "../ssh/errors";
 import { KubernetesApi } from "./api";
 import { type ApiRequest, type ApiResponse, ApiServer } from "./api-server";
+import { openKubeconfig } from "./kubeconfig";
 
 /** Long enough for an etcd election or an API server's restart. */
 const PATIENCE_SECONDS = 120;
@@ -17,6 +18,7 @@ export class ClusterLink {
   private static readonly shared = new Map<string, ClusterLink>();
 
   readonly api = new KubernetesApi((request) => this.send(request));
+  private direct?: Promise<KubernetesApi>;
   private current?: Promise<ApiServer>;
   private readonly avoided = new Set<string>();
 
@@ -65,7 +67,7 @@ export class ClusterLink {
         await sleep(index * HEAD_START_MS);
         if (chosen) return "";
         try {
-          resolve(await ApiServer.open(machine, this.access.id));
+          resolve(await ApiServer.open(machine, this.access));
           chosen = true;
           return "";
         } catch (error) {
@@ -81,6 +83,8 @@ export class ClusterLink {
 
   /** Every request that kubestead makes is safe to repeat. */
   private async send(request: ApiRequest): Promise<ApiResponse> {
+    const { kubeconfig } = this.access;
+    if (kubeconfig !== undefined) return (await (this.direct ??= openKubeconfig(kubeconfig, PATIENCE_SECONDS))).send(request);
     const deadline = Date.now() + PATIENCE_SECONDS * 1000;
     for (;;) {
       const server = await this.server();

@@ -1,12 +1,13 @@
 import { execFile } from "node:child_process";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { lastLines, UserError } from "../../model/errors";
 import { currentContext, type ExecPlugin, type KubeconfigUser } from "../../model/kubeconfig";
+import type { ClusterAccess } from "../../model/machine";
 import { Http, TransientError } from "../http";
-import { readLocalFile } from "../local-files";
+import { localPath, readLocalFile } from "../local-files";
 import { KubernetesApi } from "./api";
 import type { ApiRequest, ApiResponse } from "./api-server";
 
@@ -90,4 +91,12 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
     while (response.status >= 500 && Date.now() < deadline) response = await sleep(1000).then(() => once(request));
     return response;
   });
+}
+
+export async function openKubeconfig(
+  { text, file = "", context }: NonNullable<ClusterAccess["kubeconfig"]>,
+  patienceSeconds: number,
+): Promise<KubernetesApi> {
+  const folder = text === undefined ? dirname(localPath(file)) : undefined;
+  return apiFromKubeconfig(text ?? (await readLocalFile(file, "the kubeconfig")), { context, folder, patienceSeconds });
 }

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
 import type { KubernetesSettings } from "../../model/config/kubernetes";
+import type { PatchingSettings } from "../../model/config/patching";
 import type { Sources, SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
@@ -13,8 +14,10 @@ import { type Listing, listMachines } from "../listing";
 import { machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import { reportingMistakes } from "../user-errors";
-import type { ClusterNode } from "./nodes";
-import { protectHostSettings, protectSpec } from "./secrets";
+import { type ClusterNode, factsOf } from "./nodes";
+import { declarePatching, type PatchReport } from "./patching";
+import { protectHostSettings, protectSources, protectSpec } from "./secrets";
+import { knownMachine, ownerOf } from "./surveyed";
 
 /** What the machines' cloud brings to a cluster. */
 export interface CloudFacilities {
@@ -33,6 +36,8 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   kubernetes: KubernetesSettings;
   /** As `sources` in a stack file. */
   sources?: SourceSettings;
+  /** As `patching` in a stack file. */
+  patching?: PatchingSettings;
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
   /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
@@ -49,14 +54,8 @@ export interface OfflineSupply {
 }
 
 function plan(name: string, { clusterName = name, kubernetes, sources, mtu, nodes }: KubeadmClusterArgs): ClusterPlan {
-  const facts = nodes.map(({ nodeName, role, machine: { address } }, index) => ({
-    name: nodeName,
-    role,
-    address: typeof address === "string" ? address : undefined,
-    path: ["nodes", index],
-  }));
   return reportingMistakes([name], () =>
-    planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, facts),
+    planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, factsOf(nodes)),
   );
 }
 
@@ -77,6 +76,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
   readonly endpoint: pulumi.Output<string>;
   /** The host keys that were seen, by node. */
   readonly trust: pulumi.Output<Record<string, Trust>>;
+  /** What the last run of patching did to each node. */
+  readonly patching?: PatchReport;
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
@@ -101,7 +102,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       ...machineInput(key, node.machine),
       controlPlane: isControlPlane(node.role),
     }));
-    const owner = `${pulumi.getProject()}/${pulumi.getStack()}/${spec.name}`;
+    const owner = ownerOf(spec.name);
     const preflight = new Managed(
       "Preflight",
       name,
@@ -111,10 +112,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     );
     const supply = offline?.serve(preflight);
     const trust = (this.trust = preflight.output("trust"));
-    const known = ({ nodeName, machine }: ClusterNode): DeepInput<KnownMachine> => ({
-      ...machineInput(nodeName, machine),
-      trust: trust.apply((all) => all[nodeName] as Trust),
-    });
+    const known = (node: ClusterNode): DeepInput<KnownMachine> => knownMachine(node, trust);
 
     const { drain, maxUnavailable } = kubernetes;
     const cluster = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), drain, maxUnavailable };
@@ -175,6 +173,10 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { cluster, machines: mapValues(nodes, known), expected },
       { parent: this, dependsOn: parts },
     );
+
+    const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
+    const target = { cluster, machines: mapValues(nodes, known), sources, rules: kubernetes, ownsRuntime: true };
+    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
 
     this.endpoint = pulumi
       .output(publicAddress ?? spec.endpoint.host)

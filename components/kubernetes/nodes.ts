@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type NodeMarks, nodeMarks, nodeName, type Taint } from "../../model/config/fields";
 import { parse } from "../../model/config/parse";
+import type { NodeFacts } from "../../model/layout/rules";
 import type { Role } from "../../model/machine";
 import type { MachineArgs } from "../machine";
 import { reportingMistakes } from "../user-errors";
@@ -57,3 +58,10 @@ export class WorkerNode extends ClusterNode {
     super(name, "worker", args, options);
   }
 }
+
+/** What is known of the nodes at preview. */
+export const factsOf = (nodes: ClusterNode[]): NodeFacts[] =>
+  nodes.map(({ nodeName: name, role, machine: { address } }, index) => ({
+    ...{ name, role, path: ["nodes", index] },
+    address: typeof address === "string" ? address : undefined,
+  }));

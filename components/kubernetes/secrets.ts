@@ -4,7 +4,7 @@ import { credentialsIn, type Sources } from "../../model/config/sources";
 import type { HostSettings } from "../../model/host-settings";
 import type { DeepInput } from "../managed";
 
-const secretIf = <Value>(condition: boolean, value: Value): pulumi.Input<Value> =>
+export const secretIf = <Value>(condition: boolean, value: Value): pulumi.Input<Value> =>
   condition && value !== undefined ? (pulumi.secret(value) as pulumi.Output<Value>) : value;
 
 /** Settings that are passed through can hold anything, so they are hidden whole when any of them may be secret. */
@@ -21,6 +21,9 @@ export function protectSpec(
   };
 }
 
+export const protectSources = (sources: Sources, hide: boolean): pulumi.Input<Sources> =>
+  secretIf(hide || credentialsIn(sources).length > 0, sources);
+
 export function protectHostSettings(
   settings: HostSettings,
   hide: boolean,
@@ -29,7 +32,7 @@ export function protectHostSettings(
   const { sources, containerd } = settings;
   return {
     ...settings,
-    sources: offline ?? secretIf(hide || credentialsIn(sources).length > 0, sources),
+    sources: offline ?? protectSources(sources, hide),
     containerd: secretIf(hide, containerd),
   };
 }

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { AddressRange, toAddress } from "../../model/addresses";
 import { networkSchema } from "../../model/config/openstack";
+import { messageOf } from "../../model/errors";
 import { dynamicRanges } from "../../model/layout/openstack";
 import { byNameOrId } from "../../model/openstack/references";
 import { Managed } from "../managed";
@@ -61,12 +62,12 @@ export class Network extends pulumi.ComponentResource {
     const outside =
       external === undefined
         ? undefined
-        : networking.getNetworkOutput({ ...byNameOrId(external, "networkId"), external: true }, lookup);
+        : found(`the external network ${external}`, networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup));
     [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
 
     if (existing !== undefined) {
-      const network = networking.getNetworkOutput(byNameOrId(existing, "networkId"), lookup);
-      const subnet = networking.getSubnetOutput({ networkId: network.id, cidr }, lookup);
+      const network = found(`the network ${existing}`, networking.getNetwork(byNameOrId(existing, "networkId"), lookup));
+      const subnet = network.id.apply((networkId) => found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)));
       [this.networkId, this.subnetId, this.mtu] = [
         after(guard, network.id),
         after(guard, subnet.id),
@@ -111,3 +112,11 @@ export class Network extends pulumi.ComponentResource {
 /** A value whose users wait for a resource too. */
 const after = <Value>(resource: pulumi.CustomResource, value: pulumi.Output<Value>): pulumi.Output<Value> =>
   resource.id.apply(() => value);
+
+/** A failed lookup would otherwise be shown with a stack trace, and without what was looked for. */
+const found = <Value>(what: string, lookup: Promise<Value>): pulumi.Output<pulumi.Unwrap<Value>> =>
+  pulumi.output(
+    lookup.catch((error: unknown) => {
+      throw new pulumi.RunError(`Cannot find ${what}: ${messageOf(error).replace(/^[^]*\t\* /, "").trim()}`);
+    }),
+  ) as pulumi.Output<pulumi.Unwrap<Value>>;

@@ -67,9 +67,10 @@ export function declareKubeadm(
   };
   const nodes = kubeadm ? placed.filter(isNode).map((each) => declareNode(name, each, parent)) : [];
   const cluster =
-    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes }, { parent }, supply);
+    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes, patching: layout.config.patching }, { parent }, supply);
   return {
     ...{ ...outputs, kubeconfig: cluster?.kubeconfig, endpoint: cluster?.endpoint, mirror: airGap?.access },
+    patching: cluster?.patching,
     ...listMachines(placed, cluster?.trust),
   };
 }

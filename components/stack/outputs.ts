@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { DnsRecord } from "../../model/openshift/install-config";
+import type { PatchReport } from "../kubernetes/patching";
 import type { Listing } from "../listing";
 import type { NodeGroupSummary } from "../magnum";
 import type { MirrorAccess } from "../offline/air-gap";
@@ -14,6 +15,8 @@ export interface ClusterOutputs extends Listing {
   sshPrivateKey?: pulumi.Output<string>;
   /** How to push to the offline mirror, as a secret. */
   mirror?: pulumi.Output<MirrorAccess>;
+  /** What the last run of patching did to each node. */
+  patching?: PatchReport;
   /** On OpenStack. */
   network?: pulumi.Output<{ id: string; subnetId: string; mtu: number }>;
   /** On Magnum, by their names in the stack file. */

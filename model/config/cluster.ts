@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { existingSchema, k3sSchema, microk8sSchema } from "./distributions";
 import { shortName } from "./fields";
 import { hostsSchema } from "./hosts";
 import { kubernetesSchema } from "./kubernetes";
@@ -7,6 +8,7 @@ import { magnumSchema } from "./magnum";
 import { offlineSchema } from "./offline";
 import { openshiftSchema } from "./openshift";
 import { openstackSchema } from "./openstack";
+import { patchingSchema } from "./patching";
 import { poolSchema } from "./pools";
 import { sourcesSchema } from "./sources";
 
@@ -15,7 +17,11 @@ export const CONFIG_KEY = "kubestead:cluster";
 /** The one source of the types, defaults, validation, JSON Schema and reference of `kubestead:cluster`. */
 export const clusterSchema = z.strictObject({
   name: shortName.describe("The cluster's name."),
-  kubernetes: kubernetesSchema.optional().describe("The cluster itself. Required with `hosts`."),
+  kubernetes: kubernetesSchema.optional().describe("A cluster that kubeadm builds."),
+  k3s: k3sSchema.optional().describe("A k3s cluster on `hosts`, in place of `kubernetes`."),
+  microk8s: microk8sSchema.optional().describe("A MicroK8s cluster on `hosts`, in place of `kubernetes`."),
+  existing: existingSchema.optional().describe("Any cluster on `hosts` that is only to be patched."),
+  patching: patchingSchema.optional().describe("Rolling updates of the nodes' packages."),
   sources: sourcesSchema.prefault({}).describe("Where the nodes get their software."),
   hosts: hostsSchema.optional().describe("Existing machines, reached by SSH."),
   libvirt: libvirtSchema.optional().describe("VMs to make on libvirt, in place of `hosts`."),

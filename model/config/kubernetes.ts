@@ -45,10 +45,26 @@ const endpoint = z
 
 export const drainSchema = z.strictObject({
   timeoutSeconds: z.int().min(1).default(600).describe("How long a drain may wait for its pods to leave."),
+  storageTimeoutSeconds: z.int().min(1).optional().describe("How long Longhorn may take to move or rebuild replicas. 3600 by default."),
   deleteEmptyDirData: z.boolean().default(false).describe("Evict pods with emptyDir volumes, whose data is then lost."),
   deleteUnmanagedPods: z.boolean().default(false).describe("Evict pods that no controller will make again."),
 });
 export type DrainPolicy = z.output<typeof drainSchema>;
+
+/** The same for every kind of cluster. */
+export const disruptionFields = {
+  maxUnavailable: z.int().min(1).default(1).describe("Workers that may be out at once. Control planes go singly."),
+  allowApiDowntime: z
+    .boolean()
+    .default(false)
+    .describe("Lets one of fewer than three control planes restart, although the API stops meanwhile."),
+  timeoutSeconds: z.int().min(1).default(600).describe("How long to wait for nodes, DNS and the pod network."),
+  drain: drainSchema.prefault({}).describe("How a node is emptied before it leaves or restarts."),
+};
+export type DisruptionRules = z.output<z.ZodObject<typeof disruptionFields>>;
+
+export const rulesOf = ({ maxUnavailable, allowApiDowntime, timeoutSeconds, drain }: DisruptionRules): DisruptionRules => ({
+  maxUnavailable, allowApiDowntime, timeoutSeconds, drain });
 
 const patchName = shaped(
   /^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w-]*(\+(strategic|merge|json))?\.(yaml|json)$/,
@@ -80,13 +96,7 @@ export const kubernetesSchema = z.strictObject({
   nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr`."),
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
   endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
-  maxUnavailable: z.int().min(1).default(1).describe("Workers that may be out at once. Control planes go singly."),
-  allowApiDowntime: z
-    .boolean()
-    .default(false)
-    .describe("Lets a control plane's VM restart although the API stops meanwhile."),
-  timeoutSeconds: z.int().min(1).default(600).describe("How long to wait for nodes, DNS and the pod network."),
-  drain: drainSchema.prefault({}).describe("How a node is emptied before it leaves."),
+  ...disruptionFields,
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
   sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),
   cniPluginsVersion: toolVersion.default("1.9.1").describe("The release of the standard CNI plugins."),

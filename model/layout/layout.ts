@@ -12,6 +12,7 @@ import { ConfigError, type ConfigPath, type Problem } from "../errors";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
+import { kindProblems } from "./cluster-kind";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import { offlineProblems } from "./offline";
@@ -43,7 +44,6 @@ function refuseTooMany(count: number, path: ConfigPath): void {
 }
 
 function onHosts(config: ClusterConfig, hosts: HostsConfig, problems: Problem[]): BackendPlan {
-  if (config.kubernetes === undefined) problems.push({ path: ["kubernetes"], message: "is required with hosts" });
   return {
     backend: "hosts",
     nodes: planHosts(hosts, config.pools, problems),
@@ -134,7 +134,7 @@ export function planLayout(written: unknown): Layout {
     nodes: plan.nodes.filter(({ role }) => role !== "none"),
     kubernetes: config.kubernetes,
   };
-  problems.push(...offlineProblems(config, plan.nodes));
+  problems.push(...kindProblems(config, plan.nodes), ...offlineProblems(config, plan.nodes));
   // A pool's clash has been reported once already; its nodes would each repeat it.
   if (plan.backend === "hosts") problems.push(...duplicateProblems(plan.nodes));
   if (cluster !== undefined) problems.push(...clusterProblems(cluster));

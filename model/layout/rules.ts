@@ -114,16 +114,16 @@ function* kubeadmProblems({ kubeadm }: KubernetesConfig): Generator<Problem> {
   }
 }
 
+export const controlPlaneProblems = (nodes: NodeFacts[], path: ConfigPath): Problem[] =>
+  nodes.some((node) => isControlPlane(node.role))
+    ? []
+    : [{ path, message: "there is no control plane: at least one node needs the role control-plane or both" }];
+
 /** What is wrong between settings that are each valid alone. */
 export function clusterProblems(cluster: ClusterFacts): Problem[] {
   const { kubernetes, nodes, mtu } = cluster;
   const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
-  if (!nodes.some((node) => isControlPlane(node.role))) {
-    problems.push({
-      path: cluster.nodesPath,
-      message: "there is no control plane: at least one node needs the role control-plane or both",
-    });
-  }
+  problems.push(...controlPlaneProblems(nodes, cluster.nodesPath));
   const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes.cni);
   if (tooLow !== undefined) problems.push({ path: cluster.mtuPath, message: tooLow });
   return problems;

@@ -26,15 +26,31 @@ mkdir -p ${LISTS_FOLDER}/partial
 apt_options+=(-o Dir::Etc::SourceList=${LIST_FILE} -o Dir::Etc::SourceParts=- -o Dir::State::Lists=${LISTS_FOLDER})`;
 }
 
+export const APT_OPTIONS = sh`
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
+apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
+apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)`;
+
+/** Defines `update_lists`. DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot. */
+export const UPDATE_LISTS = sh`
+update_lists() {
+  local output
+  for _ in {1..200}; do
+    output=$(apt-get "\${apt_options[@]}" update 2>&1) && return
+    [[ $output == *"Could not get lock"* ]] || break
+    sleep 3
+  done
+  echo "$output" >&2
+  return 1
+}`;
+
 /** Defines `install_packages NAME...` and `hold_package NAME`, and trusts the sources' CA. Needs `PUT`. */
 export function packageFunctions({ apt, caCertificate }: Sources): Script {
   const trustCa = sh`
 put ${CA_FILE} 644 ${`${caCertificate ?? ""}\n`}
 [ -e /etc/ssl/certs/ca-certificates.crt ] || apt_options+=(-o Acquire::https::CaInfo=${CA_FILE})`;
   return sh`
-export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
-apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
-apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
+${APT_OPTIONS}
 ${apt.length > 0 && useRepositories(apt)}
 changed=
 ${caCertificate === undefined ? sh`[ ! -e ${CA_FILE} ] || { rm ${CA_FILE} && changed=yes; }` : trustCa}
@@ -42,17 +58,12 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '\${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+${UPDATE_LISTS}
 install_packages() {
-  local name output missing=()
+  local name missing=()
   for name; do is_installed "$name" || missing+=("$name"); done
   [ \${#missing[@]} -gt 0 ] || return 0
-  # DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot.
-  for _ in {1..200}; do
-    output=$(apt-get "\${apt_options[@]}" update 2>&1) && break
-    [[ $output == *"Could not get lock"* ]] || break
-    sleep 3
-  done
-  echo "$output" >&2
+  update_lists || true
   # Finishes an installation that was cut off. If the lock is held, its holder is doing that.
   dpkg --configure -a --force-confdef --force-confold >&2 || true
   apt-get "\${apt_options[@]}" install --no-install-recommends "\${missing[@]}" >&2

@@ -1,7 +1,7 @@
 import { STATE_FOLDER } from "../host-paths";
 import type { HostSettings } from "../host-settings";
-import { proxyVariables } from "../render/host-files";
 import { packageFunctions } from "./apt";
+import { DOWNLOAD, exportProxy } from "./download";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
 export const NODE_PACKAGES = [
@@ -18,13 +18,7 @@ export const NODE_PACKAGES = [
 
 /** `fetch NAME VERSION URL CHECKSUM_SUFFIX COMMAND...` runs COMMAND on the verified file, unless that is done already. */
 const FETCH = sh`
-# The URL may hold credentials, so it stays off the command line.
-download() {
-  printf 'url = "%s"' "$1" |
-    curl --config - --fail --silent --show-error --location --globoff --output "$2" \
-      --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
-    fail "could not download $1"
-}
+${DOWNLOAD}
 fetch() {
   local name=$1 version=$2 url=$3 suffix=$4 actual
   local file=$downloads/$name stamp=${STATE_FOLDER}/installed-$1 wanted=\${pinned[$1-$arch]:-}
@@ -64,7 +58,7 @@ export function installScript(settings: HostSettings, address: string): Script {
 ${HOST_LOCK}
 # A first boot may still be installing packages. Whether that went well shows in the steps below.
 if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait >/dev/null || true; fi
-${Object.entries(proxyVariables(settings)).map(([name, value]) => sh`export ${name}=${value}`)}
+${exportProxy(sources, settings.internal)}
 arch=$(dpkg --print-architecture)
 downloads=${STATE_FOLDER}/downloads
 mkdir -p "$downloads"

@@ -37,10 +37,14 @@ put() {
 }`;
 
 /** Waits for whatever a killed run left working on this host. Put it first in any script that changes the host. */
-export const HOST_LOCK = sh`
-mkdir -p ${STATE_FOLDER}
+export const RUN_LOCK = sh`
 exec 9>/run/kubestead.lock
 flock --wait 1200 9 || fail "another kubestead run has been working on this host for 20 minutes"`;
+
+/** The same, on a host where kubestead keeps its state. */
+export const HOST_LOCK = sh`
+mkdir -p ${STATE_FOLDER}
+${RUN_LOCK}`;
 
 /** What a host's bash reads. The braces make it read all before it runs any, so a cut connection runs nothing. */
 export function wrapScript(script: Script): string {

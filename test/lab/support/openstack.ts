@@ -1,11 +1,17 @@
+import * as fs from "node:fs";
+import * as path from "node:path";
 import { devSettings, lab, Stack } from "./stack";
 
 export async function startCloud() {
   await Promise.all([lab.cloud.start(), lab.installPlugin("openstack")]);
 }
 
-export const openCloudStack = (name: string, folder?: string, env = {}) =>
-  Stack.open(name, folder, { ...lab.cloud.environment, ...env });
+export async function openCloudStack(name: string, folder?: string, env = {}) {
+  const stack = await Stack.open(name, folder, { ...lab.cloud.environment, ...env });
+  // The OpenStack provider takes the home folder from /etc/passwd, but looks in the project too.
+  fs.copyFileSync(path.join(lab.cloud.folder, "home/.config/openstack/secure.yaml"), path.join(stack.folder, "secure.yaml"));
+  return stack;
+}
 
 /** The `openstack` client's JSON, as the project's own user. */
 export const os = async (...args: string[]) => JSON.parse(await lab.cloud.client("demo", [...args, "-f", "json"]));

@@ -1,0 +1,100 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { k3sSchema, microk8sSchema } from "../../model/config/distributions";
+import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
+import { sourcesSchema } from "../../model/config/sources";
+import type { DistributionSpec } from "../../model/distributions/spec";
+import { ConfigError } from "../../model/errors";
+import { withHost } from "../../model/kubeconfig";
+import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
+import { isControlPlane, type KnownMachine } from "../../model/machine";
+import { marksFor } from "../../model/node-marks";
+import type { Listing } from "../listing";
+import { type DeepInput, Managed } from "../managed";
+import { reportingMistakes, validated } from "../user-errors";
+import { factsOf } from "./nodes";
+import { declarePatching, type PatchReport } from "./patching";
+import { protectSources, secretIf } from "./secrets";
+import { type HostedClusterArgs, surveyHosts } from "./surveyed";
+
+export interface K3sClusterArgs extends HostedClusterArgs {
+  /** As `k3s` in a stack file. */
+  k3s: z.input<typeof k3sSchema>;
+}
+
+export interface MicroK8sClusterArgs extends HostedClusterArgs {
+  /** As `microk8s` in a stack file. */
+  microk8s: z.input<typeof microk8sSchema>;
+}
+
+type Particulars = Pick<DistributionSpec, "distribution" | "version" | "k3s"> & { rules: DisruptionRules };
+
+/** A cluster that is installed, or adopted where it is there already. */
+export abstract class DistributionCluster extends pulumi.ComponentResource {
+  /** The admin's credentials, as a secret. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** The API's URL. */
+  readonly endpoint: pulumi.Output<string>;
+  readonly listing: Listing;
+  /** What the last run of patching did to each node. */
+  readonly patching?: PatchReport;
+
+  protected constructor(name: string, args: HostedClusterArgs, particulars: Particulars, options?: pulumi.ComponentResourceOptions) {
+    const { nodes, clusterName = name, secretSettings: hide = false } = args;
+    const { distribution, version, k3s, rules } = particulars;
+    const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
+    reportingMistakes([name], () => {
+      const problems = [...duplicateProblems(factsOf(nodes)), ...controlPlaneProblems(factsOf(nodes), ["nodes"])];
+      if (problems.length > 0) throw new ConfigError(problems);
+    });
+    // One type for both, so that changing one for the other is refused and destroys nothing.
+    super("kubestead:kubernetes:DistributionCluster", name, {}, options);
+
+    const { id, machines, listing } = surveyHosts(name, args, distribution, this);
+    const known = (node: { nodeName: string }): DeepInput<KnownMachine> => machines[node.nodeName] as DeepInput<KnownMachine>;
+    const servers = nodes.filter(({ role }) => isControlPlane(role));
+    const controlPlanes = Object.fromEntries(servers.map((node) => [node.nodeName, known(node)]));
+    const access = { id, distribution, controlPlanes, drain: rules.drain, maxUnavailable: rules.maxUnavailable };
+    const mayHoldSecrets = hide || /"(agent-)?token"|"datastore-endpoint"|secret-key|:\/\/[^/"]*@/.test(JSON.stringify(k3s ?? {}));
+    const spec = { name: clusterName, distribution, version, sources, k3s: secretIf(mayHoldSecrets, k3s) };
+    const whole = new Managed(
+      "DistributionCluster",
+      name,
+      { cluster: access, spec, rules, machines },
+      { parent: this, additionalSecretOutputs: ["kubeconfig"] },
+      ["authority", "kubeconfig"],
+    );
+
+    const cluster = { ...access, authority: whole.output("authority") };
+    const members = nodes.map((node) => {
+      const own = { machine: known(node), controlPlane: isControlPlane(node.role), marks: marksFor(node.role, node.marks) };
+      return new Managed("DistributionMember", node.resourceName, { ...own, cluster, spec, rules }, { parent: node });
+    });
+    const marker = new Managed("InService", name, { cluster }, { parent: this, dependsOn: members });
+    const target = { cluster, machines, sources, rules, ownsRuntime: false };
+    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
+
+    const host = k3s?.endpoint ?? servers[0]?.machine.address ?? "";
+    const reached = pulumi.all([whole.output("kubeconfig"), host, marker.id]).apply(([text, at]) => withHost(text, at));
+    this.kubeconfig = pulumi.secret(reached.apply(({ kubeconfig }) => kubeconfig));
+    this.endpoint = pulumi.unsecret(reached.apply(({ url }) => url));
+    this.listing = listing;
+    this.registerOutputs({});
+  }
+}
+
+export class K3sCluster extends DistributionCluster {
+  constructor(name: string, args: K3sClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    const settings = validated(name, k3sSchema, args.k3s);
+    const { version, endpoint, server, agent, releases, installer, preloadImages } = settings;
+    const k3s = { endpoint, server, agent, releases, installer, preloadImages };
+    super(name, args, { distribution: "k3s", version, k3s, rules: rulesOf(settings) }, options);
+  }
+}
+
+export class MicroK8sCluster extends DistributionCluster {
+  constructor(name: string, args: MicroK8sClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    const settings = validated(name, microk8sSchema, args.microk8s);
+    super(name, args, { distribution: "microk8s", version: settings.channel, rules: rulesOf(settings) }, options);
+  }
+}

@@ -1,0 +1,36 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { existingSchema } from "../../model/config/distributions";
+import { sourcesSchema } from "../../model/config/sources";
+import type { Listing } from "../listing";
+import { Managed } from "../managed";
+import { validated } from "../user-errors";
+import { declarePatching, type PatchReport } from "./patching";
+import { protectSources } from "./secrets";
+import { type HostedClusterArgs, surveyHosts } from "./surveyed";
+
+export interface ExistingClusterArgs extends HostedClusterArgs {
+  /** As `existing` in a stack file. */
+  existing: z.input<typeof existingSchema>;
+}
+
+/** Any cluster, to be patched. Nothing is installed on it, and deleting this touches nothing. */
+export class ExistingCluster extends pulumi.ComponentResource {
+  readonly listing: Listing;
+  /** What the last run of patching did to each node. */
+  readonly patching?: PatchReport;
+
+  constructor(name: string, args: ExistingClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    const existing = validated(name, existingSchema, args.existing);
+    const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), args.secretSettings ?? false);
+    super("kubestead:kubernetes:ExistingCluster", name, {}, options);
+    const { id, machines, listing } = surveyHosts(name, args, undefined, this);
+    const { kubeconfig: text, kubeconfigFile: file, context } = existing;
+    const cluster = { id, controlPlanes: {}, kubeconfig: { text: text && pulumi.secret(text), file, context } };
+    const confirmed = new Managed("ExistingCluster", name, { cluster, machines }, { parent: this });
+    const target = { cluster, machines, sources, rules: existing, ownsRuntime: false };
+    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: confirmed });
+    this.listing = listing;
+    this.registerOutputs({});
+  }
+}

@@ -1,0 +1,29 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
+import { patchingSchema, type PatchingSettings } from "../../model/config/patching";
+import type { Sources } from "../../model/config/sources";
+import type { ClusterAccess, KnownMachine } from "../../model/machine";
+import type { PatchOutcome } from "../../model/patching/updates";
+import { type DeepInput, Managed } from "../managed";
+import { validated } from "../user-errors";
+
+export type PatchReport = pulumi.Output<Record<string, PatchOutcome>>;
+
+export interface Patchable {
+  cluster: DeepInput<ClusterAccess>;
+  machines: Record<string, DeepInput<KnownMachine>>;
+  sources: DeepInput<Sources>;
+  rules: DisruptionRules;
+  ownsRuntime: boolean;
+}
+
+export function declarePatching(
+  name: string,
+  settings: PatchingSettings | undefined,
+  { rules, ...target }: Patchable,
+  options: pulumi.CustomResourceOptions,
+): PatchReport | undefined {
+  if (settings === undefined) return undefined;
+  const inputs = { ...target, rules: rulesOf(rules), patching: validated("patching", patchingSchema, settings) };
+  return new Managed("Patching", name, inputs, options, ["outcomes"]).output("outcomes");
+}

@@ -1,0 +1,30 @@
+// Stacks on `hosts` whose cluster kubeadm does not build.
+import type * as pulumi from "@pulumi/pulumi";
+import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster";
+import { ExistingCluster } from "../kubernetes/existing-cluster";
+import { declareNode, isNode } from "./kubeadm";
+import { declareMachines, type MachineLayout } from "./machines";
+import type { ClusterOutputs } from "./outputs";
+
+/** Undefined for any other stack. */
+export function declareOtherCluster(
+  name: string,
+  layout: MachineLayout,
+  secretSettings: boolean,
+  parent: pulumi.Resource,
+): ClusterOutputs | undefined {
+  const { name: clusterName, k3s, microk8s, existing, sources, patching } = layout.config;
+  if ((k3s ?? microk8s ?? existing) === undefined) return undefined;
+  const { placed } = declareMachines(name, layout, { parent, secretSettings });
+  const nodes = placed.filter(isNode).map((each) => declareNode(name, each, parent));
+  const args = { clusterName, nodes, sources, patching, secretSettings };
+
+  if (existing !== undefined) {
+    const cluster = new ExistingCluster(name, { ...args, existing }, { parent });
+    return { ...cluster.listing, patching: cluster.patching };
+  }
+  const cluster = k3s
+    ? new K3sCluster(name, { ...args, k3s }, { parent })
+    : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, { parent });
+  return cluster && { ...cluster.listing, kubeconfig: cluster.kubeconfig, endpoint: cluster.endpoint, patching: cluster.patching };
+}

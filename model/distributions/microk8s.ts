@@ -1,0 +1,70 @@
+import { STATE_FOLDER } from "../host-paths";
+import { registryMirror } from "../render/containerd";
+import { packageFunctions } from "../scripts/apt";
+import { exportProxy } from "../scripts/download";
+import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
+import { claim, type DistributionSpec, printCommonFacts, writeSettings } from "./spec";
+
+const DATA = "/var/snap/microk8s/current";
+const SNAP_PATH = sh`PATH=$PATH:/snap/bin`;
+const IS_INSTALLED = sh`snap list microk8s >/dev/null 2>&1`;
+
+export const MICROK8S_ADMIN_CONFIG = `${DATA}/credentials/client.config`;
+
+export const MICROK8S_FACTS = sh`
+${RUN_LOCK}
+${SNAP_PATH}
+${printCommonFacts([`${DATA}/certs/ca.remote.crt`, `${DATA}/certs/ca.crt`])}
+${IS_INSTALLED} || exit 0
+echo "version $(snap list microk8s | awk 'NR == 2 {print $4}')"
+[ ! -e ${DATA}/var/lock/clustered.lock ] || exit 0
+echo "role control-plane"
+count() { { microk8s kubectl get --request-timeout 20s -o name "$@" 2>/dev/null || true; } | wc -l; }
+echo "nodes $(count nodes)"
+echo "workloads $(count pods --all-namespaces --field-selector metadata.namespace!=kube-system)"`;
+
+export const microk8sFiles = ({ sources }: DistributionSpec): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(sources.registries).map(([host, url]) => [`${DATA}/args/certs.d/${host}/hosts.toml`, registryMirror(url)]),
+  );
+
+/** Installs the snap or moves it to the channel. containerd reads the registries' files at each pull. */
+export const microk8sScript = (spec: DistributionSpec, node: string, cluster: string, seconds: number): Script => sh`
+${HOST_LOCK}
+${PUT}
+${SNAP_PATH}
+${exportProxy(spec.sources, [])}
+${packageFunctions(spec.sources)}
+command -v snap >/dev/null || install_packages snapd
+if ! ${IS_INSTALLED}; then
+  ${claim(node, cluster)}
+  snap wait system seed.loaded
+  snap install microk8s --classic --channel ${spec.version} >&2
+elif [ "$(snap list microk8s | awk 'NR == 2 {print $4}')" != ${spec.version} ]; then
+  snap refresh microk8s --channel ${spec.version} >&2
+fi
+${writeSettings(microk8sFiles(spec), sh`${DATA}/args/certs.d/*/hosts.toml`)}
+[ -e ${DATA}/var/lock/clustered.lock ] || microk8s status --wait-ready --timeout ${seconds} >/dev/null`;
+
+/** MicroK8s reports its failures on stdout. */
+const microk8s = (...args: string[]): Script => sh`
+${RUN_LOCK}
+${SNAP_PATH}
+microk8s ${args} >&2`;
+
+/** With no TTL, a token works once. */
+export const ADD_NODE = sh`
+${SNAP_PATH}
+microk8s add-node --format json`;
+
+export const joinScript = (url: string, controlPlane: boolean): Script =>
+  microk8s("join", url, ...(controlPlane ? [] : ["--worker"]));
+
+export const LEAVE = microk8s("leave");
+
+export const removeNodeScript = (nameOrAddress: string): Script => microk8s("remove-node", nameOrAddress, "--force");
+
+export const MICROK8S_UNINSTALL = sh`
+${RUN_LOCK}
+! ${IS_INSTALLED} || snap remove --purge microk8s >&2
+rm -rf ${STATE_FOLDER}`;

@@ -1,0 +1,73 @@
+import { createHash } from "node:crypto";
+import type { K3sConfig } from "../config/distributions";
+import type { Sources } from "../config/sources";
+import { keyedLines } from "../host-facts";
+import { HOST_PATHS, STATE_FOLDER } from "../host-paths";
+import { formatMembership, type Membership, parseMembership } from "../membership";
+import { canonical } from "../objects";
+import { MANAGED } from "../render/containerd";
+import { type Script, sh } from "../scripts/shell";
+
+export type DistributionName = "k3s" | "microk8s";
+
+/** What a k3s or MicroK8s cluster is built from. */
+export interface DistributionSpec {
+  name: string;
+  distribution: DistributionName;
+  /** k3s's release, or MicroK8s's channel. */
+  version: string;
+  sources: Sources;
+  k3s?: Pick<K3sConfig, "endpoint" | "server" | "agent" | "releases" | "installer" | "preloadImages">;
+}
+
+/** What is on a host. */
+export interface Installation {
+  /** Absent when nothing is installed. */
+  version?: string;
+  controlPlane: boolean;
+  /** The digest of its cluster's CA. */
+  authority?: string;
+  /** Of its own cluster, if it can ask. */
+  nodeCount: number;
+  hasWorkloads: boolean;
+  /** The digest of the settings that it runs with. */
+  settings: string;
+  /** Present when kubestead installed it. */
+  membership?: Membership;
+}
+
+const APPLIED = `${STATE_FOLDER}/applied-settings`;
+const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+export const authorityOf = (caCertificate: string): string => sha256(caCertificate.replace(/\s/g, ""));
+export const digestOf = (files: Record<string, string>): string => sha256(canonical(files));
+
+/** Prints the part of an `Installation` that every distribution has. The first of the CA's files that is there counts. */
+export const printCommonFacts = (caFiles: string[]): Script => sh`
+echo "membership $(cat ${HOST_PATHS.membership} 2>/dev/null)"
+[ ! -e ${APPLIED} ] || echo "settings $(cat ${APPLIED})"
+for file in ${caFiles}; do [ ! -s "$file" ] || echo "authority $(tr -d '[:space:]' <"$file" | sha256sum | cut -c-64)"; done`;
+
+export function parseInstallation(output: string): Installation {
+  const found = keyedLines(output);
+  return {
+    ...{ version: found("version")[0], authority: found("authority")[0] },
+    ...{ controlPlane: found("role")[0] === "control-plane", nodeCount: Number(found("nodes")[0] ?? 0) },
+    hasWorkloads: Number(found("workloads")[0] ?? 0) > 0,
+    settings: found("settings")[0] ?? digestOf({}),
+    membership: parseMembership(found("membership")[0] ?? ""),
+  };
+}
+
+/** Writes the settings' files in place of those that kubestead wrote at `places` before. Needs `PUT`. */
+export const writeSettings = (files: Record<string, string>, places: Script): Script => sh`
+for file in ${places}; do if grep -qsxF ${MANAGED} "$file"; then rm "$file"; fi; done
+${Object.entries(files).map(
+  ([path, text]) => sh`[ ! -e ${path} ] || mv ${path} ${`${path}.before-kubestead`}
+put ${path} 600 ${text}`,
+)}
+put ${APPLIED} 644 ${digestOf(files)}`;
+
+/** Marks what is about to be installed as kubestead's own, and so as fit to be uninstalled. Needs `PUT`. */
+export const claim = (node: string, cluster: string): Script =>
+  sh`put ${HOST_PATHS.membership} 644 ${formatMembership({ stage: "joined", node, cluster })}`;

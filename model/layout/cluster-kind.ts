@@ -1,0 +1,30 @@
+import type { ClusterConfig } from "../config/cluster";
+import type { Problem } from "../errors";
+import type { PlannedNode } from "./planned-node";
+import { controlPlaneProblems } from "./rules";
+
+const KINDS = ["kubernetes", "k3s", "microk8s", "existing"] as const;
+
+/** Which of the keys that describe the cluster itself a stack has. */
+export const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] => KINDS.filter((key) => config[key] !== undefined);
+
+/** What is wrong with the choice of cluster, and with the settings that depend on it. */
+export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Generator<Problem> {
+  const [kind, second] = kindsOf(config);
+  const { hosts, offline, patching, sources } = config;
+  if (second !== undefined) yield { path: [second], message: `give only one of ${KINDS.join(", ")}` };
+  if (kind === undefined && hosts !== undefined)
+    yield { path: ["kubernetes"], message: "is required with hosts, unless you give k3s, microk8s or existing" };
+  else if (kind === undefined && patching !== undefined) yield { path: ["patching"], message: "needs a cluster on hosts or pools" };
+  if (kind === undefined || kind === "kubernetes") return;
+
+  if (hosts === undefined) yield { path: [kind], message: "works on hosts only" };
+  if (offline !== undefined)
+    yield { path: ["offline"], message: `bundles are for kubeadm. With ${kind}, point sources at your mirror` };
+  for (const key of (["ntp", "dns"] as const).filter((each) => sources[each].length > 0))
+    yield { path: ["sources", key], message: `does not apply to ${kind}` };
+  if (kind !== "existing") return yield* controlPlaneProblems(nodes, ["hosts", "nodes"]);
+  for (const { path, labels, taints } of nodes)
+    if (Object.keys(labels).length + taints.length > 0)
+      yield { path, message: "has labels or taints, but an existing cluster is only patched" };
+}

@@ -1,0 +1,49 @@
+import { nodePath } from "../../clients/kubernetes/api";
+import * as scripts from "../../model/distributions/microk8s";
+import { messageOf, UserError } from "../../model/errors";
+import { type Distribution, runOn, type Subject } from "./distribution";
+
+async function provide(subject: Subject): Promise<void> {
+  const { spec, machine, clusterId, rules } = subject;
+  await runOn(subject, "installing MicroK8s", scripts.microk8sScript(spec, machine.name, clusterId, rules.timeoutSeconds));
+}
+
+export const microk8s: Distribution = {
+  title: "MicroK8s",
+  facts: scripts.MICROK8S_FACTS,
+  uninstall: scripts.MICROK8S_UNINSTALL,
+  files: scripts.microk8sFiles,
+  kubeletPrefix: (channel) => `v${channel.replace(/\/.*/, "")}.`,
+  // Every new installation is a cluster of one.
+  isBlank: ({ controlPlane, nodeCount, hasWorkloads }) => controlPlane && nodeCount <= 1 && !hasWorkloads,
+  found: provide,
+  change: provide,
+
+  async join(link, subject, isHalfJoined) {
+    const { machine, controlPlane } = subject;
+    if (isHalfJoined) await runOn(subject, "leaving after a failed join", scripts.LEAVE);
+    // dqlite may know it although the node list does not.
+    if (isHalfJoined || controlPlane) await this.forget(link, subject, machine.address);
+    await provide(subject);
+    // A failed join spends its token, so each try gets a new one. By address: a name would break dqlite.
+    const server = await link.server();
+    const { token, urls } = JSON.parse(await server.host.run("making a token", scripts.ADD_NODE)) as { token: string; urls: string[] };
+    const url = urls.find((each) => each.startsWith(`${server.machine.address}:`));
+    if (url === undefined) throw new UserError(`${server.machine.name}: MicroK8s does not listen on ${server.machine.address}.`);
+    await runOn(subject, "microk8s join", scripts.joinScript(url, controlPlane), token.split("/")[0]);
+  },
+
+  async depart(_link, subject) {
+    await runOn(subject, "microk8s leave", scripts.LEAVE);
+  },
+
+  async forget(link, { machine, controlPlane }, name) {
+    const { host } = await link.server();
+    // It exits with 1 for a node that has gone already, so the node list is the judge.
+    const remove = (node: string): Promise<string> =>
+      host.run("microk8s remove-node", scripts.removeNodeScript(node), { seconds: 600 }).catch(messageOf);
+    const answer = await remove(name);
+    if (controlPlane && name !== machine.address) await remove(machine.address);
+    if ((await link.api.find(nodePath(name))) !== undefined) throw new UserError(`${name}: is still a node. ${answer}`);
+  },
+};

@@ -1,0 +1,42 @@
+import { type KubernetesApi, nodePath } from "../clients/kubernetes/api";
+import type { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { waitFor } from "../clients/progress";
+import { staysWithNode } from "../model/drain";
+import { messageOf } from "../model/errors";
+import { isReady, type Node, type Pod, podName, whyNodeIsNotReady, whyPodIsNotReady } from "../model/kubernetes-objects";
+import { whyEtcdAils } from "./etcd-members";
+
+/** What a Node must report before its Ready counts. For a while it still shows the state from before. */
+export interface Sign {
+  bootID?: string;
+  kubeletVersion?: string;
+}
+
+/** Static pods and those of DaemonSets that are not Ready. */
+export async function ailingResidents(api: KubernetesApi, name: string): Promise<Pod[]> {
+  const pods = await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}` });
+  return pods.filter((pod) => staysWithNode(pod) && !isReady(pod));
+}
+
+export interface Return {
+  name: string;
+  controlPlane: boolean;
+  sign: Sign;
+  /** Pods that were failing before, by `podName`. */
+  excused: string[];
+}
+
+/** Waits until a node that was taken out does its work again. The API itself may be away meanwhile. */
+export function awaitHealth(link: ClusterLink, { name, controlPlane, sign, excused }: Return, seconds: number): Promise<void> {
+  const obstacle = async (): Promise<string | undefined> => {
+    const node = await link.api.find<Node>(nodePath(name));
+    const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};
+    if ((sign.bootID ?? bootID) !== bootID || !`${kubeletVersion}.`.startsWith(sign.kubeletVersion ?? ""))
+      return "its kubelet has not reported since the change";
+    if (!isReady(node)) return whyNodeIsNotReady(node);
+    const late = (await ailingResidents(link.api, name)).find((pod) => !excused.includes(podName(pod)));
+    if (late !== undefined) return `${podName(late)}: ${whyPodIsNotReady(late)}`;
+    return controlPlane ? whyEtcdAils(link) : undefined;
+  };
+  return waitFor(name, "it to be Ready", seconds, () => obstacle().catch(messageOf));
+}

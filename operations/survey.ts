@@ -1,0 +1,48 @@
+import { Host } from "../clients/ssh/host";
+import { bulleted, messageOf, UserError } from "../model/errors";
+import { keyedLines } from "../model/host-facts";
+import type { Machine, Trust } from "../model/machine";
+import { canonical, groupBy } from "../model/objects";
+import { sh } from "../model/scripts/shell";
+import { settleAll } from "./concurrency";
+import { expectedAccess } from "./preflight";
+
+export interface Surveyed {
+  hosts: Record<string, Machine>;
+  /** What is to be installed on them, if anything. */
+  distribution?: string;
+}
+
+const FACTS = sh`
+echo "id $(cat /etc/machine-id)"
+for address in $(hostname -I); do echo "address $address"; done
+[ ! -e /etc/kubernetes/kubelet.conf ] || echo "has kubeadm"
+! command -v k3s >/dev/null || echo "has k3s"
+[ ! -e /var/snap/microk8s/current ] || echo "has microk8s"`;
+
+/** First contact with hosts that kubeadm does not set up. Those that are new or edited are checked, and none is changed. */
+export async function survey(
+  { hosts, distribution }: Surveyed,
+  before?: Surveyed & { trust: Record<string, Trust> },
+): Promise<Record<string, Trust>> {
+  const due = Object.values(hosts).filter((host) => canonical(before?.hosts[host.name]) !== canonical(host));
+  const { results, errors } = await settleAll(due, async (machine) => {
+    const { name, address } = machine;
+    const host = new Host(name, expectedAccess(machine, before));
+    const found = keyedLines(await host.run("inspecting it", FACTS));
+    const other = found("has").find((each) => each !== distribution);
+    if (distribution && other) throw new UserError(`${name}: it has ${other}, beside which ${distribution} cannot run.`);
+    if (distribution && !found("address").includes(address))
+      throw new UserError(`${name}: ${address} is not one of its addresses (${found("address").join(", ")}).`);
+    const { hostKey, bastion } = await host.connect();
+    return [name, { hostKey, bastionKey: bastion?.hostKey, machineId: found("id")[0] ?? "" }] as const;
+  });
+  const kept = Object.entries(before?.trust ?? {}).filter(([name]) => Object.hasOwn(hosts, name));
+  const trust = Object.fromEntries([...kept, ...results]);
+  const twice = [...groupBy(Object.entries(trust), ([, { hostKey, machineId }]) => `${hostKey} ${machineId}`).values()]
+    .filter((names) => names.length > 1)
+    .map((names) => `${names.map(([name]) => name).join(" and ")} have the same host key and machine id.`);
+  const problems = [...errors.map(messageOf), ...(distribution ? twice : [])];
+  if (problems.length > 0) throw new UserError(`Preflight failed, and no host was changed:\n${bulleted(problems)}`);
+  return trust;
+}
