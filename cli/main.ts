@@ -1,10 +1,12 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { UserError } from "../model/errors";
 import { redact } from "../model/redact";
 
 const program = new Command("kubestead")
   .description("Self-managed Kubernetes from one Pulumi stack file")
   .showHelpAfterError();
+
+const STACK = ["-s, --stack <name>", "the stack (default: the selected one)"] as const;
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -23,9 +25,18 @@ program
 
 program
   .command("import")
-  .description("print a stack file made from an OpenShift install-config")
+  .description("print a stack file made from an Ansible inventory or an OpenShift install-config")
   .argument("<file>")
-  .action(async (file: string) => (await import("./import")).importCommand(file));
+  .option("--role <group=role>", "the role of an inventory's group; may be repeated", repeated)
+  .addOption(new Option("--as <kind>", "the kind of cluster (default: judged from the inventory)").choices(["kubeadm", "k3s", "microk8s", "existing"]))
+  .action(async (file: string, options: object) => (await import("./import")).importCommand(file, options));
+
+program
+  .command("status")
+  .description("show a stack's nodes, pending updates, etcd, certificates and drift; it changes nothing")
+  .option(...STACK)
+  .option("--json", "print it as JSON")
+  .action(async (options: object) => (await import("./status")).status(options));
 
 program
   .command("seed")

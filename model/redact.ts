@@ -1,5 +1,6 @@
 const PATTERNS = [
   /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g, // a bootstrap token
+  /\bK10[\da-f]{64}::\S+/g, // a k3s token
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g,
   /(?<=client-key-data: *)\S+/g,
   /(?<=https?:\/\/)[^/\s]+(?=@)/gi, // credentials in a URL

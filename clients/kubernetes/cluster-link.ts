@@ -22,17 +22,17 @@ export class ClusterLink {
   private current?: Promise<ApiServer>;
   private readonly avoided = new Set<string>();
 
-  private constructor(readonly access: ClusterAccess) {}
+  private constructor(readonly access: ClusterAccess, private readonly patienceSeconds: number) {}
 
-  static to(access: ClusterAccess): ClusterLink {
-    const key = canonical(access);
-    const link = ClusterLink.shared.get(key) ?? new ClusterLink(access);
+  static to(access: ClusterAccess, patienceSeconds = PATIENCE_SECONDS): ClusterLink {
+    const key = canonical([access, patienceSeconds]);
+    const link = ClusterLink.shared.get(key) ?? new ClusterLink(access, patienceSeconds);
     ClusterLink.shared.set(key, link);
     return link;
   }
 
   /** A control plane whose API server is ready, waiting up to `seconds` for one. */
-  async server(seconds = PATIENCE_SECONDS): Promise<ApiServer> {
+  async server(seconds = this.patienceSeconds): Promise<ApiServer> {
     const deadline = Date.now() + seconds * 1000;
     for (;;) {
       const attempt = (this.current ??= this.choose());
@@ -84,8 +84,8 @@ export class ClusterLink {
   /** Every request that kubestead makes is safe to repeat. */
   private async send(request: ApiRequest): Promise<ApiResponse> {
     const { kubeconfig } = this.access;
-    if (kubeconfig !== undefined) return (await (this.direct ??= openKubeconfig(kubeconfig, PATIENCE_SECONDS))).send(request);
-    const deadline = Date.now() + PATIENCE_SECONDS * 1000;
+    if (kubeconfig !== undefined) return (await (this.direct ??= openKubeconfig(kubeconfig, this.patienceSeconds))).send(request);
+    const deadline = Date.now() + this.patienceSeconds * 1000;
     for (;;) {
       const server = await this.server();
       const response = await server

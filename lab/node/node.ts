@@ -81,6 +81,11 @@ export class LabNode {
     fs.rmSync(this.folder, { recursive: true, force: true });
   }
 
+  /** Repairs a node that is switched off. */
+  removeFile(file: string): void {
+    fs.rmSync(path.join(this.disk, "upper", file));
+  }
+
   /** Runs a shell command as root and returns what it printed. */
   async shell(command: string): Promise<string> {
     return (await run(this.ssh(command))).trim();

@@ -38,7 +38,7 @@ export class BareApiServer {
       "-keyout",
       "tls.key",
     ] as const;
-    await run([...request, "-addext", `subjectAltName=IP:${address}`, ...(sign ? [] : ["-x509"]), "-out", "tls.crt"], {
+    await run([...request, "-addext", `subjectAltName=IP:${address},DNS:kubernetes`, ...(sign ? [] : ["-x509"]), "-out", "tls.crt"], {
       cwd,
     });
     const own = fs.readFileSync(file("tls.crt"), "utf8");

@@ -11,7 +11,33 @@ export class Kubectl {
   static async of(stack: Stack) {
     const file = path.join(stack.folder, "kubeconfig");
     fs.writeFileSync(file, (await stack.outputs()).kubeconfig, { mode: 0o600 });
+    return Kubectl.with(file);
+  }
+
+  static async with(file: string) {
     return new Kubectl({ ...(await lab.environment()), KUBECONFIG: file });
+  }
+
+  async cordoned() {
+    return (await this.get("nodes")).items.filter(({ spec }) => spec.unschedulable).map((node) => node.metadata.name);
+  }
+
+  /** A Deployment of two pods on different nodes, with a Service and a disruption budget. Returns the Service's address. */
+  async serveWithBudget(name: string) {
+    const labels = { app: name };
+    const command = ["sh", "-c", `echo ${name} >/tmp/index.html; exec httpd -f -p 80 -h /tmp`];
+    const apart = [{ labelSelector: { matchLabels: labels }, topologyKey: "kubernetes.io/hostname" }];
+    const pod = {
+      affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } },
+      terminationGracePeriodSeconds: 4,
+      containers: [{ name, image: BUSYBOX_IMAGE, command, readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 2 } }],
+    };
+    const spec = { replicas: 2, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } };
+    await this.apply({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec });
+    await this.run("expose", "deployment", name, "--port=80");
+    await this.run("create", "poddisruptionbudget", name, `--selector=app=${name}`, "--min-available=1");
+    await this.run("rollout", "status", `deployment/${name}`, "--timeout=120s");
+    return (await this.get("service", name)).spec.clusterIP;
   }
 
   async run(...args: string[]) {

@@ -140,6 +140,12 @@ export class Stack {
     return run(this.command(args), this.options());
   }
 
+  /** Runs the `kubestead` command in the stack's project. */
+  kubestead(...args: string[]) {
+    const command = [process.execPath, path.join(CHECKOUT, "entry/cli.js"), ...args, "--stack", this.name] as const;
+    return attempt(lab.network.inside(command), this.options());
+  }
+
   async outputs() {
     return JSON.parse(await this.read("stack", "output", "--json", "--show-secrets"));
   }

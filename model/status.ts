@@ -1,0 +1,47 @@
+import type { EtcdMember } from "./etcd";
+import type { Node } from "./kubernetes-objects";
+import type { Layout } from "./layout/layout";
+import type { PackageChange } from "./patching/updates";
+
+export interface NodeStatus {
+  name: string;
+  address: string;
+  state: "Ready" | "NotReady" | "absent" | "unknown";
+  cordoned: boolean;
+  version?: string;
+  /** Absent when the host could not be asked. */
+  updates?: PackageChange[];
+  rebootDue?: string;
+  /** When its first certificate expires. */
+  certificatesExpire?: string;
+}
+
+export interface Status {
+  nodes: NodeStatus[];
+  /** Absent unless it is kubeadm's own. */
+  etcd?: Pick<EtcdMember, "name" | "healthy">[];
+  /** Where the cluster differs from the stack file. */
+  drift: string[];
+  /** What could not be asked. */
+  problems: string[];
+}
+
+/** `matched` has the Node of each host that the stack knows, by the host's name. */
+export function driftOf({ config, nodes: planned }: Layout, matched: Map<string, Node | undefined>, nodes: Node[]): string[] {
+  const wanted = planned.filter(({ role }) => role !== "none");
+  const version = config.k3s?.version ?? (config.kubernetes && `v${config.kubernetes.version}`);
+  const ofWanted = wanted.flatMap(({ name, labels, taints }) => {
+    const node = matched.get(name) ?? nodes.find(({ metadata }) => metadata.name === name);
+    if (node === undefined) return `${name} is in the file, but not in the cluster`;
+    const running = node.status?.nodeInfo?.kubeletVersion;
+    const lacks = ({ key, effect }: (typeof taints)[number]): boolean => !node.spec.taints?.some((each) => each.key === key && each.effect === effect);
+    return [
+      ...(version === undefined || version === running ? [] : [`${name} runs ${running ?? "no kubelet"}, and the file says ${version}`]),
+      ...Object.entries(labels).filter(([key, value]) => node.metadata.labels?.[key] !== value).map(([key, value]) => `${name} lacks the label ${key}=${value}`),
+      ...taints.filter(lacks).map(({ key }) => `${name} lacks the taint ${key}`),
+    ];
+  });
+  const known = new Set(wanted.map(({ name }) => matched.get(name)?.metadata.name ?? name));
+  const strangers = nodes.filter(({ metadata }) => !known.has(metadata.name));
+  return [...ofWanted, ...strangers.map(({ metadata }) => `${metadata.name} is in the cluster, but not in the file`)];
+}

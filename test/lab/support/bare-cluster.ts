@@ -1,0 +1,22 @@
+import * as fs from "node:fs";
+import * as path from "node:path";
+import type { LabNode } from "../../../lab/node/node";
+import { labSource } from "../../../lab/paths";
+import { BARE_API_TOKEN, BareApiServer } from "../../../lab/services/bare-api-server";
+import { lab } from "./stack";
+
+export const bareApi = new BareApiServer(lab, "10.77.0.1");
+export const standIn = (file: string) => fs.readFileSync(labSource("stand-ins", file), "utf8");
+
+/** Starts a host whose stand-ins use `bareApi` as their cluster. */
+export async function startHost(host: LabNode, programs: Record<string, string> = {}) {
+  const files = {
+    "/etc/stand-in/env": `API=https://${bareApi.address}:6443 TOKEN=${BARE_API_TOKEN}`,
+    "/etc/stand-in/ca.crt": fs.readFileSync(path.join(bareApi.folder, "ca.crt"), "utf8"),
+    "/etc/stand-in/bare-cluster.sh": standIn("bare-cluster.sh"),
+    ...programs,
+  };
+  const writes = Object.entries(files).map(([file, text]) => `echo ${btoa(text)} | base64 -d | install -D /dev/stdin ${file}`);
+  await host.powerOn();
+  await host.shell([...writes, "apt-get update", "apt-get install -y --no-install-recommends curl"].join(" && "));
+}

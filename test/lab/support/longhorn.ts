@@ -1,0 +1,71 @@
+import * as fs from "node:fs";
+import * as path from "node:path";
+import { parseAllDocuments } from "yaml";
+import { labSource } from "../../../lab/paths";
+import { Daemon, until } from "../../../lab/processes";
+import type { Kubectl } from "./cluster";
+import { lab, type Stack } from "./stack";
+
+const namespace = "longhorn-system";
+const KINDS = ["Node", "Volume", "Replica", "VolumeAttachment", "Setting"];
+
+function definition(kind: string) {
+  const plural = `${kind.toLowerCase()}s`;
+  const open = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+  // Longhorn's webhook has this rule.
+  const rule = { rule: "!(self.allowScheduling && self.evictionRequested)" };
+  const flags = { allowScheduling: { type: "boolean" }, evictionRequested: { type: "boolean" } };
+  const properties = kind === "Node" ? { spec: { ...open, properties: flags, "x-kubernetes-validations": [rule] } } : undefined;
+  const version = { name: "v1beta2", served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema: { ...open, properties } } };
+  return {
+    ...{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: { name: `${plural}.longhorn.io` } },
+    spec: { group: "longhorn.io", scope: "Namespaced", names: { kind, plural }, versions: [version] },
+  };
+}
+
+/** `LONGHORN_MANIFEST` names a longhorn.yaml, whose CRDs are then used in place of the short ones here. */
+function definitions() {
+  const file = process.env.LONGHORN_MANIFEST;
+  if (file === undefined) return KINDS.map(definition);
+  const objects = parseAllDocuments(fs.readFileSync(file, "utf8")).map((document) => document.toJS());
+  return objects.filter((each) => KINDS.includes(each?.spec?.names?.kind));
+}
+
+/** Longhorn's objects, and the stand-in that keeps them. */
+export class Longhorn {
+  readonly controller = new Daemon(lab.folder, "longhorn");
+
+  constructor(private readonly kubectl: Kubectl) {}
+
+  async install(stack: Stack, nodes: string[]) {
+    await this.kubectl.run("create", "namespace", namespace);
+    for (const each of definitions()) await this.kubectl.apply(each);
+    await this.kubectl.run("wait", "--for=condition=Established", "crd", "--all");
+    for (const name of nodes) await this.put("Node", name, { allowScheduling: true, evictionRequested: false });
+    const program = ["--require", require.resolve("tsx/cjs"), labSource("stand-ins", "longhorn.ts")];
+    this.controller.start(lab.network.inside([process.execPath, ...program, path.join(stack.folder, "kubeconfig")]));
+  }
+
+  put(kind: string, name: string, spec: object) {
+    return this.kubectl.apply({ apiVersion: "longhorn.io/v1beta2", kind, metadata: { name, namespace }, spec });
+  }
+
+  run(...args: string[]) {
+    return this.kubectl.run("-n", namespace, ...args);
+  }
+
+  async list(plural: string) {
+    return (await this.kubectl.get("-n", namespace, `${plural}.longhorn.io`)).items;
+  }
+
+  async addVolume(name: string, nodes: string[], state = "attached") {
+    await this.put("Volume", name, { numberOfReplicas: nodes.length });
+    for (const nodeID of nodes) await this.put("Replica", `${name}-${nodeID}`, { volumeName: name, nodeID, healthyAt: "2026-01-01T00:00:00Z" });
+    await this.run("patch", "volumes.longhorn.io", name, "--subresource=status", "--type=merge", "-p", JSON.stringify({ status: { state } }));
+    await until(`volume ${name}`, 90, async () => (await this.list("volumes")).every(({ status }) => ["healthy", "unknown"].includes(status?.robustness)));
+  }
+
+  async removeVolume(name: string, nodes: string[]) {
+    await this.run("delete", `volumes.longhorn.io/${name}`, ...nodes.map((node) => `replicas.longhorn.io/${name}-${node}`));
+  }
+}
