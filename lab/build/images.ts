@@ -4,7 +4,7 @@ import { run } from "../processes";
 import { cached, contents } from "./cache";
 import { imageTools } from "./debian";
 import { goPrograms } from "./go-programs";
-import { KUBERNETES_VERSION, kubernetesPrograms } from "./kubernetes";
+import { KUBERNETES_VERSION, kubernetesPrograms, OLDER_VERSION } from "./kubernetes";
 import { RegistryStorage } from "./registry-storage";
 
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:lab";
@@ -14,19 +14,22 @@ const PAUSE = '#!/bin/sh\n[ "$1" != -v ] || exit 0\nexec catatonit -P\n';
 const INSTALL_CONF = '#!/bin/sh\ncp "$1" "$2.tmp" && mv "$2.tmp" "$2"\n';
 
 /** Returns a registry's storage with every image that a cluster pulls, named `UPSTREAM-REGISTRY/NAME`. */
-export async function images(): Promise<string> {
+export async function images({ forLifecycle = false } = {}): Promise<string> {
   const sources = await Promise.all([
     imageTools(),
-    kubernetesPrograms(),
     goPrograms("etcd"),
     goPrograms("coredns"),
     goPrograms("flannel"),
     goPrograms("flannel-cni"),
   ]);
-  const [tools, kubernetes, etcd, coredns, flannel, flannelCni] = sources;
+  const [tools, etcd, coredns, flannel, flannelCni] = sources;
   const read = (folder: string, name: string): Buffer => fs.readFileSync(path.join(folder, name));
 
-  return cached("images", [sources, contents(__filename)], async (out) => {
+  const versions = forLifecycle ? [OLDER_VERSION, KUBERNETES_VERSION] : [KUBERNETES_VERSION];
+  const metrics = forLifecycle ? await goPrograms("metrics-server") : undefined;
+  const releases = await Promise.all(versions.map(async (version) => ({ version, kubernetes: await kubernetesPrograms(version) })));
+
+  return cached(forLifecycle ? "lifecycle-images" : "images", [sources, releases, metrics, contents(__filename)], async (out) => {
     const storage = new RegistryStorage(out);
     const base = await storage.layerOfFolder(path.join(tools, "rootfs"));
     const add = async (image: string, programs: Record<string, Buffer | string>, entry?: string): Promise<void> =>
@@ -39,16 +42,23 @@ export async function images(): Promise<string> {
       "opt/bin/install-conf": INSTALL_CONF,
     });
 
-    const kubeadm = path.join(kubernetes, "kubeadm");
-    const wanted = await run([kubeadm, "config", "images", "list", "--kubernetes-version", KUBERNETES_VERSION]);
-    for (const image of wanted.trim().split("\n")) {
-      const name = path.basename(image).replace(/:.*/, "");
-      const target = `usr/local/bin/${name}`;
-      if (name === "pause") await add(image, { [target]: PAUSE }, name);
-      else if (name === "coredns") await add(image, { [target]: read(coredns, name) }, name);
-      else if (name === "etcd")
-        await add(image, { [target]: read(etcd, name), [`${target}ctl`]: read(etcd, "etcdctl") });
-      else await add(image, { [target]: read(kubernetes, name) });
+    if (metrics !== undefined) {
+      const programs = { "usr/local/bin/metrics-server": read(metrics, "metrics-server") };
+      await add("registry.k8s.io/metrics-server/metrics-server:v0.8.1", programs, "metrics-server");
+    }
+
+    for (const { version, kubernetes } of releases) {
+      const kubeadm = path.join(kubernetes, "kubeadm");
+      const wanted = await run([kubeadm, "config", "images", "list", "--kubernetes-version", version]);
+      for (const image of wanted.trim().split("\n")) {
+        const name = path.basename(image).replace(/:.*/, "");
+        const target = `usr/local/bin/${name}`;
+        const etcdPrograms = ["", "ctl", "utl"].map((suffix) => [target + suffix, read(etcd, `etcd${suffix}`)] as const);
+        if (name === "pause") await add(image, { [target]: PAUSE }, name);
+        else if (name === "coredns") await add(image, { [target]: read(coredns, name) }, name);
+        else if (name === "etcd") await add(image, Object.fromEntries(etcdPrograms));
+        else await add(image, { [target]: read(kubernetes, name) });
+      }
     }
   });
 }

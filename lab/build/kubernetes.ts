@@ -5,6 +5,8 @@ import { cached } from "./cache";
 import { ARCH, download } from "./download";
 
 export const KUBERNETES_VERSION = "1.34.3";
+/** To upgrade from. */
+export const OLDER_VERSION = "1.33.4";
 export const NODE_PROGRAMS = ["kubeadm", "kubelet", "kubectl"];
 const IMAGE_PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"];
 

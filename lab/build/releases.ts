@@ -11,15 +11,15 @@ const CNI_PLUGINS_VERSION = "1.9.1";
 /** Folders of release files, by the upstream address that they stand in for. Names and checksum files are upstream's. */
 export type Releases = Record<string, string>;
 
-export async function kubernetesRelease(): Promise<Releases> {
-  const programs = await kubernetesPrograms();
-  const folder = await cached("kubernetes-release", programs, async (out) => {
+export async function kubernetesRelease(version = KUBERNETES_VERSION): Promise<Releases> {
+  const programs = await kubernetesPrograms(version);
+  const folder = await cached(`kubernetes-release-${version}`, programs, async (out) => {
     for (const name of NODE_PROGRAMS) {
       await run(["ln", path.join(programs, name), out]);
       fs.writeFileSync(path.join(out, `${name}.sha256`), sha256(fs.readFileSync(path.join(out, name))));
     }
   });
-  return { [`dl.k8s.io/release/v${KUBERNETES_VERSION}/bin/linux/${ARCH}`]: folder };
+  return { [`dl.k8s.io/release/v${version}/bin/linux/${ARCH}`]: folder };
 }
 
 function archive(programs: string, name: string, inside: string, checksumSuffix: string): Promise<string> {

@@ -33,7 +33,8 @@ export class Upstream {
     }
   }
 
-  async start(): Promise<void> {
+  /** `storage` is the registry's. */
+  async start(storage?: string): Promise<void> {
     if (!fs.existsSync(this.certificateFile)) await this.makeCertificate();
     const config = path.join(this.folder, "registry.json");
     fs.writeFileSync(
@@ -41,7 +42,7 @@ export class Upstream {
       JSON.stringify({
         version: 0.1,
         log: { level: "warn" },
-        storage: { filesystem: { rootdirectory: await images() }, maintenance: { readonly: { enabled: true } } },
+        storage: { filesystem: { rootdirectory: storage ?? (await images()) }, maintenance: { readonly: { enabled: true } } },
         http: { addr: `${GATEWAY}:5000` },
       }),
     );
