@@ -81,6 +81,42 @@ bundle
   .option("--stack <stackfile>", "also check that it has all that this stack needs")
   .action(async (file: string, options: object) => (await import("./bundle")).verify(file, options));
 
+const etcd = program.command("etcd").description("back up and restore a kubeadm cluster's etcd and PKI");
+const PASSPHRASE = ["--passphrase-file <file>", "the passphrase that the backup is encrypted with"] as const;
+const BACKUP = ["<backup>", "a file, or NODE:NAME as `list` prints it"] as const;
+
+etcd
+  .command("backup")
+  .description("make a backup and save it here")
+  .argument("<file>")
+  .option(...STACK)
+  .option(...PASSPHRASE)
+  .action(async (file: string, options: object) => (await import("./etcd")).backup(file, options));
+
+etcd
+  .command("list")
+  .description("list the backups on the control planes")
+  .option(...STACK)
+  .option("--json", "print them as JSON")
+  .action(async (options: object) => (await import("./etcd")).list(options));
+
+etcd
+  .command("verify")
+  .description("check every byte of a backup")
+  .argument(...BACKUP)
+  .option(...STACK)
+  .option(...PASSPHRASE)
+  .action(async (name: string, options: object) => (await import("./etcd")).verify(name, options));
+
+etcd
+  .command("restore")
+  .description("put the cluster back to a backup; all that was written since is lost")
+  .argument(...BACKUP)
+  .option(...STACK)
+  .option(...PASSPHRASE)
+  .option("--yes", "do it; without this, it only says what it would do")
+  .action(async (name: string, options: object) => (await import("./etcd")).restore(name, options));
+
 // A reader such as `head` may stop early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
 // By way of `exit`, which removes scratch files.

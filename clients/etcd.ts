@@ -1,5 +1,5 @@
 import type { EtcdMember } from "../model/etcd";
-import { PKI_FOLDER } from "../model/host-paths";
+import { ETCD_CURL } from "../model/scripts/backup";
 import { type Script, sh } from "../model/scripts/shell";
 import type { Host } from "./ssh/host";
 
@@ -11,12 +11,8 @@ interface ListedMember {
   isLearner?: boolean;
 }
 
-const PKI = `${PKI_FOLDER}/etcd`;
-const CURL = sh`curl --silent --show-error --fail-with-body --noproxy '*' --cacert ${PKI}/ca.crt \
-  --cert ${PKI}/healthcheck-client.crt --key ${PKI}/healthcheck-client.key`;
-
 const call = (action: string, body: object): Script =>
-  sh`${CURL} --max-time 20 --data ${JSON.stringify(body)} https://127.0.0.1:2379/v3/cluster/member/${action}`;
+  sh`${ETCD_CURL} --max-time 20 --data ${JSON.stringify(body)} https://127.0.0.1:2379/v3/cluster/member/${action}`;
 
 /** etcd's own JSON gateway, called from a control plane, which therefore needs no etcdctl. */
 export class Etcd {
@@ -31,7 +27,7 @@ export class Etcd {
     if (listing === "") return undefined;
     const { members } = JSON.parse(listing) as { members: ListedMember[] };
     const checks = members.flatMap(({ ID, clientURLs = [] }) =>
-      clientURLs.map((url) => sh`{ ${CURL} --max-time 5 ${url}/health >/dev/null && echo ${ID}; } &`),
+      clientURLs.map((url) => sh`{ ${ETCD_CURL} --max-time 5 ${url}/health >/dev/null && echo ${ID}; } &`),
     );
     const healthy = (await this.host.run("checking etcd's members", sh`${[...checks, sh`wait`]}`)).split("\n");
     return members.map(({ ID, name = "", peerURLs: [peer = ""], isLearner = false }) => ({

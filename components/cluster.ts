@@ -1,8 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
 import { type Layout, planLayout } from "../model/layout/layout";
+import { Addons } from "./addons/addons";
+import { type KubernetesProvider, lazyProvider } from "./addons/provider";
 import type { Listing } from "./listing";
 import { declareMagnum, declareOpenShift } from "./stack/cloud-services";
+import { declareHooks } from "./stack/hooks";
 import { declareKubeadm } from "./stack/kubeadm";
 import { declareOtherCluster } from "./stack/other-clusters";
 import type { ClusterOutputs } from "./stack/outputs";
@@ -32,6 +35,7 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
+  private readonly providerOnce: () => KubernetesProvider;
 
   constructor(
     name: string,
@@ -50,6 +54,15 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
       ansibleInventory: this.ansibleInventory,
       sshConfig: this.sshConfig,
     } = this.outputs);
+    this.providerOnce = lazyProvider(name, this.kubeconfig, this);
+    const { addons, hooks } = layout.config;
+    const dependsOn = addons && [new Addons(name, { ...addons, provider: this.provider, secretSettings }, { parent: this })];
+    declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
     this.registerOutputs({});
+  }
+
+  /** For deploying to the cluster. It needs `@pulumi/kubernetes`. */
+  get provider(): KubernetesProvider {
+    return this.providerOnce();
   }
 }

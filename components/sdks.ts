@@ -14,6 +14,7 @@ function sdk<Module>(name: string): Module {
 }
 
 export const openstackSdk = (): typeof import("@pulumi/openstack") => sdk("@pulumi/openstack");
+export const kubernetesSdk = (): typeof import("@pulumi/kubernetes") => sdk("@pulumi/kubernetes");
 export const commandSdk = (): typeof import("@pulumi/command") => sdk("@pulumi/command");
 
 export const openstackSdkMajor = (): number =>

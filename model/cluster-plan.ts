@@ -46,6 +46,7 @@ export function planCluster(settings: z.input<typeof settingsSchema>, nodes: Nod
     spec: clusterSpec(clusterName, kubernetes, endpoint, mtu),
     requirements: {
       ...{ mtu, swap, endpoint, apiServerPort: apiServerPort(kubernetes) },
+      adopts: kubernetes.adopt || undefined,
       needsCgroupV2: minorOf(version) >= 35 && kubernetes.kubelet?.failCgroupV1 !== false,
     },
     hostSettings: {

@@ -1,6 +1,8 @@
+import type { AuditLogConfig } from "./config/day-two";
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Endpoint } from "./endpoint";
-import { canonical, valueAt } from "./objects";
+import { canonical, shortDigest, valueAt } from "./objects";
+import { whyNoUpgrade } from "./versions";
 
 type FixedSettings = "version" | "cni" | "podCidr" | "serviceCidr" | "nodeCidrPrefix" | "dnsDomain";
 
@@ -14,6 +16,8 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   /** Where the API is reached from outside the nodes' network. */
   publicAddress?: string;
   hasCloudController?: true;
+  encryptSecrets?: true;
+  auditLog?: AuditLogConfig;
 }
 
 export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint: Endpoint, mtu: number): ClusterSpec {
@@ -31,6 +35,8 @@ export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint
     kubeadm,
     kubelet,
     kubeProxy,
+    encryptSecrets: kubernetes.encryptSecrets || undefined,
+    auditLog: kubernetes.auditLog,
   };
 }
 
@@ -40,12 +46,12 @@ const FIXED: Record<string, string> = {
   mtu: "the network's mtu",
   publicAddress: "the API's floating IP",
   hasCloudController: "whether there is a cloud controller",
-  containerdVersion: "kubernetes.containerd.version",
   keepSwap: "kubernetes.swap, to or from keep,",
   ...Object.fromEntries(
     [
-      ...["version", "cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "dnsDomain", "endpoint"],
-      ...["kubeadm.cluster", "kubeadm.patches", "kubelet", "kubeProxy"],
+      ...["cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "dnsDomain", "endpoint"],
+      ...["kubeadm.init", "kubelet.cgroupDriver", "kubelet.clusterDomain", "kubeProxy.clusterCIDR"],
+      ...["imageRepository", "certificatesDir", "encryptionAlgorithm", "caCertificateValidityPeriod", "etcd.external", "etcd.local.dataDir", "etcd.local.serverCertSANs", "etcd.local.peerCertSANs", "dns.disabled", "proxy.disabled"].map((field) => `kubeadm.cluster.${field}`),
     ].map((field) => [field, `kubernetes.${field}`]),
   ),
 };
@@ -53,11 +59,35 @@ const FIXED: Record<string, string> = {
 /** Why the edit cannot be made to a running cluster. Values stay out of it, since some may be secret. */
 export function refusedSpecChanges(before: ClusterSpec, after: ClusterSpec): string[] {
   const read = (spec: ClusterSpec, field: string): string => canonical(valueAt(spec, field.split(".")));
-  return Object.entries(FIXED)
-    .filter(([field]) => read(before, field) !== read(after, field))
-    .map(
-      ([, setting]) =>
+  const changed = Object.entries(FIXED).filter(([field]) => read(before, field) !== read(after, field));
+  const settings = [
+    ...changed.map(([, setting]) => setting),
+    ...(before.encryptSecrets && !after.encryptSecrets ? ["kubernetes.encryptSecrets, once it is on,"] : []),
+    ...(before.containerdVersion && !after.containerdVersion ? ["kubernetes.containerd.version, back to none,"] : []),
+  ];
+  const version = whyNoUpgrade(before.version, after.version);
+  return [
+    ...(version === undefined ? [] : [`kubernetes.version: ${version}`]),
+    ...settings.map(
+      (setting) =>
         `${setting} cannot be changed on a running cluster. Put the old value back. To use the new one, ` +
         "build a second cluster in another stack and move the workloads to it.",
-    );
+    ),
+  ];
+}
+
+/** Of the settings that are rolled out, by what must restart for them. */
+export function settingsDigests({ kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog }: ClusterSpec): Record<"controlPlane" | "kubelet" | "kubeProxy", string> {
+  const patches = Object.entries(kubeadm.patches ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  const isForKubelet = ([name]: [string, unknown]): boolean => name.startsWith("kubelet");
+  return {
+    controlPlane: shortDigest([kubeadm.cluster, patches.filter((patch) => !isForKubelet(patch)), encryptSecrets, auditLog]),
+    kubelet: shortDigest([kubelet, patches.filter(isForKubelet)]),
+    kubeProxy: shortDigest([kubeProxy]),
+  };
+}
+
+export function rolledChanges(before: ClusterSpec, after: ClusterSpec): ("version" | keyof ReturnType<typeof settingsDigests>)[] {
+  const [old, now] = [before, after].map((spec) => ({ version: spec.version, ...settingsDigests(spec) }));
+  return (["version", "controlPlane", "kubelet", "kubeProxy"] as const).filter((part) => old?.[part] !== now?.[part]);
 }

@@ -7,6 +7,8 @@ export const HOST_PATHS = {
   membership: `${STATE_FOLDER}/membership`,
   /** On control planes, from the cluster's first good health until it is destroyed. */
   inService: `${STATE_FOLDER}/in-service`,
+  /** On a node that others built, for as long as it runs their programs and settings. */
+  adopted: `${STATE_FOLDER}/adopted`,
   kubeadmConfig: `${CONFIG_FOLDER}/kubeadm.yaml`,
   discovery: `${CONFIG_FOLDER}/discovery.conf`,
   patches: `${CONFIG_FOLDER}/patches`,

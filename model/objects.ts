@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+
 export type Tree = Record<string, unknown>;
 
 export const isTree = (value: unknown): value is Tree =>
@@ -45,3 +47,5 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
   }
   return groups;
 }
+
+export const shortDigest = (value: unknown): string => createHash("sha256").update(canonical(value)).digest("hex").slice(0, 16);

@@ -18,6 +18,7 @@ export interface Requirements {
   apiServerPort: number;
   /** Offline: those that the bundle is for, such as `debian-13/amd64`. */
   platforms?: string[];
+  adopts?: boolean;
 }
 
 export interface Candidate {
@@ -88,9 +89,11 @@ function* membershipProblems(
   } else if (claimed) {
     if (membership.node !== host.name)
       yield `is in this cluster already, as ${membership.node}. To rename a node, remove it, run \`pulumi up\`, and add it again`;
+  } else if (needs.adopts && caDigest !== "" && witness === undefined) {
+    if (clusterFiles.some((file) => !/kubernetes|etcd/.test(file))) yield "was not built with kubeadm";
   } else if (caDigest === "" || caDigest !== witness?.facts.caDigest) {
     if (clusterFiles.length > 0) {
-      yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool`;
+      yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool. To take it over, set kubernetes.adopt`;
       return;
     }
     const ports = [10250, ...(host.controlPlane ? [needs.apiServerPort, 2379, 2380, 10257, 10259] : [])];
@@ -115,6 +118,8 @@ function* fleetProblems(hosts: Candidate[], { machineIds, witness }: Surrounding
     if (same.length > 1)
       yield `${same.map(({ name }) => name).join(", ")}: have the same product UUID. Give each VM its own`;
   }
+  const authorities = new Set(hosts.map(({ facts }) => facts.caDigest).filter(Boolean));
+  if (witness === undefined && authorities.size > 1) yield "the hosts are nodes of different clusters";
   const byClock = hosts.toSorted((a, b) => a.facts.clockOffset - b.facts.clockOffset);
   const reference = witness ?? byClock[Math.floor(byClock.length / 2)];
   for (const { name, facts } of hosts) {

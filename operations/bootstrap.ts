@@ -1,21 +1,37 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { report, step } from "../clients/progress";
 import { Host } from "../clients/ssh/host";
+import { unrecordedSettings } from "../model/adoption";
 import type { ClusterSpec } from "../model/cluster-spec";
 import type { Taint } from "../model/config/fields";
-import { UserError } from "../model/errors";
+import { bulleted, UserError } from "../model/errors";
 import type { ClusterAccess } from "../model/machine";
-import { initConfig, patchFiles } from "../model/render/kubeadm";
+import { ENCRYPTION_FILE, encryptionConfig } from "../model/render/api-security";
+import { kubeadmFiles } from "../model/render/kubeadm";
 import { kubeadmScript } from "../model/scripts/kubeadm";
 import { forAll } from "./concurrency";
+import { etcdMembers } from "./etcd-members";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
+import { newEncryptionKey } from "./upgrade/encryption";
+import { liveConfiguration } from "./upgrade/rollout";
 
-/** Runs `kubeadm init` on one control plane, unless any has a cluster already. Returns the admin's kubeconfig. */
+async function requireAgreement(cluster: ClusterAccess, spec: ClusterSpec): Promise<void> {
+  const link = ClusterLink.to(cluster);
+  const unlisted = ((await etcdMembers(link)) ?? []).filter(({ name }) => !Object.hasOwn(cluster.controlPlanes, name));
+  const problems = [
+    ...unrecordedSettings(await liveConfiguration(link), spec),
+    ...unlisted.map(({ name }) => `${name} is a control plane`),
+  ];
+  if (problems.length > 0)
+    throw new UserError(`The cluster was not adopted, because the stack file does not say that:\n${bulleted(problems)}`);
+}
+
+/** Runs `kubeadm init` on one control plane, unless any has a cluster already. */
 export async function bootstrap(
   cluster: ClusterAccess,
   spec: ClusterSpec,
   taints: Record<string, Taint[]>,
-): Promise<string> {
+): Promise<void> {
   // Every one must answer: a silent one could be holding the cluster.
   const found = await forAll(Object.values(cluster.controlPlanes), async (machine) => ({
     machine,
@@ -27,18 +43,14 @@ export async function bootstrap(
 
   if (founded !== undefined) {
     report(founded.machine.name, "has the cluster already; adopting it");
+    if (founded.state.isAdopted) await requireAgreement(cluster, spec);
   } else {
     const { machine, state } = first;
-    const { name, address } = machine;
+    const { name } = machine;
     if (hasLeftovers(state)) await resetNode(machine, cluster.id);
-    const config = initConfig(spec, { name, address, controlPlane: true, taints: taints[name] ?? [] });
-    const script = kubeadmScript({
-      action: "init",
-      member: { node: name, cluster: cluster.id },
-      config,
-      patches: patchFiles(spec),
-    });
+    const pki = spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig(newEncryptionKey(), true) };
+    const member = { node: name, cluster: cluster.id };
+    const script = kubeadmScript({ ...kubeadmFiles(spec, machine, taints[name]), action: "init", member, pki });
     await step(name, "running kubeadm init", () => Host.of(machine).run("kubeadm init", script, { seconds: 3600 }));
   }
-  return (await ClusterLink.to(cluster).server()).kubeconfig;
 }

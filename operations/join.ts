@@ -11,6 +11,7 @@ import { keyedLines } from "../model/host-facts";
 import { PKI_FOLDER } from "../model/host-paths";
 import { isReady, type KubernetesObject, type Node } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
+import { auditFiles } from "../model/render/api-security";
 import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm";
 import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
 import { hostPingScript } from "../model/scripts/probes";
@@ -76,6 +77,7 @@ async function runKubeadmJoin(
     member: { node: name, cluster: link.access.id },
     config: joinConfig(spec, { name, address, controlPlane, taints }),
     patches: patchFiles(spec),
+    others: controlPlane ? auditFiles(spec) : undefined,
     discovery: discoveryConfig(spec, server.caCertificate, `${id}.${secret}`),
     pki: controlPlane ? await sharedPki(server.host) : undefined,
   });
@@ -118,6 +120,13 @@ async function clearAbandonedJoins(link: ClusterLink, joining: string): Promise<
   }
 }
 
+/** Pulumi deletes last, so a dead control plane is still in etcd when the one that replaces it comes to join. */
+async function clearReplacedMembers(link: ClusterLink): Promise<void> {
+  const members = (await etcdMembers(link)) ?? [];
+  const wanted = Object.values(link.access.controlPlanes).map((machine) => findMember(members, machine));
+  for (const member of members.filter((each) => !each.healthy && !wanted.includes(each))) await removeEtcdMember(link, member);
+}
+
 /** Makes the machine a node. One that is a node already is adopted; what an earlier try left is cleared first. */
 export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner): Promise<void> {
   const { machine, controlPlane, maxUnavailable } = joiner;
@@ -132,6 +141,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
       );
       return report(name, "is in the cluster");
     }
+    if (state.isAdopted) throw new UserError(`${name}: the cluster has no node of that name. Give the host its node's name.`);
     if (isReady(node) && node?.status?.nodeInfo?.machineID !== machine.trust.machineId && !joiner.isReplacement) {
       throw new UserError(
         `${name}: another machine is a Ready node of that name. Choose another name, or remove that node first.`,
@@ -143,6 +153,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     await link.api.delete(nodePath(name));
     if (controlPlane) {
       await clearAbandonedJoins(link, name);
+      await clearReplacedMembers(link);
       await waitForHealthyEtcd(link, name);
     }
     await runKubeadmJoin(link, spec, joiner);

@@ -76,6 +76,7 @@ async function leaveEndingCluster(
     if (isForgotten(name)) return warn(name, "was forgotten, and has not been reset.");
     throw new UserError(`${state.message} It cannot be reset. Switch it on and run again. ${howToForget(name)}`);
   }
+  if (state.isAdopted) return report(name, "was adopted, and is left running");
   if (!hasLeftovers(state)) return;
   if (!controlPlane) return resetNode(machine, cluster.id);
 

@@ -1,9 +1,11 @@
 import { type KubernetesApi, nodePath } from "../clients/kubernetes/api";
+import { ApiServer } from "../clients/kubernetes/api-server";
 import type { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { waitFor } from "../clients/progress";
 import { staysWithNode } from "../model/drain";
 import { messageOf } from "../model/errors";
 import { isReady, type Node, type Pod, podName, whyNodeIsNotReady, whyPodIsNotReady } from "../model/kubernetes-objects";
+import type { KnownMachine } from "../model/machine";
 import { whyEtcdAils } from "./etcd-members";
 
 /** What a Node must report before its Ready counts. For a while it still shows the state from before. */
@@ -20,6 +22,7 @@ export async function ailingResidents(api: KubernetesApi, name: string): Promise
 
 export interface Return {
   name: string;
+  machine: KnownMachine;
   controlPlane: boolean;
   sign: Sign;
   /** Pods that were failing before, by `podName`. */
@@ -27,7 +30,7 @@ export interface Return {
 }
 
 /** Waits until a node that was taken out does its work again. The API itself may be away meanwhile. */
-export function awaitHealth(link: ClusterLink, { name, controlPlane, sign, excused }: Return, seconds: number): Promise<void> {
+export function awaitHealth(link: ClusterLink, { name, machine, controlPlane, sign, excused }: Return, seconds: number): Promise<void> {
   const obstacle = async (): Promise<string | undefined> => {
     const node = await link.api.find<Node>(nodePath(name));
     const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};
@@ -36,7 +39,9 @@ export function awaitHealth(link: ClusterLink, { name, controlPlane, sign, excus
     if (!isReady(node)) return whyNodeIsNotReady(node);
     const late = (await ailingResidents(link.api, name)).find((pod) => !excused.includes(podName(pod)));
     if (late !== undefined) return `${podName(late)}: ${whyPodIsNotReady(late)}`;
-    return controlPlane ? whyEtcdAils(link) : undefined;
+    if (!controlPlane || link.access.kubeconfig !== undefined) return undefined;
+    await ApiServer.open(machine, link.access);
+    return whyEtcdAils(link);
   };
   return waitFor(name, "it to be Ready", seconds, () => obstacle().catch(messageOf));
 }

@@ -10,6 +10,11 @@ export interface NodeState {
   membership: Membership | undefined;
   hasKubelet: boolean;
   hasApiServer: boolean;
+  isAdopted?: boolean;
+  /** Of its kubelet. */
+  version?: string;
+  /** A service that a node needs. */
+  stopped?: string;
 }
 
 export async function nodeState(machine: KnownMachine): Promise<NodeState> {
@@ -18,6 +23,9 @@ export async function nodeState(machine: KnownMachine): Promise<NodeState> {
     membership: parseMembership(found("membership")[0] ?? ""),
     hasKubelet: found("kubelet").length > 0,
     hasApiServer: found("api-server").length > 0,
+    isAdopted: found("adopted").length > 0,
+    version: found("version")[0],
+    stopped: found("stopped")[0],
   };
 }
 

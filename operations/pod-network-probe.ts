@@ -17,6 +17,8 @@ const labelSelector = LABEL;
 export interface PodNetworkExpectation {
   podMtu: number;
   networkMtu: number;
+  /** Cilium leaves the interface at the network's MTU, and puts the pods' on the route. */
+  isOnRoute?: boolean;
   serviceCidr: string;
   dnsDomain: string;
   seconds: number;
@@ -72,13 +74,13 @@ async function startProbes(api: KubernetesApi, machines: KnownMachine[], seconds
 async function pathObstacle(
   from: Probe,
   to: Probe,
-  { podMtu, networkMtu }: PodNetworkExpectation,
+  { podMtu, networkMtu, isOnRoute }: PodNetworkExpectation,
 ): Promise<string | undefined> {
   const found = keyedLines(
     await Host.of(from.machine).run("probing the pod network", pingScript(from.ip, to.ip, podMtu)),
   );
   const path = `from ${from.machine.name} to ${to.machine.name}`;
-  if (found("mtu")[0] !== `${podMtu}`)
+  if (!isOnRoute && found("mtu")[0] !== `${podMtu}`)
     return `pods have an MTU of ${found("mtu")[0] ?? "?"}, and should have ${podMtu}.`;
   if (found("small").length === 0) return `no packet gets ${path}. Check that UDP port 8472 is open between the hosts.`;
   if (found("full").length > 0) return undefined;

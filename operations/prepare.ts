@@ -6,6 +6,7 @@ import type { HostSettings } from "../model/host-settings";
 import type { KnownMachine } from "../model/machine";
 import { configureScript, UNINSTALL_SCRIPT } from "../model/scripts/configure";
 import { installScript } from "../model/scripts/install";
+import { claimScript, RELEASE_SCRIPT } from "../model/scripts/kubeadm";
 
 /** Makes a host ready for kubeadm. What is in place already is left alone. */
 export async function prepare(machine: KnownMachine, clusterId: string, settings: HostSettings): Promise<void> {
@@ -31,4 +32,13 @@ export async function prepare(machine: KnownMachine, clusterId: string, settings
 export async function unprepare(machine: KnownMachine): Promise<void> {
   const doing = "removing Kubernetes' programs and settings";
   await step(machine.name, doing, () => Host.of(machine).run(doing, UNINSTALL_SCRIPT, { seconds: 1500 }));
+}
+
+export async function claim(machine: KnownMachine, clusterId: string): Promise<void> {
+  await Host.of(machine).run("adopting it", claimScript({ node: machine.name, cluster: clusterId }));
+}
+
+/** Gives back an adopted host that still runs its own programs. */
+export async function release(machine: KnownMachine): Promise<void> {
+  await Host.of(machine).run("releasing it", RELEASE_SCRIPT);
 }

@@ -6,7 +6,7 @@ import { bulleted, messageOf, UserError } from "../model/errors";
 import { podName } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { groupBy } from "../model/objects";
-import { settleAll } from "./concurrency";
+import { forAll } from "./concurrency";
 import { disrupting, holdingLease } from "./gates";
 import { readStorage, whyStorageAils } from "./longhorn";
 import { ailingResidents, awaitHealth, type Sign } from "./node-health";
@@ -39,13 +39,12 @@ async function cycle<Each extends RollNode>(
   node: Each,
   note: (state: string) => void,
 ): Promise<void> {
-  const [{ api }, { name, controlPlane }, { drain, maxUnavailable, timeoutSeconds }] = [link, node, roll.rules];
+  const [{ api }, { name, controlPlane }, { drain, timeoutSeconds }] = [link, node, roll.rules];
   const awaitVolumes = (): Promise<void> =>
     waitFor(name, "Longhorn's volumes to be healthy", drain.storageTimeoutSeconds ?? STORAGE_SECONDS, () => whyStorageAils(api), 2);
 
   const isResumed = (await recordedOutages(api)).includes(name);
   if (!isResumed) await awaitVolumes();
-  await waitFor(name, "its turn", timeoutSeconds, () => whyNotNow(link, { name, controlPlane, maxUnavailable }));
   await roll.before?.(node, isResumed);
   const excused = isResumed ? [] : (await ailingResidents(api, name)).map(podName);
   await beginOutage(api, name);
@@ -61,7 +60,7 @@ async function cycle<Each extends RollNode>(
   const useAgain = controlPlane && hasOthers ? link.avoid(node.machine.name) : undefined;
   try {
     const sign = await roll.change(node);
-    await awaitHealth(link, { name, controlPlane, sign, excused }, timeoutSeconds);
+    await awaitHealth(link, { ...node, sign, excused }, timeoutSeconds);
   } finally {
     useAgain?.();
   }
@@ -104,12 +103,18 @@ export async function rollNodes<Each extends RollNode>(
     const maxUnavailable = isSingly ? 1 : roll.rules.maxUnavailable;
     const groups = groupBy(due, rank);
     for (const group of ["out", "control", "worker"]) {
-      const inTurn = (node: Each): Promise<void> =>
-        disrupting(link, { ...node, maxUnavailable: roll.rules.maxUnavailable }, async () => {
-          if (errors.length > 0) return;
-          await cycle(link, roll, node, (state) => states.set(node.name, state)).catch((error) => errors.push(error));
+      const inTurn = async (node: Each): Promise<void> => {
+        const disruption = { ...node, maxUnavailable: roll.rules.maxUnavailable };
+        const awaitTurn = (): Promise<void> =>
+          waitFor(node.name, "its turn", roll.rules.timeoutSeconds, async () => (errors.length > 0 ? undefined : whyNotNow(link, disruption)));
+        // Outside the gate first, since the node in the way may need it to come back.
+        await awaitTurn();
+        await disrupting(link, disruption, async () => {
+          await awaitTurn();
+          if (errors.length === 0) await cycle(link, roll, node, (state) => states.set(node.name, state));
         });
-      errors.push(...(await settleAll(groups.get(group) ?? [], inTurn, maxUnavailable)).errors);
+      };
+      await forAll(groups.get(group) ?? [], (node) => inTurn(node).catch((error) => errors.push(error)), maxUnavailable);
     }
   });
   if (errors.length > 0) throw stoppedRoll(roll.title, errors, states);

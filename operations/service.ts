@@ -21,7 +21,7 @@ export const declare = (cluster: ClusterHandle): void => void declared.set(clust
 
 export const latest = (stored: ClusterHandle): ClusterHandle => declared.get(stored.id) ?? stored;
 
-function onReachableControlPlanes(cluster: ClusterAccess, doing: string, script: Script): Promise<string[]> {
+export function onReachableControlPlanes(cluster: ClusterAccess, doing: string, script: Script): Promise<string[]> {
   return forAll(Object.values(cluster.controlPlanes), (machine) =>
     Host.of(machine)
       .run(doing, script)

@@ -6,7 +6,7 @@ import { UserError } from "../model/errors";
 import { canonical, type Tree } from "../model/objects";
 import { redact } from "../model/redact";
 import { PROVIDERS } from "./kinds";
-import type { Provider } from "./provider";
+import { type Provider, UNFINISHED } from "./provider";
 
 /** Of the outputs that every resource stores. Raise it together with a migration. */
 const FORMAT_VERSION = 1;
@@ -59,18 +59,21 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
     diff: guarded((_id: string, state: State, inputs: Tree) => {
       for (const note of provider.notes?.(opened(state), inputs) ?? []) report("note", note);
       const edited = canonical(provider.compared(opened(state))) !== canonical(provider.compared(inputs));
-      return { changes: edited || state.drift !== undefined };
+      return { changes: edited || state.drift !== undefined || (provider.isDue?.(state, inputs) ?? false) };
     }),
     create: guarded(async (inputs: Tree) => {
       const id = provider.id(inputs);
       return { id, outs: stored(inputs, await provider.create(inputs, id)) };
     }),
-    update: guarded(async (id: string, state: State, inputs: Tree) => ({
-      outs: stored(inputs, await provider.update(opened(state), inputs, id)),
-    })),
+    update: (id: string, state: State, inputs: Tree) =>
+      guarded(async () => ({ outs: stored(inputs, await provider.update(opened(state), inputs, id)) }))().catch((error: Error) => {
+        // Pulumi stores the properties of an error that has an id.
+        const partial = { id, properties: { ...state, drift: UNFINISHED }, reasons: [error.message] };
+        throw provider.remembersFailure ? Object.assign(error, partial) : error;
+      }),
     read: guarded(async (id: string, state: State = {}) => {
       const found = (await provider.read?.(opened(state))) ?? {};
-      return found === "gone" ? { id: "", props: {} } : { id, props: stored(state, found) };
+      return found === "gone" ? { id: "", props: {} } : { id, props: stored(state, state.drift === UNFINISHED ? { ...found, drift: UNFINISHED } : found) };
     }),
     delete: guarded((_id: string, state: State) => provider.delete?.(opened(state))),
   };

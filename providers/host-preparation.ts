@@ -1,39 +1,34 @@
 import { warn } from "../clients/progress";
 import { UserError } from "../model/errors";
-import type { HostSettings } from "../model/host-settings";
-import { isSameSystem, type KnownMachine } from "../model/machine";
+import { isSameSystem } from "../model/machine";
 import { canonical } from "../model/objects";
 import { rolling } from "../operations/gates";
 import { isForgotten, leave } from "../operations/leave";
 import { hasLeftovers, nodeState, nodeStateIfReachable } from "../operations/node-state";
-import { prepare, unprepare } from "../operations/prepare";
+import { claim, prepare, release, unprepare } from "../operations/prepare";
 import { type ClusterHandle, isInService } from "../operations/service";
-import { type Provider, withoutTrust } from "./provider";
+import { changeRuntime, type RuntimeChange } from "../operations/upgrade/runtime";
+import { differs, type Provider, withoutTrust } from "./provider";
 
-export interface HostPreparationInputs {
-  machine: KnownMachine;
-  controlPlane: boolean;
-  settings: HostSettings;
+export interface HostPreparationInputs extends RuntimeChange {
   cluster: ClusterHandle;
+  adopts?: boolean;
 }
 
 /** Preview refuses these edits; this is for a run that skipped it. */
 const fixedOnceJoined = ({ machine, controlPlane, settings }: HostPreparationInputs): string =>
-  canonical([
-    machine.address,
-    controlPlane,
-    settings.version,
-    settings.containerd.version,
-    settings.virtualIp,
-    settings.imageRepository,
-  ]);
+  canonical([machine.address, controlPlane, settings.virtualIp, settings.imageRepository]);
 
 export const hostPreparation: Provider<HostPreparationInputs> = {
+  notes: (before, { machine, settings }) =>
+    differs(before.settings.containerd, settings.containerd) ? [`${machine.name} will be drained, and its containerd restarted.`] : [],
   compared: ({ machine, controlPlane, settings }) => ({ machine: withoutTrust(machine), controlPlane, settings }),
   id: ({ machine }) => machine.name,
 
-  async create({ machine, cluster, settings }) {
-    await prepare(machine, cluster.id, settings);
+  async create({ machine, cluster, settings, adopts }) {
+    const state = adopts ? await nodeState(machine) : undefined;
+    const isTheirs = state?.isAdopted || (state?.hasKubelet && state.membership === undefined);
+    await (isTheirs ? claim(machine, cluster.id) : prepare(machine, cluster.id, settings));
     return {};
   },
 
@@ -43,13 +38,17 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
       fixedOnceJoined(before) === fixedOnceJoined(after) && canonical(before.settings) === canonical(settings);
     // New credentials alone need only be stored.
     if (sameSettings && isSameSystem(before.machine, machine)) return {};
-    if ((await nodeState(machine)).membership?.stage !== "joined") return this.create(after, machine.name);
+    const state = await nodeState(machine);
+    if (state.membership?.stage !== "joined") return this.create(after, machine.name);
     if (fixedOnceJoined(before) !== fixedOnceJoined(after)) {
       throw new UserError(
         `${machine.name}: this edit cannot be made to a node that has joined. \`pulumi preview\` says why.`,
       );
     }
-    await rolling(`prepare ${cluster.id}`, machine.name, () => prepare(machine, cluster.id, settings));
+    // The cluster's upgrade prepares it, in its turn.
+    if (state.version !== settings.version) return {};
+    if (state.isAdopted || differs(before.settings.containerd, settings.containerd)) await changeRuntime(after);
+    else await rolling(`prepare ${cluster.id}`, machine.name, () => prepare(machine, cluster.id, settings));
     return {};
   },
 
@@ -63,6 +62,7 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     if (machine.disposable && !(await isInService(cluster))) return;
     const state = isForgotten(machine.name) ? new Error("it was forgotten") : await nodeStateIfReachable(machine);
     if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
+    if (state.isAdopted) return release(machine);
     // A join that was killed has left no Member to do this.
     if (hasLeftovers(state)) await leave(cluster, { machine, controlPlane });
     if (!machine.disposable) await unprepare(machine);

@@ -1,3 +1,4 @@
+import { backupSchedule } from "./backup-schedule";
 import { bundleCheck } from "./bundle-check";
 import { clusterInit } from "./cluster-init";
 import { distributionCluster, inService } from "./distributions/cluster";
@@ -5,6 +6,7 @@ import { distributionMember } from "./distributions/member";
 import { existingCluster, hostSurvey } from "./distributions/survey";
 import { owner, sshKey } from "./generated";
 import { guard } from "./guard";
+import { hostPackages } from "./host-packages";
 import { hostPreparation } from "./host-preparation";
 import { libvirtDomain } from "./libvirt/domain";
 import { libvirtNetwork } from "./libvirt/network";
@@ -56,4 +58,6 @@ export const PROVIDERS = {
   DistributionCluster: distributionCluster,
   DistributionMember: distributionMember,
   InService: inService,
+  HostPackages: hostPackages,
+  BackupSchedule: backupSchedule,
 };

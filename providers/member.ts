@@ -1,18 +1,23 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { Host } from "../clients/ssh/host";
 import type { ClusterSpec } from "../model/cluster-spec";
 import type { NodeMarks } from "../model/config/fields";
 
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { marksPatch } from "../model/node-marks";
 import { canonical } from "../model/objects";
+import { sh } from "../model/scripts/shell";
 import { join } from "../operations/join";
 import { leave } from "../operations/leave";
 import { mark } from "../operations/mark";
+import { awaitHealth } from "../operations/node-health";
 import { nodeStateIfReachable } from "../operations/node-state";
 import { ownNode } from "../operations/observe";
 import type { ClusterHandle } from "../operations/service";
 import { reopen } from "../operations/vacate";
 import { differs, type Provider, withoutTrust } from "./provider";
+
+const REPAIR_SECONDS = 300;
 
 export interface MemberInputs {
   machine: KnownMachine;
@@ -64,7 +69,13 @@ export const member: Provider<MemberInputs> = {
 
   async update(before, after) {
     if (!isSameSystem(before.machine, after.machine)) return enter(after, true);
-    if (before.drift !== undefined || canonical(before.marks) !== canonical(after.marks)) {
+    if (before.drift !== undefined) {
+      const link = ClusterLink.to(after.cluster);
+      // First, since the API may be among what is stopped.
+      await Host.of(after.machine).run("starting its services", sh`systemctl start containerd kubelet`);
+      await enter(after, false);
+      await awaitHealth(link, { ...after, name: after.machine.name, sign: {}, excused: [] }, REPAIR_SECONDS);
+    } else if (canonical(before.marks) !== canonical(after.marks)) {
       await mark(ClusterLink.to(after.cluster).api, after.machine.name, after.marks);
     }
     return {};
@@ -76,6 +87,7 @@ export const member: Provider<MemberInputs> = {
     if (state instanceof Error) return {};
     const node = state.hasKubelet ? await ownNode(machine) : "absent";
     if (node === "absent") return "gone";
+    if (state.stopped !== undefined) return { drift: `its ${state.stopped} is stopped` };
     return node === "unknown" ? {} : { drift: marksPatch(node, marks) && "its labels or taints were changed" };
   },
 

@@ -20,6 +20,8 @@ export interface Drift {
   drift?: string;
 }
 
+export const UNFINISHED = "its last change did not finish";
+
 /** One kind of resource. Its state is its inputs and whatever `create` adds to them. Nothing is ever replaced. */
 export interface Provider<Inputs, Added = object> {
   /** Called for each resource in the program, at preview too, so it may do no I/O. */
@@ -32,6 +34,10 @@ export interface Provider<Inputs, Added = object> {
   notes?(state: Inputs & Added, inputs: Inputs): string[];
   /** The part of the inputs in which a change calls for `update`. */
   compared(inputs: Inputs): unknown;
+  /** Whether it needs an update although its inputs are the same, as when time has passed. */
+  isDue?(state: Inputs & Added, inputs: Inputs): boolean;
+  /** A failed update leaves `UNFINISHED` as its drift, so that taking the edit back is an update too. */
+  remembersFailure?: boolean;
   id(inputs: Inputs): string;
   /** Must finish or adopt whatever a killed run left. */
   create(inputs: Inputs, id: string): Promise<Added>;

@@ -14,6 +14,7 @@ import { type Script, sh } from "../../model/scripts/shell";
 import { Host } from "../ssh/host";
 
 const REQUEST_SECONDS = 30;
+export const NOT_JOINED = "it has not joined.";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -93,7 +94,7 @@ export class ApiServer {
   /** Fails unless the machine is a control plane of this cluster, with an API server that is ready. */
   static async open(machine: KnownMachine, cluster: ClusterAccess): Promise<ApiServer> {
     const server = await ApiServer.ofMember(machine, cluster);
-    if (server === undefined) throw new UserError(`${machine.name}: it has not joined.`);
+    if (server === undefined) throw new UserError(`${machine.name}: ${NOT_JOINED}`);
     const { status, body } = await server
       .send({ method: "GET", path: "/readyz" })
       .catch((error: Error) => ({ status: 0, body: error.message }));

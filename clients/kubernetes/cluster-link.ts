@@ -4,14 +4,17 @@ import type { ClusterAccess } from "../../model/machine";
 import { canonical } from "../../model/objects";
 import { HostKeyError } from "../ssh/errors";
 import { KubernetesApi } from "./api";
-import { type ApiRequest, type ApiResponse, ApiServer } from "./api-server";
+import { type ApiRequest, type ApiResponse, ApiServer, NOT_JOINED } from "./api-server";
 import { openKubeconfig } from "./kubeconfig";
 
 /** Long enough for an etcd election or an API server's restart. */
 const PATIENCE_SECONDS = 120;
 const HEAD_START_MS = 500;
 
-export class NoApiServerError extends UserError {}
+export class NoApiServerError extends UserError {
+  /** No control plane has a cluster, so waiting is of no use. */
+  isFinal = false;
+}
 
 /** A cluster's API, through whichever control plane works at the moment. */
 export class ClusterLink {
@@ -40,7 +43,7 @@ export class ClusterLink {
         return await attempt;
       } catch (error) {
         if (this.current === attempt) this.current = undefined;
-        if (!(error instanceof NoApiServerError) || Date.now() >= deadline) throw error;
+        if (!(error instanceof NoApiServerError) || error.isFinal || Date.now() >= deadline) throw error;
         await sleep(2000);
       }
     }
@@ -75,9 +78,12 @@ export class ClusterLink {
           return messageOf(error);
         }
       });
-      void Promise.all(attempts).then((reasons) =>
-        reject(new NoApiServerError(`No control plane answers:\n${bulleted(reasons)}`)),
-      );
+      void Promise.all(attempts).then((reasons) => {
+        const isKubeadm = this.access.distribution === undefined;
+        const advice = isKubeadm ? "\nIf most are lost for good, etcd has no quorum: use `kubestead etcd restore`." : "";
+        const error = new NoApiServerError(`No control plane answers:\n${bulleted(reasons)}${advice}`);
+        reject(Object.assign(error, { isFinal: isKubeadm && reasons.every((reason) => reason.endsWith(NOT_JOINED)) }));
+      });
     });
   }
 

@@ -9,20 +9,26 @@ import { withHost } from "../../model/kubeconfig";
 import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
 import { isControlPlane, type KnownMachine } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
+import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import type { Listing } from "../listing";
 import { type DeepInput, Managed } from "../managed";
 import { reportingMistakes, validated } from "../user-errors";
 import { factsOf } from "./nodes";
-import { declarePatching, type PatchReport } from "./patching";
+import { declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectSources, secretIf } from "./secrets";
 import { type HostedClusterArgs, surveyHosts } from "./surveyed";
 
-export interface K3sClusterArgs extends HostedClusterArgs {
+export interface DistributionArgs extends HostedClusterArgs {
+  /** More packages for every node, such as those that Longhorn needs. */
+  packages?: string[];
+}
+
+export interface K3sClusterArgs extends DistributionArgs {
   /** As `k3s` in a stack file. */
   k3s: z.input<typeof k3sSchema>;
 }
 
-export interface MicroK8sClusterArgs extends HostedClusterArgs {
+export interface MicroK8sClusterArgs extends DistributionArgs {
   /** As `microk8s` in a stack file. */
   microk8s: z.input<typeof microk8sSchema>;
 }
@@ -38,8 +44,9 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
   readonly listing: Listing;
   /** What the last run of patching did to each node. */
   readonly patching?: PatchReport;
+  private readonly providerOnce: () => KubernetesProvider;
 
-  protected constructor(name: string, args: HostedClusterArgs, particulars: Particulars, options?: pulumi.ComponentResourceOptions) {
+  protected constructor(name: string, args: DistributionArgs, particulars: Particulars, options?: pulumi.ComponentResourceOptions) {
     const { nodes, clusterName = name, secretSettings: hide = false } = args;
     const { distribution, version, k3s, rules } = particulars;
     const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
@@ -72,6 +79,7 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     });
     const marker = new Managed("InService", name, { cluster }, { parent: this, dependsOn: members });
     const target = { cluster, machines, sources, rules, ownsRuntime: false };
+    declarePackages(name, args.packages, target, { parent: this, dependsOn: marker });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
 
     const host = k3s?.endpoint ?? servers[0]?.machine.address ?? "";
@@ -79,7 +87,13 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     this.kubeconfig = pulumi.secret(reached.apply(({ kubeconfig }) => kubeconfig));
     this.endpoint = pulumi.unsecret(reached.apply(({ url }) => url));
     this.listing = listing;
+    this.providerOnce = lazyProvider(name, this.kubeconfig, this);
     this.registerOutputs({});
+  }
+
+  /** For deploying to the cluster. It needs `@pulumi/kubernetes`. */
+  get provider(): KubernetesProvider {
+    return this.providerOnce();
   }
 }
 

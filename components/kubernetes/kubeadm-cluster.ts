@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
-import type { KubernetesSettings } from "../../model/config/kubernetes";
+import { type KubernetesSettings, rulesOf } from "../../model/config/kubernetes";
 import type { PatchingSettings } from "../../model/config/patching";
 import type { Sources, SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
@@ -10,12 +10,14 @@ import { isControlPlane, type KnownMachine, type Trust } from "../../model/machi
 import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
+import { PodNetwork } from "../addons/pod-network";
+import { type KubernetesProvider, lazyProvider, providerFor } from "../addons/provider";
 import { type Listing, listMachines } from "../listing";
 import { machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import { reportingMistakes } from "../user-errors";
 import { type ClusterNode, factsOf } from "./nodes";
-import { declarePatching, type PatchReport } from "./patching";
+import { declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectHostSettings, protectSources, protectSpec } from "./secrets";
 import { knownMachine, ownerOf } from "./surveyed";
 
@@ -38,6 +40,8 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   sources?: SourceSettings;
   /** As `patching` in a stack file. */
   patching?: PatchingSettings;
+  /** More packages for every node, such as those that Longhorn needs. */
+  packages?: string[];
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
   /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
@@ -81,6 +85,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
+  private readonly providerOnce: () => KubernetesProvider;
 
   constructor(
     name: string,
@@ -116,6 +121,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
 
     const { drain, maxUnavailable } = kubernetes;
     const cluster = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), drain, maxUnavailable };
+    const rules = rulesOf(kubernetes);
     const shared = (node: ClusterNode) =>
       ({ machine: known(node), controlPlane: isControlPlane(node.role), cluster }) as const;
     const preparations = mapValues(nodes, (node) => {
@@ -123,7 +129,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       return new Managed(
         "HostPreparation",
         node.resourceName,
-        { ...shared(node), settings },
+        { ...shared(node), settings, rules, adopts: requirements.adopts },
         { parent: node, dependsOn: supply },
       );
     });
@@ -141,7 +147,12 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       dependsOn: prepared(Object.keys(controlPlanes)),
       additionalSecretOutputs: ["kubeconfig"],
     };
-    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints }, initOptions, ["kubeconfig"]);
+    const { backup, renewBeforeDays } = kubernetes;
+    const upkeep = {
+      ...{ machines: mapValues(nodes, known), rules, renewBeforeDays, backupFolder: backup?.folder },
+      hostSettings: protectHostSettings(hostSettings, hide, offline?.sources),
+    };
+    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints, ...upkeep }, initOptions, ["kubeconfig"]);
 
     const parts: pulumi.Resource[] = args.nodes.map((node) => {
       const inputs = { ...shared(node), spec: safeSpec, marks: marksFor(node.role, node.marks) };
@@ -160,7 +171,16 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         new Managed("PodNetwork", name, { cluster, podCidr, networkMtu: mtu }, { parent: this, dependsOn: init }),
       );
 
+    this.endpoint = pulumi.output(publicAddress ?? spec.endpoint.host).apply((host) => endpointUrl({ ...spec.endpoint, host }));
+    const kubeconfig = pulumi.all([init.output("kubeconfig"), this.endpoint]).apply(([text, url]) => withServer(text, url));
+    if (spec.cni === "calico" || spec.cni === "cilium") {
+      const { calico, cilium } = kubernetes;
+      const provider = providerFor(`${name}/network`, kubeconfig, this);
+      parts.push(new PodNetwork(name, { provider, cni: spec.cni, podCidr, mtu, calico, cilium }, { parent: this }));
+    }
+
     const expected = {
+      isOnRoute: spec.cni === "cilium" || undefined,
       networkMtu: mtu,
       podMtu: mtu.apply((known) => mtuChain(known, spec.cni).pod ?? undefined),
       serviceCidr,
@@ -174,18 +194,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: parts },
     );
 
+    if (backup !== undefined) new Managed("BackupSchedule", name, { cluster, backup }, { parent: this, dependsOn: readiness });
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
     const target = { cluster, machines: mapValues(nodes, known), sources, rules: kubernetes, ownsRuntime: true };
+    declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
 
-    this.endpoint = pulumi
-      .output(publicAddress ?? spec.endpoint.host)
-      .apply((host) => endpointUrl({ ...spec.endpoint, host }));
-    this.kubeconfig = pulumi.secret(
-      pulumi
-        .all([init.output("kubeconfig"), this.endpoint, readiness.id])
-        .apply(([kubeconfig, url]) => withServer(kubeconfig, url)),
-    );
+    this.kubeconfig = pulumi.secret(pulumi.all([kubeconfig, readiness.id]).apply(([text]) => text));
+    this.providerOnce = lazyProvider(name, this.kubeconfig, this);
     ({
       nodes: this.nodes,
       ansibleInventory: this.ansibleInventory,
@@ -195,5 +211,10 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       trust,
     ));
     this.registerOutputs({ endpoint: this.endpoint });
+  }
+
+  /** For deploying to the cluster. It needs `@pulumi/kubernetes`. */
+  get provider(): KubernetesProvider {
+    return this.providerOnce();
   }
 }

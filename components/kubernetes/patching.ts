@@ -27,3 +27,7 @@ export function declarePatching(
   const inputs = { ...target, rules: rulesOf(rules), patching: validated("patching", patchingSchema, settings) };
   return new Managed("Patching", name, inputs, options, ["outcomes"]).output("outcomes");
 }
+
+export function declarePackages(name: string, packages: string[] = [], { machines, sources }: Patchable, options: pulumi.CustomResourceOptions): void {
+  if (packages.length > 0) new Managed("HostPackages", name, { machines, sources, packages }, options);
+}

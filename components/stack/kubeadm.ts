@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { hostPackagesOf } from "../../model/addons/needs";
 import { planCluster } from "../../model/cluster-plan";
 import { needsOf } from "../../model/layout/offline";
 import type { PlannedNode } from "../../model/layout/planned-node";
@@ -6,6 +7,7 @@ import { KubeadmCluster, type KubeadmClusterArgs } from "../kubernetes/kubeadm-c
 import { type ClusterNode, ControlPlaneNode, WorkerNode } from "../kubernetes/nodes";
 import { listMachines } from "../listing";
 import { AirGap } from "../offline/air-gap";
+import { declareHooks } from "./hooks";
 import { declareMachines, type MachineLayout, type Placed } from "./machines";
 import type { ClusterOutputs } from "./outputs";
 
@@ -65,9 +67,11 @@ export function declareKubeadm(
     checked: airGap.checked,
     serve: (after: pulumi.Resource) => airGap.serve(machines, after),
   };
+  const { patching, addons, hooks } = layout.config;
+  const dependsOn = declareHooks(`${name}/after-machines`, hooks?.afterMachines, { ...outputs, ...listMachines(placed) }, { parent });
   const nodes = kubeadm ? placed.filter(isNode).map((each) => declareNode(name, each, parent)) : [];
   const cluster =
-    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes, patching: layout.config.patching }, { parent }, supply);
+    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes, patching, packages: hostPackagesOf(addons) }, { parent, dependsOn }, supply);
   return {
     ...{ ...outputs, kubeconfig: cluster?.kubeconfig, endpoint: cluster?.endpoint, mirror: airGap?.access },
     patching: cluster?.patching,

@@ -1,7 +1,10 @@
 // Stacks on `hosts` whose cluster kubeadm does not build.
 import type * as pulumi from "@pulumi/pulumi";
+import { hostPackagesOf } from "../../model/addons/needs";
 import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster";
 import { ExistingCluster } from "../kubernetes/existing-cluster";
+import { listMachines } from "../listing";
+import { declareHooks } from "./hooks";
 import { declareNode, isNode } from "./kubeadm";
 import { declareMachines, type MachineLayout } from "./machines";
 import type { ClusterOutputs } from "./outputs";
@@ -13,18 +16,19 @@ export function declareOtherCluster(
   secretSettings: boolean,
   parent: pulumi.Resource,
 ): ClusterOutputs | undefined {
-  const { name: clusterName, k3s, microk8s, existing, sources, patching } = layout.config;
+  const { name: clusterName, k3s, microk8s, existing, sources, patching, addons, hooks } = layout.config;
   if ((k3s ?? microk8s ?? existing) === undefined) return undefined;
   const { placed } = declareMachines(name, layout, { parent, secretSettings });
   const nodes = placed.filter(isNode).map((each) => declareNode(name, each, parent));
-  const args = { clusterName, nodes, sources, patching, secretSettings };
+  const args = { clusterName, nodes, sources, patching, secretSettings, packages: hostPackagesOf(addons) };
+  const options = { parent, dependsOn: declareHooks(`${name}/after-machines`, hooks?.afterMachines, listMachines(placed), { parent }) };
 
   if (existing !== undefined) {
-    const cluster = new ExistingCluster(name, { ...args, existing }, { parent });
+    const cluster = new ExistingCluster(name, { ...args, existing }, options);
     return { ...cluster.listing, patching: cluster.patching };
   }
   const cluster = k3s
-    ? new K3sCluster(name, { ...args, k3s }, { parent })
-    : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, { parent });
+    ? new K3sCluster(name, { ...args, k3s }, options)
+    : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, options);
   return cluster && { ...cluster.listing, kubeconfig: cluster.kubeconfig, endpoint: cluster.endpoint, patching: cluster.patching };
 }

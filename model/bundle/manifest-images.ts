@@ -3,15 +3,18 @@ import { UserError } from "../errors";
 import { isTree } from "../objects";
 import { formatImageName, tryParseImageName } from "../oci/reference";
 
+/** Longhorn names most of its images in arguments and variables. */
+const LONGHORN_IMAGE = /^(docker\.io\/)?longhornio\/[\w-]+:[\w.-]+$/;
+
 function* imagesBelow(value: unknown): Generator<string> {
   for (const [key, item] of Object.entries(isTree(value) || Array.isArray(value) ? value : {})) {
-    const name = key === "image" && typeof item === "string" ? tryParseImageName(item.trim()) : undefined;
+    const name = typeof item === "string" && (key === "image" || LONGHORN_IMAGE.test(item)) ? tryParseImageName(item.trim()) : undefined;
     if (name !== undefined) yield formatImageName(name);
     else yield* imagesBelow(item);
   }
 }
 
-/** The value of every `image` key in Kubernetes manifests. Images named in arguments or variables cannot be seen. */
+/** The value of every `image` key in Kubernetes manifests. Other images in arguments or variables cannot be seen. */
 export function imagesInManifests(text: string, source: string): string[] {
   return parseAllDocuments(text, { prettyErrors: false, uniqueKeys: false }).flatMap((document) => {
     if (document.errors[0] !== undefined)

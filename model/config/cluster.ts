@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { addonsSchema } from "./addons";
 import { existingSchema, k3sSchema, microk8sSchema } from "./distributions";
 import { shortName } from "./fields";
+import { hooksSchema } from "./hooks";
 import { hostsSchema } from "./hosts";
 import { kubernetesSchema } from "./kubernetes";
 import { libvirtSchema } from "./libvirt";
@@ -29,6 +31,8 @@ export const clusterSchema = z.strictObject({
   magnum: magnumSchema.optional().describe("A Magnum cluster and its node groups, in place of all else."),
   openshift: openshiftSchema.optional().describe("OpenStack prepared for OpenShift, in place of all else."),
   offline: offlineSchema.optional().describe("Build from a bundle, for a site without internet."),
+  addons: addonsSchema.optional().describe("What runs on the cluster."),
+  hooks: hooksSchema.optional().describe("Your own commands and playbooks."),
   pools: z.record(shortName, poolSchema).default({}).describe("Groups of like nodes, by name."),
 });
 

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { show } from "../errors";
 import { CNIS } from "../mtu";
+import { calicoSchema, ciliumSchema } from "./addons";
+import { dayTwoFields } from "./day-two";
 import { address, cidr, domainName, passedThrough, port, shaped } from "./fields";
 
 const OLDEST_MINOR = 31;
@@ -89,14 +91,17 @@ const sysctls = z.record(
 );
 
 export const kubernetesSchema = z.strictObject({
-  version: version.describe(`The full Kubernetes version, 1.${OLDEST_MINOR} or later.`),
+  version: version.describe(`The full Kubernetes version, 1.${OLDEST_MINOR} or later. Raise it to upgrade.`),
   cni: z.enum(CNIS).default("flannel").describe("The pod network. `none` leaves it to you."),
+  calico: calicoSchema.prefault({}).describe("For `cni: calico`."),
+  cilium: ciliumSchema.prefault({}).describe("For `cni: cilium`."),
   podCidr: cidr.default("10.244.0.0/16").describe("Addresses for pods."),
   serviceCidr: cidr.default("10.96.0.0/12").describe("Addresses for Services."),
   nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr`."),
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
   endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
   ...disruptionFields,
+  ...dayTwoFields,
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
   sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),
   cniPluginsVersion: toolVersion.default("1.9.1").describe("The release of the standard CNI plugins."),

@@ -1,3 +1,4 @@
+import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
 import type { PlannedNode } from "./planned-node";
@@ -16,6 +17,12 @@ export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Gene
   if (kind === undefined && hosts !== undefined)
     yield { path: ["kubernetes"], message: "is required with hosts, unless you give k3s, microk8s or existing" };
   else if (kind === undefined && patching !== undefined) yield { path: ["patching"], message: "needs a cluster on hosts or pools" };
+  if (config.addons && (kind ?? "existing") === "existing" && config.magnum === undefined)
+    yield { path: ["addons"], message: "needs kubernetes, k3s, microk8s or magnum" };
+  if (config.addons?.longhorn && config.magnum) yield { path: ["addons", "longhorn"], message: "needs packages on the nodes, which Magnum manages" };
+  if (nodes.length === 0 && Object.keys(config.hooks?.afterMachines ?? {}).length > 0)
+    yield { path: ["hooks", "afterMachines"], message: "needs machines: use afterCluster" };
+  yield* addonProblems(config);
   if (kind === undefined || kind === "kubernetes") return;
 
   if (hosts === undefined) yield { path: [kind], message: "works on hosts only" };

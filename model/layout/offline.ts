@@ -1,3 +1,4 @@
+import { addonNeeds } from "../addons/needs";
 import { bundleNeeds, type BundleNeeds, servedBy } from "../bundle/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
@@ -32,9 +33,16 @@ export function* offlineProblems(
 }
 
 /** Undefined for a stack that is not offline. */
-export function needsOf({ offline, kubernetes, libvirt, openstack, pools }: ClusterConfig): BundleNeeds | undefined {
+export function needsOf(config: ClusterConfig): BundleNeeds | undefined {
+  const { offline, kubernetes, libvirt, openstack, pools } = config;
   const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
   if (offline === undefined || kubernetes === undefined) return undefined;
   const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, kubernetes.version) : [];
-  return bundleNeeds({ ...offline, images: [...offline.images, ...ofCloud] }, kubernetes, vmImages);
+  const addons = addonNeeds(config);
+  const all = {
+    images: [...offline.images, ...ofCloud, ...addons.images],
+    manifests: [...offline.manifests, ...addons.manifests],
+    packages: [...offline.packages, ...addons.packages],
+  };
+  return bundleNeeds({ ...offline, ...all }, kubernetes, vmImages);
 }

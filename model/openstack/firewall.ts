@@ -15,6 +15,8 @@ export interface IngressRule {
 /** What each pod network sends between nodes. Of the user's own nothing is known, so all may pass. */
 const BETWEEN_NODES: Record<Cni, Omit<IngressRule, "from">[]> = {
   flannel: [{ protocol: "udp", port: 8472 }],
+  calico: [{ protocol: "udp", port: 4789 }],
+  cilium: [{ protocol: "udp", port: 8472 }, { protocol: "tcp", port: 4240 }],
   none: [{}],
 };
 

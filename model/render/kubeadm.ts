@@ -3,6 +3,8 @@ import type { Taint } from "../config/fields";
 import { apiServerPort, endpointUrl } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import { isTree, mapValues, merge, type Tree } from "../objects";
+import type { KubeadmFiles } from "../scripts/kubeadm";
+import { apiServerSettings, auditFiles } from "./api-security";
 import { toYaml } from "./yaml";
 
 export interface JoiningNode {
@@ -17,7 +19,7 @@ const KUBEADM = "kubeadm.k8s.io/v1beta4";
 /** A user's arguments are added to ours, and replace those of the same name. */
 function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {
   const nameOf = (item: unknown): unknown => (isTree(item) ? item.name : undefined);
-  if (key === "taints" || key === "certSANs") return [...ours, ...theirs];
+  if (["taints", "certSANs", "extraVolumes"].includes(key)) return [...ours, ...theirs];
   if (!/extraArgs$/i.test(key)) return theirs;
   return [...ours.filter((item) => !theirs.some((other) => nameOf(other) === nameOf(item))), ...theirs];
 }
@@ -39,21 +41,26 @@ const localEndpoint = (spec: ClusterSpec, node: JoiningNode): Tree => ({
   localAPIEndpoint: { advertiseAddress: node.address, bindPort: apiServerPort(spec) },
 });
 
-export function initConfig(spec: ClusterSpec, node: JoiningNode): string {
+export function clusterConfiguration(spec: ClusterSpec): Tree {
   const cluster = {
+    ...{ apiVersion: KUBEADM, kind: "ClusterConfiguration" },
     clusterName: spec.name,
     kubernetesVersion: `v${spec.version}`,
     controlPlaneEndpoint: `${spec.endpoint.host}:${spec.endpoint.port}`,
     networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr, dnsDomain: spec.dnsDomain },
-    ...(spec.publicAddress && { apiServer: { certSANs: [spec.publicAddress] } }),
+    apiServer: apiServerSettings(spec),
     controllerManager: { extraArgs: [{ name: "node-cidr-mask-size", value: `${spec.nodeCidrPrefix}` }] },
   };
+  return merge(cluster, spec.kubeadm.cluster, mergeLists);
+}
+
+export function initConfig(spec: ClusterSpec, node: JoiningNode): string {
   // kubeadm insists on a first token. Nothing uses it, so it expires at once.
   const init = { bootstrapTokens: [{ ttl: "1m0s" }], ...localEndpoint(spec, node), ...nodeSettings(spec, node) };
   const kubelet = { cgroupDriver: "systemd", ...(spec.keepSwap && { failSwapOn: false }) };
   return [
     document(KUBEADM, "InitConfiguration", init, spec.kubeadm.init),
-    document(KUBEADM, "ClusterConfiguration", cluster, spec.kubeadm.cluster),
+    toYaml(clusterConfiguration(spec)),
     document("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", kubelet, spec.kubelet),
     document("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", {}, spec.kubeProxy),
   ].join("---\n");
@@ -84,3 +91,10 @@ export function discoveryConfig(spec: ClusterSpec, caCertificate: string, token:
 
 export const patchFiles = (spec: ClusterSpec): Record<string, string> =>
   mapValues(spec.kubeadm.patches ?? {}, (patch) => (typeof patch === "string" ? patch : `${JSON.stringify(patch)}\n`));
+
+/** What kubeadm reads on a control plane. */
+export const kubeadmFiles = (spec: ClusterSpec, { name, address }: { name: string; address: string }, taints: Taint[] = []): KubeadmFiles => ({
+  config: initConfig(spec, { name, address, controlPlane: true, taints }),
+  patches: patchFiles(spec),
+  others: auditFiles(spec),
+});

@@ -5,6 +5,7 @@ import { containerdConfig, MANAGED, registryMirror } from "../render/containerd"
 import * as files from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { RELEASE_PACKAGES } from "./apt";
+import { UNSCHEDULE } from "./backup";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 import { siteServices } from "./site-services";
 
@@ -54,15 +55,19 @@ for file in ${HOST_PATHS.registryHosts}/*/hosts.toml; do
   if grep -qsxF ${MANAGED} "$file"; then rm "$file"; fi
 done`;
 
+/** containerd reads these at each pull. Needs `PUT`. */
+export const registryMirrors = ({ sources: { registries } }: HostSettings): Script => sh`
+${removeMirrorsBut(Object.keys(registries))}
+${Object.entries(registries).map(([host, url]) => sh`put ${`${HOST_PATHS.registryHosts}/${host}/hosts.toml`} 600 ${registryMirror(url)}`)}`;
+
 // containerd starts even when its CRI plugin has refused the configuration.
 const CRI_IS_LOADED = sh`ctr plugins list | awk '$1 ~ /grpc/ && $2 == "cri" && $NF == "ok" {found = 1} END {exit !found}'`;
 
 function containerd(settings: HostSettings, installed: Installed): Script {
-  const { registries, caCertificate = "" } = settings.sources;
+  const { caCertificate = "" } = settings.sources;
   const config = HOST_PATHS.containerdConfig;
   return sh`
-${removeMirrorsBut(Object.keys(registries))}
-${Object.entries(registries).map(([host, url]) => sh`put ${`${HOST_PATHS.registryHosts}/${host}/hosts.toml`} 600 ${registryMirror(url)}`)}
+${registryMirrors(settings)}
 ${settings.containerd.version !== undefined && sh`put ${UNITS}/containerd.service 644 ${files.CONTAINERD_SERVICE}`}
 put ${DROP_IN} 644 ${files.containerdDropIn(ENVIRONMENT_FILE)}
 put ${ENVIRONMENT_FILE} 600 ${files.proxyEnvironment(settings)}
@@ -103,8 +108,11 @@ ${PUT}
 ${kernel(settings)}
 ${siteServices(settings.sources)}
 put ${UNITS}/kubelet.service 644 ${files.KUBELET_SERVICE}
+# The drop-in of upstream's package would start that package's kubelet.
+[ ! -e ${HOST_PATHS.adopted} ] || put ${UNITS}/kubelet.service.d/10-kubeadm.conf 644 ''
 ${keepalived}
 ${containerd(settings, installed)}
+rm -f ${HOST_PATHS.adopted}
 grep -qs '^v1 join' ${HOST_PATHS.membership} || put ${HOST_PATHS.membership} 644 ${prepared}`;
 }
 
@@ -114,6 +122,7 @@ ${HOST_LOCK}
 ${PUT}
 ${siteServices({ ntp: [], dns: [] })}
 ${removeMirrorsBut([])}
+${UNSCHEDULE}
 ${RELEASE_PACKAGES}
 [ ! -e ${SWAP_UNITS} ] || xargs systemctl unmask <${SWAP_UNITS}
 if [ -e ${STATE_FOLDER}/installed-containerd ]; then

@@ -1,5 +1,6 @@
-import { HOST_PATHS, KEEPALIVED_UNIT, PKI_FOLDER } from "../host-paths";
+import { HOST_PATHS, KEEPALIVED_UNIT, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
 import { formatMembership, type Membership, type Stage } from "../membership";
+import { ENCRYPTION_FILE } from "../render/api-security";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
 export type Member = Omit<Membership, "stage">;
@@ -7,7 +8,7 @@ export type Member = Omit<Membership, "stage">;
 /** What every control plane shares. The rest, kubeadm signs anew on each. */
 export const SHARED_PKI = ["ca", "front-proxy-ca", "etcd/ca"]
   .flatMap((name) => [`${name}.crt`, `${name}.key`])
-  .concat("sa.key", "sa.pub");
+  .concat("sa.key", "sa.pub", ENCRYPTION_FILE);
 
 const record = (member: Member, stage: Stage): Script =>
   sh`put ${HOST_PATHS.membership} 644 ${formatMembership({ ...member, stage })}`;
@@ -19,49 +20,79 @@ export const NODE_STATE_SCRIPT = sh`
 ${HOST_LOCK}
 echo "membership $(cat ${HOST_PATHS.membership} 2>/dev/null)"
 [ ! -e /etc/kubernetes/kubelet.conf ] || echo "kubelet yes"
+[ ! -e ${HOST_PATHS.adopted} ] || echo "adopted yes"
+echo "version $(kubelet --version 2>/dev/null | sed 's/.* v//')"
+for unit in kubelet containerd; do systemctl is-active --quiet "$unit" || echo "stopped $unit"; done
 [ ! -e /etc/kubernetes/manifests/kube-apiserver.yaml ] || echo "api-server yes"`;
 
-export interface KubeadmRun {
-  action: "init" | "join";
-  member: Member;
+export interface KubeadmFiles {
   config: string;
   patches: Record<string, string>;
-  discovery?: string;
-  pki?: Record<string, string>;
+  /** By path. */
+  others?: Record<string, string>;
 }
 
-export function kubeadmScript({ action, member, config, patches, discovery, pki = {} }: KubeadmRun): Script {
+export interface KubeadmRun extends KubeadmFiles {
+  action: "init" | "join";
+  member: Member;
+  discovery?: string;
+  pki?: Record<string, string>;
+  /** etcd's data has been restored. */
+  hasData?: boolean;
+}
+
+/** Needs `PUT`. */
+export const writeKubeadmFiles = ({ config, patches, others = {} }: KubeadmFiles): Script => sh`
+put ${HOST_PATHS.kubeadmConfig} 600 ${config}
+rm -rf ${HOST_PATHS.patches}
+${Object.entries(patches).map(([name, text]) => sh`put ${`${HOST_PATHS.patches}/${name}`} 600 ${text}`)}
+${Object.entries(others).map(([path, text]) => sh`put ${path} 600 ${text}`)}`;
+
+export function loggedKubeadm(args: Script): Script {
   const log = HOST_PATHS.kubeadmLog;
+  return sh`
+# kubeadm would copy these into the control plane's pods.
+unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
+# Into a file, so that it carries on if the connection is cut.
+install -m 600 /dev/null ${log}
+if ! kubeadm ${args} >${log} 2>&1; then
+  journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
+  tail -n 18 ${log} >&2
+  fail "The whole log is in "${log}" on the host."
+fi`;
+}
+
+export function kubeadmScript({ action, member, discovery, pki = {}, hasData, ...files }: KubeadmRun): Script {
+  const flags = [action === "init" && "--skip-token-print", hasData && "--ignore-preflight-errors=DirAvailable--var-lib-etcd"];
   return sh`
 ${HOST_LOCK}
 ${PUT}
 [ ! -e /etc/kubernetes/kubelet.conf ] || fail "it is a node already; another run has just joined it"
 ${record(member, "joining")}
 trap ${`rm -f ${HOST_PATHS.discovery}`} EXIT
-put ${HOST_PATHS.kubeadmConfig} 600 ${config}
-rm -rf ${HOST_PATHS.patches}
-${Object.entries(patches).map(([name, text]) => sh`put ${`${HOST_PATHS.patches}/${name}`} 600 ${text}`)}
+${writeKubeadmFiles(files)}
 ${discovery !== undefined && sh`put ${HOST_PATHS.discovery} 600 ${discovery}`}
-${Object.entries(pki).map(([name, text]) => sh`put ${`${PKI_FOLDER}/${name}`} ${name.endsWith(".key") ? 600 : 644} ${text}`)}
+${Object.entries(pki).map(([name, text]) => sh`put ${`${PKI_FOLDER}/${name}`} ${/\.(crt|pub)$/.test(name) ? 644 : 600} ${text}`)}
 systemctl enable --quiet kubelet
 ${START_KEEPALIVED}
-# kubeadm would copy these into the control plane's pods.
-unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
-# Into a file, so that it carries on if the connection is cut.
-install -m 600 /dev/null ${log}
-if ! kubeadm ${action} --config ${HOST_PATHS.kubeadmConfig} ${action === "init" && "--skip-token-print"} >${log} 2>&1; then
-  journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
-  tail -n 18 ${log} >&2
-  fail "The whole log is in "${log}" on the host."
-fi
+${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${flags}`)}
 ${record(member, "joined")}`;
 }
+
+/** Marks a node that others built as this cluster's, and touches nothing else. */
+export const claimScript = (member: Member): Script => sh`
+${HOST_LOCK}
+${PUT}
+touch ${HOST_PATHS.adopted}
+${record(member, "joined")}`;
+
+export const RELEASE_SCRIPT = sh`rm -rf ${STATE_FOLDER}`;
 
 /** kubelet registers its Node only as it starts. */
 export const adoptScript = (member: Member, register: boolean): Script => sh`
 ${HOST_LOCK}
 ${PUT}
-systemctl enable --quiet --now kubelet
+systemctl enable --quiet --now containerd kubelet
 ${register && sh`systemctl restart kubelet`}
 ${START_KEEPALIVED}
 ${record(member, "joined")}`;

@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { passedThrough, shaped, shortName } from "./fields";
+
+const release = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 1.2.3").overwrite((text) => text.replace(/^v/, ""));
+const place = shaped(/^[^\r\n]+$/, "a path or URL");
+
+export const calicoSchema = z.strictObject({
+  version: release.default("3.32.1").describe("Its release."),
+  manifest: place.optional().describe("Its calico.yaml, as a path or URL. By default, that of the release."),
+});
+
+export const ciliumSchema = z.strictObject({
+  version: release.default("1.18.4").describe("Its release."),
+  chart: place.optional().describe("Its Helm chart, as a path or URL. By default, that of the release."),
+  values: passedThrough("Merged into the chart's values."),
+});
+
+const metricsServer = z.strictObject({
+  version: release.default("0.8.1").describe("Its release."),
+  kubeletInsecureTls: z.boolean().default(false).describe("Does not verify kubelets, whose certificates kubeadm leaves self-signed."),
+});
+
+const dashboard = z.strictObject({ version: release.default("0.38.0").describe("The release of Headlamp.") });
+
+const localPath = z.strictObject({
+  version: release.default("0.0.32").describe("The release of local-path-provisioner."),
+  folder: shaped(/^(\/[\w.@-]+)+$/, "an absolute path").default("/opt/local-path").describe("Where on each node the volumes are."),
+  isDefault: z.boolean().default(false).describe("Makes it the default StorageClass."),
+});
+
+const longhorn = z.strictObject({
+  version: release.describe("Its release. Longhorn is upgraded one minor version at a time."),
+  manifest: place.optional().describe("Its longhorn.yaml, as a path or URL. By default, that of the release."),
+});
+
+const chart = z.strictObject({
+  chart: place.describe("Its name in `repository`, or a path, a URL or an `oci://` reference."),
+  repository: place.optional().describe("The URL of a chart repository."),
+  version: z.string().optional().describe("Its version. Without it, each run takes the newest."),
+  namespace: shortName.default("default").describe("A namespace that exists, or that `manifests` makes."),
+  values: passedThrough("The chart's values."),
+});
+
+export const addonsSchema = z.strictObject({
+  metricsServer: metricsServer.optional().describe("For `kubectl top` and autoscaling."),
+  dashboard: dashboard.optional().describe("Headlamp, reached by port forwarding. `{}` takes the defaults."),
+  localPath: localPath.optional().describe("Volumes in a folder on the node. `{}` takes the defaults."),
+  longhorn: longhorn.optional().describe("Replicated volumes, and the host packages that they need."),
+  manifests: z.record(shortName, place).default({}).describe("Your own manifests by name: each a path or URL."),
+  charts: z.record(shortName, chart).default({}).describe("Your own Helm charts, by release name."),
+});
+export type AddonsConfig = z.output<typeof addonsSchema>;
+export type AddonSettings = z.input<typeof addonsSchema>;

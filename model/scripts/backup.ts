@@ -1,0 +1,89 @@
+import type { BackupConfig } from "../config/day-two";
+import { CONFIG_FOLDER, HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
+import { managedLines } from "../render/host-files";
+import { SHARED_PKI } from "./kubeadm";
+import { HOST_LOCK, PUT, type Script, sh, wrapScript } from "./shell";
+
+export const BACKUP_VERSION = 1;
+export const BACKUP_MANIFEST = "kubestead-backup.json";
+const UNIT = "/etc/systemd/system/kubestead-backup";
+const PROGRAM = `${CONFIG_FOLDER}/backup.sh`;
+const STAGE = `${STATE_FOLDER}/restore`;
+export const DATA_BEFORE_RESTORE = "/var/lib/etcd-before-restore";
+
+export const ETCD_CURL = sh`curl --silent --show-error --fail-with-body --noproxy '*' --cacert ${PKI_FOLDER}/etcd/ca.crt \
+  --cert ${PKI_FOLDER}/etcd/healthcheck-client.crt --key ${PKI_FOLDER}/etcd/healthcheck-client.key`;
+
+/** Writes FOLDER/TIME-REASON.tar.gz, keeps the newest `keep` of that reason, and prints its path. */
+export const backupScript = (folder: string, reason: string, keep: number): Script => sh`
+umask 077
+mkdir -p ${folder}
+work=$(mktemp -d -p ${folder} .partial-XXXXXX)
+trap 'rm -rf "$work"' EXIT
+# etcd's gateway sends the snapshot in pieces of base64. The last is its SHA-256 digest.
+${ETCD_CURL} --max-time 1800 --data '{}' https://127.0.0.1:2379/v3/maintenance/snapshot | grep -oP '"blob": ?"\K[^"]+' | base64 -d >"$work/snapshot.db"
+[ "$(head -c -32 "$work/snapshot.db" | sha256sum | cut -c-64)" = "$(tail -c 32 "$work/snapshot.db" | od -An -v -tx1 | tr -d ' \n')" ] ||
+  fail "etcd's snapshot is incomplete"
+for name in ${SHARED_PKI}; do [ ! -e ${PKI_FOLDER}/"$name" ] || install -D -m 600 ${PKI_FOLDER}/"$name" "$work/pki/$name"; done
+printf '{"version":%s,"created":"%s","node":"%s","kubernetes":"%s"}\n' ${BACKUP_VERSION} "$(date -u +%FT%TZ)" \
+  "$(cut -d' ' -f3 ${HOST_PATHS.membership})" "$(grep -oP 'kube-apiserver:v\K[\w.-]+' /etc/kubernetes/manifests/kube-apiserver.yaml)" >"$work"/${BACKUP_MANIFEST}
+tar -C "$work" -czf "$work/archive" ${BACKUP_MANIFEST} pki snapshot.db
+file=${folder}/$(date -u +%Y%m%dT%H%M%SZ)-${reason}.tar.gz
+sync "$work/archive" && mv "$work/archive" "$file"
+printf '%s\n' ${folder}/*Z-${reason}.tar.gz | head -n -${keep} | xargs -r rm --
+echo "$file"`;
+
+export const scheduleScript = ({ schedule, folder, keep }: BackupConfig): Script => sh`
+${HOST_LOCK}
+${PUT}
+systemd-analyze calendar ${schedule} >/dev/null
+put ${PROGRAM} 700 ${wrapScript(backupScript(folder, "scheduled", keep))}
+put ${UNIT}.service 644 ${managedLines(["[Unit]", "ConditionPathExists=/etc/kubernetes/manifests/etcd.yaml", "[Service]", "Type=oneshot", "Nice=10", `ExecStart=/bin/bash ${PROGRAM}`])}
+put ${UNIT}.timer 644 ${managedLines(["[Timer]", `OnCalendar=${schedule}`, "Persistent=true", "[Install]", "WantedBy=timers.target"])}
+systemctl daemon-reload
+systemctl enable --quiet kubestead-backup.timer
+systemctl restart kubestead-backup.timer`;
+
+/** The backups stay. */
+export const UNSCHEDULE = sh`
+[ ! -e ${UNIT}.timer ] || systemctl disable --quiet --now kubestead-backup.timer
+rm -f ${UNIT}.{timer,service} ${PROGRAM}`;
+
+export const listScript = (folder: string): Script =>
+  sh`[ ! -d ${folder} ] || find ${folder} -maxdepth 1 -name '*Z-*.tar.gz' -printf 'backup %s %f\n' | sort -k 3`;
+
+export const readPieceScript = (path: string, index: number): Script =>
+  sh`dd if=${path} bs=4M skip=${index} count=1 iflag=fullblock status=none | base64 -w0`;
+
+export const RECEIVE_BACKUP = sh`umask 077 && rm -rf ${STAGE} && mkdir -p ${STAGE} && tar -C ${STAGE} --no-same-owner -xz`;
+
+/** Makes etcd's data from the snapshot, beside the data that there is. It uses the tool in the cluster's own etcd image. */
+export const unpackScript = (config: string, { name, address }: { name: string; address: string }): Script => sh`
+${HOST_LOCK}
+${PUT}
+put ${STAGE}/config.yaml 600 ${config}
+kubeadm config images pull --config ${STAGE}/config.yaml >&2
+image=$(kubeadm config images list --config ${STAGE}/config.yaml | grep /etcd:)
+mkdir -p /run/kubestead-etcd
+ctr --namespace k8s.io images mount "$image" /run/kubestead-etcd >/dev/null
+trap 'ctr --namespace k8s.io images unmount --rm /run/kubestead-etcd >/dev/null' EXIT
+tool=/run/kubestead-etcd/usr/local/bin/etcdutl
+[ -e "$tool" ] || tool=\${tool%utl}ctl
+# The revision must not go back, or every controller's cache would look current.
+"$tool" snapshot restore ${STAGE}/snapshot.db --data-dir ${STAGE}/data --name ${name} --bump-revision 1000000000 --mark-compacted \
+  --initial-cluster ${`${name}=https://${address}:2380`} --initial-advertise-peer-urls ${`https://${address}:2380`} >&2`;
+
+/** The first copy stays, so that a second try does not overwrite it with the result of the first. */
+export const KEEP_OLD_DATA = sh`
+${HOST_LOCK}
+[ -d /var/lib/etcd/member ] && [ ! -e ${DATA_BEFORE_RESTORE} ] || exit 0
+install -d -m 700 ${DATA_BEFORE_RESTORE}
+cp -a /var/lib/etcd/member ${PKI_FOLDER} ${DATA_BEFORE_RESTORE}`;
+
+export const PLACE_RESTORED_DATA = sh`
+${HOST_LOCK}
+install -d -m 700 /var/lib/etcd
+mkdir -p ${PKI_FOLDER}
+mv ${STAGE}/data/member /var/lib/etcd/
+cp -a ${STAGE}/pki/. ${PKI_FOLDER}
+rm -rf ${STAGE}`;

@@ -1,0 +1,93 @@
+import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
+import type { HostSettings } from "../host-settings";
+import { registryMirrors } from "./configure";
+import { downloadTools, programPath, programsOf } from "./install";
+import { type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { HOST_LOCK, PUT, type Script, sh } from "./shell";
+
+const CONFIG = HOST_PATHS.kubeadmConfig;
+
+/** The new kubeadm runs from where it was fetched to: kubelet is replaced only after it has done its part. */
+const useKubeadm = (version: string): Script => sh`
+${HOST_LOCK}
+${PUT}
+staged=${programPath("kubeadm", version)}
+[ ! -e "$staged" ] || { chmod +x "$staged" && PATH=\${staged%/*}:$PATH; }`;
+
+/** Fetches a version's programs and images, and changes nothing that runs. */
+export const stageScript = (settings: HostSettings, controlPlane: boolean, config: string): Script => sh`
+${HOST_LOCK}
+${downloadTools(settings)}
+${programsOf(settings, "stage")}
+${registryMirrors(settings)}
+kubeadm=${programPath("kubeadm", settings.version)}
+[ -e "$kubeadm" ] && chmod +x "$kubeadm" || kubeadm=kubeadm
+put "$downloads/config.yaml" 600 ${config}
+${
+  controlPlane
+    ? sh`"$kubeadm" config images pull --config "$downloads/config.yaml" >&2`
+    : sh`for image in $("$kubeadm" config images list --config "$downloads/config.yaml" | grep -E '/(kube-proxy|pause):'); do
+  ctr --namespace k8s.io images pull --hosts-dir ${HOST_PATHS.registryHosts} "$image" >/dev/null
+done`
+}
+rm "$downloads/config.yaml"`;
+
+/** Runs phases of `kubeadm init`, such as those that store settings in the cluster. */
+export const phasesScript = (version: string, files: KubeadmFiles, phases: string[][]): Script => sh`
+${useKubeadm(version)}
+${writeKubeadmFiles(files)}
+${phases.map((phase) => loggedKubeadm(sh`init phase ${phase} --config ${CONFIG}`))}`;
+
+export interface NodeUpgrade extends KubeadmFiles {
+  version: string;
+  /** For the one control plane that moves the cluster to the version. */
+  isFirst: boolean;
+  /** kubeadm renews a certificate with the names that it has. */
+  renamesApiServer: boolean;
+}
+
+/** kubeadm puts a control plane's old manifests back if the new ones do not come up. */
+export function upgradeNodeScript({ version, isFirst, renamesApiServer, ...files }: NodeUpgrade): Script {
+  const patches = Object.keys(files.patches).length > 0 && sh`--patches ${HOST_PATHS.patches}`;
+  // Its test Job needs a node that is not cordoned. The cluster's health has been checked.
+  const action = isFirst ? sh`apply ${`v${version}`} --yes --allow-release-candidate-upgrades --ignore-preflight-errors CreateJob` : sh`node`;
+  return sh`
+${useKubeadm(version)}
+${writeKubeadmFiles(files)}
+${
+  renamesApiServer &&
+  sh`rm -f ${PKI_FOLDER}/apiserver.{crt,key}
+${loggedKubeadm(sh`init phase certs apiserver --config ${CONFIG}`)}`
+}
+${loggedKubeadm(sh`upgrade ${action} ${patches}`)}
+# Copies of etcd's data, which would fill the disk in time.
+rm -rf /etc/kubernetes/tmp/kubeadm-backup-etcd-*`;
+}
+
+/** On a drained node. kubelet would not start if a changed policy disagreed with these files. */
+export const RESTART_KUBELET = sh`
+${HOST_LOCK}
+systemctl stop kubelet
+rm -f /var/lib/kubelet/{cpu,memory}_manager_state
+systemctl start kubelet
+sleep 3
+systemctl is-active --quiet kubelet || { journalctl --unit kubelet --lines 8 --no-pager --quiet | cut -c-400 >&2 && exit 1; }`;
+
+/** kubelet starts them again. */
+export const restartContainers = (names: string[]): Script => sh`
+for name in ${names}; do
+  for id in $(ctr --namespace k8s.io containers list --quiet "labels.\"io.kubernetes.container.name\"==$name"); do
+    ctr --namespace k8s.io tasks kill "$id" 2>/dev/null || continue
+    for _ in {1..15}; do ctr --namespace k8s.io tasks ps "$id" >/dev/null 2>&1 && sleep 1 || break; done
+    # An API server waits a minute for its watches to end.
+    ctr --namespace k8s.io tasks kill --signal SIGKILL "$id" 2>/dev/null || true
+  done
+done`;
+
+/** etcd reads its certificates again by itself. With no API, kubeadm takes the settings from the file. */
+export const renewScript = (config: string): Script => sh`
+${HOST_LOCK}
+${PUT}
+put ${CONFIG} 600 ${config}
+${loggedKubeadm(sh`certs renew all --config ${CONFIG}`)}
+${restartContainers(["kube-controller-manager", "kube-scheduler", "kube-apiserver"])}`;
