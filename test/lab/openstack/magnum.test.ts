@@ -39,6 +39,9 @@ beforeAll(async () => {
 afterAll(() => api?.stop());
 
 test("a cluster is made with a big-worker group", async () => {
+  write({ "big-worker": { ...big, max: 1 } });
+  // The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it.
+  await stack.up().catch((error) => expect(error.message).toContain("unexpected state 'DELETE_COMPLETE'"));
   const { "big-worker": made } = await apply({ "big-worker": { ...big, max: 1 } });
   expect(await group("big-worker")).toMatchObject({
     flavor_id: "large",
