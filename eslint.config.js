@@ -2,7 +2,7 @@ const js = require("@eslint/js");
 const typescript = require("typescript-eslint");
 
 /** Imports point only down this list. */
-const LAYERS = ["cli", "components", "providers", "operations", "clients", "model"];
+const LAYERS = ["cli", "policies", "components", "providers", "operations", "clients", "model"];
 const IO_MODULES = {
   regex: "^((node:)?(fs|child_process|net|tls|http|https|dns)(/.*)?|ssh2)$",
   message: "No I/O here.",

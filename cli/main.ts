@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { UserError } from "../model/errors";
 import { redact } from "../model/redact";
 
@@ -6,6 +6,7 @@ const program = new Command("kubestead")
   .description("Self-managed Kubernetes from one Pulumi stack file")
   .showHelpAfterError();
 
+const TARGETS = ["hosts", "libvirt", "openstack", "air-gap", "k3s", "microk8s", "existing", "magnum", "openshift"];
 const STACK = ["-s, --stack <name>", "the stack (default: the selected one)"] as const;
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -22,6 +23,28 @@ program
   .argument("<stackfile>", "such as Pulumi.dev.yaml")
   .option("--json", "print the layout as JSON")
   .action(async (file: string, options: object) => (await import("./check")).check(file, options));
+
+program
+  .command("init")
+  .description("write a stack file to start from")
+  .addArgument(new Argument("<target>").choices(TARGETS))
+  .option("-s, --stack <name>", "the stack's name", "prod")
+  .action(async (target: string, options: { stack: string }) => (await import("./init")).init(target, options));
+
+program
+  .command("doctor")
+  .description("check this machine and a stack's targets, and say what to fix; it changes nothing")
+  .argument("[stackfile]", "by default, that of the stack")
+  .option(...STACK)
+  .option("--json", "print the checks as JSON")
+  .action(async (file: string | undefined, options: object) => (await import("./doctor")).doctor(file, options));
+
+program
+  .command("report")
+  .description("turn `pulumi preview --json` into a Markdown comment")
+  .argument("[file]", "the preview; - is stdin", "-")
+  .option("--fail-on-destructive", "exit with 1 if nodes are removed or rebuilt, or data is lost")
+  .action(async (file: string, options: object) => (await import("./report")).report(file, options));
 
 program
   .command("import")

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
 import { type Layout, planLayout } from "../model/layout/layout";
+import { offlineReaches, plainSecretsIn } from "../model/review";
 import { Addons } from "./addons/addons";
 import { type KubernetesProvider, lazyProvider } from "./addons/provider";
 import type { Listing } from "./listing";
@@ -16,6 +17,8 @@ export interface ClusterArgs {
   settings: ClusterSettings;
   /** Set when `settings` came from a secret. See `KubeadmClusterArgs.secretSettings`. */
   secretSettings?: boolean;
+  /** The settings as their file has them, with secrets still encrypted. The policies then see which are not. */
+  written?: unknown;
 }
 
 function declare(name: string, layout: Layout, secretSettings: boolean, parent: pulumi.Resource): ClusterOutputs {
@@ -39,7 +42,7 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
 
   constructor(
     name: string,
-    { settings, secretSettings = false }: ClusterArgs,
+    { settings, secretSettings = false, written }: ClusterArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const layout = reportingMistakes([CONFIG_KEY], () => planLayout(settings));
@@ -58,7 +61,8 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     const { addons, hooks } = layout.config;
     const dependsOn = addons && [new Addons(name, { ...addons, provider: this.provider, secretSettings }, { parent: this })];
     declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
-    this.registerOutputs({});
+    const review = { plainSecrets: plainSecretsIn(written), offlineReaches: offlineReaches(layout.config) };
+    this.registerOutputs(Object.fromEntries(Object.entries(review).filter(([, found]) => found.length > 0)));
   }
 
   /** For deploying to the cluster. It needs `@pulumi/kubernetes`. */

@@ -1,4 +1,3 @@
-import { report } from "../clients/progress";
 import { isOutOfReach } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import { bulleted, messageOf, UserError } from "../model/errors";
@@ -80,11 +79,7 @@ const isJoined = ({ facts: { membership } }: Candidate, clusterId: string): bool
   membership?.cluster === clusterId && membership.stage === "joined";
 
 /** Checks the hosts that are new or changed, so that one which is switched off holds up no other. */
-export async function preflight(
-  clusterId: string,
-  fleet: Fleet,
-  before?: CheckedFleet,
-): Promise<Record<string, Trust>> {
+export async function inspectFleet(clusterId: string, fleet: Fleet, before?: CheckedFleet): Promise<Record<string, Trust>> {
   const { requirements } = fleet;
   const sameRequirements = canonical(before?.requirements) === canonical(requirements);
   const due = Object.values(fleet.hosts).filter(
@@ -93,7 +88,6 @@ export async function preflight(
   const kept = Object.entries(before?.trust ?? {}).filter(([name]) => Object.hasOwn(fleet.hosts, name));
   if (due.length === 0) return Object.fromEntries(kept);
 
-  report("preflight", `checking ${due.length === 1 ? "1 host" : `${due.length} hosts`}`);
   const { results, errors } = await settleAll(due, (host) => inspect(host, expectedAccess(host, before), requirements));
   const witness =
     results.find((host) => host.controlPlane && isJoined(host, clusterId)) ??

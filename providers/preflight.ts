@@ -1,5 +1,5 @@
 import type { Machine, Trust } from "../model/machine";
-import { type Fleet, preflight } from "../operations/preflight";
+import { type Fleet, inspectFleet } from "../operations/preflight";
 import { isKnown, type Provider } from "./provider";
 
 export interface PreflightInputs extends Fleet {
@@ -27,6 +27,6 @@ export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, T
   refusals: (before, after) => addressesTakenOver(before.hosts, after.hosts),
   compared: ({ hosts, requirements }) => ({ hosts, requirements }),
   id: ({ owner }) => owner,
-  create: async (fleet, id) => ({ trust: await preflight(id, fleet) }),
-  update: async (before, fleet, id) => ({ trust: await preflight(id, fleet, before) }),
+  create: async (fleet, id) => ({ trust: await inspectFleet(id, fleet) }),
+  update: async (before, fleet, id) => ({ trust: await inspectFleet(id, fleet, before) }),
 };

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=./stack.schema.json
+# yaml-language-server: $schema=../../stack.schema.json
 config:
   kubestead:cluster:
     name: site

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=./stack.schema.json
+# yaml-language-server: $schema=../../stack.schema.json
 # Copy this next to Pulumi.yaml, then put in your own addresses.
 config:
   kubestead:cluster:

@@ -49,7 +49,7 @@ export interface DomainDefinition {
 }
 
 export const hardwareDigest = (hardware: Hardware): string => digest(canonical(hardware)).slice(0, 16);
-export const machineType = ({ arch }: Hardware): { arch: string; machine: string } =>
+export const machineType = ({ arch }: Pick<Hardware, "arch">): { arch: string; machine: string } =>
   arch === "amd64" ? { arch: "x86_64", machine: "q35" } : { arch: "aarch64", machine: "virt" };
 
 export const recordAttributes = ({ hardware, hostKey, established }: DomainRecord): Tree => ({

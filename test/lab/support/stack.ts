@@ -140,6 +140,12 @@ export class Stack {
     return run(this.command(args), this.options());
   }
 
+  /** Pipes a preview into `kubestead report`. */
+  async report(previewFlags: string[], ...flags: string[]) {
+    const { stdout: input } = await this.attempt(["preview", "--json", ...previewFlags]);
+    return attempt([process.execPath, path.join(CHECKOUT, "entry/cli.js"), "report", ...flags], { input });
+  }
+
   /** Runs the `kubestead` command in the stack's project. */
   kubestead(...args: string[]) {
     const command = [process.execPath, path.join(CHECKOUT, "entry/cli.js"), ...args, "--stack", this.name] as const;

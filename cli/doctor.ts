@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, resolve } from "node:path";
+import { localPath } from "../clients/local-files";
+import { runPulumi } from "../clients/pulumi";
+import { CONFIG_KEY } from "../model/config/cluster";
+import { messageOf, UserError } from "../model/errors";
+import { type Layout, planLayout } from "../model/layout/layout";
+import { redact } from "../model/redact";
+import { type Check, targetChecks } from "../operations/doctor";
+import { loadDeployment, stackFileOf } from "./deployed";
+import { loadLayout } from "./stack-file";
+import { readUserFile } from "./user-file";
+
+const LEAST_PULUMI_MINOR = 150;
+
+function packagesOf({ config, backend }: Layout): string[] {
+  const { addons, hooks, openshift, kubernetes } = config;
+  return [
+    ...(["openstack", "magnum", "openshift"].includes(backend) ? ["@pulumi/openstack"] : []),
+    ...(addons || kubernetes?.cni === "calico" || kubernetes?.cni === "cilium" ? ["@pulumi/kubernetes"] : []),
+    ...(hooks || openshift?.install ? ["@pulumi/command"] : []),
+  ];
+}
+
+function localChecks(layout: Layout): Record<string, Check> {
+  const { offline, libvirt, openshift, addons } = layout.config;
+  const files = [libvirt && !offline?.vmImage ? libvirt.image : undefined, openshift?.pullSecretFile, ...Object.values(addons?.manifests ?? {})];
+  const isInstalled = (name: string): Check => () => {
+    try {
+      createRequire(resolve("Pulumi.yaml")).resolve(name);
+    } catch {
+      throw new UserError(`It is not installed. Run: npm install ${name}`);
+    }
+  };
+  const isThere = (file: string): Check => () => {
+    if (!existsSync(localPath(file))) throw new UserError("There is no such file. Put it there, or correct the stack file.");
+  };
+  return Object.fromEntries([
+    ...packagesOf(layout).map((name) => [name, isInstalled(name)] as const),
+    ...files.flatMap((file) => (file === undefined || file.includes("://") ? [] : [[file, isThere(file)] as const])),
+  ]);
+}
+
+export async function doctor(given: string | undefined, options: { stack?: string; json?: boolean }): Promise<void> {
+  const results: { check: string; ok: boolean; problem?: string }[] = [];
+  async function run<Result>(check: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+    try {
+      const result = await work();
+      results.push({ check, ok: true });
+      return result;
+    } catch (error) {
+      return void results.push({ check, ok: false, problem: redact(messageOf(error)) });
+    }
+  }
+
+  await run("pulumi", async () => {
+    const version = (await runPulumi(["version"])).trim();
+    if (Number(version.split(".")[1]) < LEAST_PULUMI_MINOR) throw new UserError(`${version} is too old. Install 3.${LEAST_PULUMI_MINOR} or later.`);
+    await runPulumi(["whoami"]).catch(() => Promise.reject(new UserError("It is not logged in. Run `pulumi login`, or `pulumi login --local`.")));
+  });
+  const stack = options.stack ?? /^Pulumi\.(.+)\.ya?ml$/.exec(basename(given ?? ""))?.[1];
+  const layout = await run("the stack file", async () => {
+    const file = given ?? (await stackFileOf(stack));
+    const checked = await loadLayout(file);
+    const hasSecrets = /\bsecure:/.test(await readUserFile(file));
+    return hasSecrets ? planLayout(JSON.parse(await runPulumi(["config", "get", CONFIG_KEY], stack))) : checked;
+  });
+  if (layout !== undefined) {
+    const deployment = await loadDeployment(stack).catch(() => undefined);
+    for (const [name, check] of Object.entries({ ...localChecks(layout), ...targetChecks(layout, deployment) })) await run(name, check);
+  }
+
+  const lines = results.map(({ check, ok, problem }) => (ok ? `ok    ${check}` : `FIX   ${check}: ${problem?.replaceAll("\n", "\n      ")}`));
+  console.log(options.json ? JSON.stringify(results, null, 2) : lines.join("\n"));
+  const failed = results.filter(({ ok }) => !ok).length;
+  if (failed > 0) throw new UserError(`${failed} of ${results.length} checks failed.`);
+}

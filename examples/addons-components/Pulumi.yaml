@@ -1,0 +1,2 @@
+name: addons-components
+runtime: nodejs

@@ -1,0 +1,2 @@
+name: workload
+runtime: nodejs

@@ -1,0 +1,47 @@
+// What only the stack file shows, and the policies need to know.
+import { z } from "zod";
+import { servedBy } from "./bundle/needs";
+import { type ClusterConfig, clusterSchema } from "./config/cluster";
+import { encryptable, verbatim } from "./config/fields";
+import { isRegistered, unwrap } from "./config/tidy";
+import { type ConfigPath, formatPath } from "./errors";
+import { isTree } from "./objects";
+import { redact } from "./redact";
+
+function* secretsBelow(wrapped: z.core.$ZodType | undefined, value: unknown, path: ConfigPath): Generator<string> {
+  const schema = wrapped && unwrap(wrapped);
+  if (typeof value === "string") {
+    const key = String(path.at(-1));
+    const isSecret = isRegistered(encryptable, schema) && (isRegistered(verbatim, schema) || key === "pullSecret");
+    const looksSecret = redact(value) !== value || (schema === undefined && /(password|token|secret-?key)$/i.test(key));
+    if (value !== "" && (isSecret || looksSecret)) yield formatPath(path);
+  } else if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) yield* secretsBelow(schema instanceof z.ZodArray ? schema.element : undefined, item, [...path, index]);
+  } else if (isTree(value) && !("secure" in value)) {
+    const inner = schema instanceof z.ZodRecord && !(schema.valueType instanceof z.ZodUnknown) ? schema.valueType : undefined;
+    for (const [key, item] of Object.entries(value))
+      yield* secretsBelow(schema instanceof z.ZodObject ? (schema.shape[key] as z.core.$ZodType) : inner, item, [...path, key]);
+  }
+}
+
+/** The paths of secrets that are not encrypted, in settings as they are written in the file. */
+export const plainSecretsIn = (written: unknown): string[] => [...secretsBelow(clusterSchema, written, [])];
+
+/** The servers other than its mirror that an offline stack's `up` would call. */
+export function offlineReaches({ offline, sources, libvirt, pools, addons }: ClusterConfig): { setting: string; host: string }[] {
+  if (offline === undefined) return [];
+  const served = servedBy(offline);
+  const each = (setting: string, places: (string | undefined)[]): [string, string | undefined][] => places.map((place) => [setting, place]);
+  const registries = Object.values(sources.registries);
+  const places = [
+    ...each("sources.kubernetes or cniPlugins", served.includes("files") ? [] : [sources.kubernetes, sources.cniPlugins]),
+    ...each("sources.apt", served.includes("apt") ? [] : sources.apt.map(({ url }) => url)),
+    ...each("sources.registries", served.includes("registry") || offline.registry ? [] : registries.length > 0 ? registries : ["https://registry.k8s.io"]),
+    ...each("sources.ntp", served.includes("ntp") ? [] : sources.ntp.map((host) => `ntp://${host}`)),
+    ...each("sources.dns", served.includes("dns") ? [] : sources.dns.map((host) => `dns://${host}`)),
+    ...each("offline.registry", [offline.registry?.url]),
+    ...each("the VMs' image", libvirt && !offline.vmImage ? [libvirt.image, ...Object.values(pools).map(({ image }) => image)] : []),
+    ...each("addons.charts", Object.values(addons?.charts ?? {}).flatMap(({ chart, repository }) => [chart, repository])),
+  ];
+  return places.flatMap(([setting, place = ""]) => (URL.canParse(place) && new URL(place).hostname ? { setting, host: new URL(place).hostname } : []));
+}

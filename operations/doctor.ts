@@ -1,0 +1,68 @@
+// Checks of a stack's targets that change nothing.
+import { Bundle } from "../clients/archive/bundle";
+import { openKubeconfig } from "../clients/kubernetes/kubeconfig";
+import { Virsh } from "../clients/libvirt/virsh";
+import { Nova } from "../clients/openstack/nova";
+import { Session } from "../clients/openstack/session";
+import { missingFrom } from "../model/bundle/needs";
+import { planCluster } from "../model/cluster-plan";
+import type { Deployment } from "../model/deployment";
+import { bulleted, UserError } from "../model/errors";
+import type { Layout } from "../model/layout/layout";
+import { needsOf } from "../model/layout/offline";
+import { isControlPlane } from "../model/machine";
+import { withKeys } from "./first-contact";
+import { requireVirtualization } from "./libvirt/domains";
+import { inspectFleet } from "./preflight";
+import { survey } from "./survey";
+
+/** It throws what is wrong, and how to fix it. */
+export type Check = () => unknown;
+
+function hostChecks({ config, nodes, mtu }: Extract<Layout, { backend: "hosts" }>, deployment?: Deployment): Record<string, Check> {
+  const trust = new Map(deployment?.machines.map((each) => [each.name, each.trust]));
+  const members = nodes.filter(({ role }) => role !== "none");
+  const hosts = Object.fromEntries(
+    members.map(({ name, address, ssh, role }) => [name, { name, address, ssh: withKeys(ssh, trust.get(name)), controlPlane: isControlPlane(role) }]),
+  );
+  const { name: clusterName, kubernetes, k3s, microk8s, existing } = config;
+  const plan = kubernetes && planCluster({ clusterName, kubernetes, mtu: mtu.network ?? undefined }, members);
+  const distribution = k3s ? "k3s" : microk8s && "microk8s";
+  const kubeconfig = existing && { text: existing.kubeconfig, file: existing.kubeconfigFile, context: existing.context };
+  return {
+    "the hosts": () => (plan ? inspectFleet(deployment?.cluster.id ?? "", { hosts, requirements: plan.requirements }) : survey({ hosts, distribution })),
+    ...(kubeconfig && { "the cluster's API": async () => (await openKubeconfig(kubeconfig, 0)).list("/api/v1/nodes") }),
+  };
+}
+
+function libvirtChecks({ nodes, libvirt }: Extract<Layout, { backend: "libvirt" }>): Record<string, Check> {
+  const check = (name: string, uri: string) => async (): Promise<void> => {
+    await Virsh.at(uri).run(["version"]);
+    await requireVirtualization({ uri, name }, libvirt);
+  };
+  return Object.fromEntries(nodes.map(({ hypervisor: { name, uri } }) => [`the hypervisor ${name}`, check(name, uri)]));
+}
+
+function cloudChecks(layout: Layout): Record<string, Check> {
+  const { openstack, magnum, openshift } = layout.config;
+  const session = (): Promise<Session> => Session.of({ name: (openstack ?? magnum ?? openshift)?.cloud, region: (openstack ?? magnum)?.region });
+  const servers = layout.backend === "openstack" ? layout.nodes : [];
+  const flavors = [...servers, ...Object.values(magnum?.nodeGroups ?? {}), ...(openshift ? [openshift.controlPlane, openshift.workers] : [])];
+  const inNova = (find: (nova: Nova) => Promise<unknown>) => async (): Promise<unknown> => find(new Nova(await session()));
+  return {
+    "the cloud's credentials": async () => (await session()).projectId(),
+    ...Object.fromEntries(flavors.flatMap(({ flavor }) => (flavor ? [[`the flavor ${flavor}`, inNova((nova) => nova.flavor(flavor))]] : []))),
+    ...Object.fromEntries(servers.map(({ image }) => [`the image ${image}`, inNova((nova) => nova.imageId(image))])),
+  };
+}
+
+export function targetChecks(layout: Layout, deployment?: Deployment): Record<string, Check> {
+  const [{ offline }, needs] = [layout.config, needsOf(layout.config)];
+  const checks = layout.backend === "hosts" ? hostChecks(layout, deployment) : layout.backend === "libvirt" ? libvirtChecks(layout) : cloudChecks(layout);
+  if (offline === undefined || needs === undefined) return checks;
+  const bundle = async (): Promise<void> => {
+    const missing = missingFrom((await Bundle.open(offline)).manifest, needs);
+    if (missing.length > 0) throw new UserError(`Make it again with \`kubestead bundle create\`. It lacks:\n${bulleted(missing)}`);
+  };
+  return { "the bundle": bundle, ...checks };
+}
