@@ -26,7 +26,7 @@ export async function init(target: string, { stack }: { stack: string }): Promis
     .replace(/^(#.*\n)*/, `# yaml-language-server: $schema=${schema}\n`)
     .replace(/(?<=^ {4}name: ).*/m, JSON.stringify(stack));
   const project = Object.keys(PROJECT).some((name) => existsSync(name)) ? {} : PROJECT;
-  const files = { [file]: text + present.replace(/^(---|\{\})\s*$/gm, ""), ...project };
+  const files: Record<string, string> = { [file]: text + present.replace(/^(---|\{\})\s*$/gm, ""), ...project };
   for (const [name, content] of Object.entries(files)) await writeFile(name, content);
   console.log(`Wrote ${Object.keys(files).join(", ")}. Put in your own values, then run:\n  pulumi stack select --create ${stack}\n  npx kubestead doctor\n  pulumi up`);
 }

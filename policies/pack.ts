@@ -1,18 +1,20 @@
-import { type PolicyConfigJSONSchema, PolicyPack, type ResourceValidationPolicy, type StackValidationPolicy } from "@pulumi/policy";
+import { type PolicyConfigSchema, PolicyPack, type ResourceValidationPolicy, type StackValidationPolicy } from "@pulumi/policy";
 import type { Tree } from "../model/objects";
 import { redact } from "../model/redact";
 import { POLICY_LINE } from "../model/report/policy-line";
 import { Judged, type Rule, type Settings } from "./rule";
 import { RULES } from "./rules";
 
+type Schema = PolicyConfigSchema["properties"][string];
+
 const words = (process.env.PULUMI_NODEJS_STACK ?? "").toLowerCase().split(/[^a-z]+/);
 const isProduction = words.includes("prod") || words.includes("production");
 const isDevelopment = !isProduction && (words.includes("dev") || words.includes("development"));
 
-const number: PolicyConfigJSONSchema = { type: "number" };
-const texts: PolicyConfigJSONSchema = { type: "array", items: { type: "string" } };
-const flavor: PolicyConfigJSONSchema = { type: "object", properties: { cpus: number, memoryGib: number }, required: ["cpus", "memoryGib"] };
-const SCHEMAS: Record<keyof Settings, PolicyConfigJSONSchema> = {
+const number: Schema = { type: "number" };
+const texts: Schema = { type: "array", items: { type: "string" } };
+const flavor: Schema = { type: "object", properties: { cpus: number, memoryGib: number }, required: ["cpus", "memoryGib"] };
+const SCHEMAS: Record<keyof Settings, Schema> = {
   ...{ least: { ...number, default: isProduction ? 3 : 1 }, maxMtu: number, maxCpus: number, maxMemoryGib: number },
   ...{ reserved: texts, insideDomains: texts, requirePinned: { type: "boolean" }, controlPlane: flavor, worker: flavor },
   flavors: { type: "object", additionalProperties: flavor },
