@@ -51,7 +51,9 @@ class Driver(fake.FakeDriver):
 
     def destroy(self, context, instance, *args, **kwargs):
         super().destroy(context, instance, *args, **kwargs)
-        forget(instance, 'json', 'console')
+        # Confirming a resize destroys the copy on the old host, while the guest lives on.
+        if instance.task_state in ('deleting', 'rebuilding'):
+            forget(instance, 'json', 'console')
 
     def get_console_output(self, context, instance):
         return read(f'{instance.uuid}.console')
