@@ -64,6 +64,8 @@ RestartSec=3
 [Install]
 WantedBy=multi-user.target
 '
+# The drop-in of upstream's package would start that package's kubelet.
+[ ! -e /var/lib/kubestead/adopted ] || put /etc/systemd/system/kubelet.service.d/10-kubeadm.conf 644 ''
 put /etc/kubestead/keepalived.conf 644 '# Written by kubestead. Edits are overwritten.
 global_defs {
   enable_script_security
@@ -195,5 +197,6 @@ if [ "$wanted" != "$(cat /var/lib/kubestead/containerd-applied 2>/dev/null)" ] |
   echo "$wanted" >/var/lib/kubestead/containerd-applied
 fi
 rm -f /etc/containerd/config.toml.next /etc/containerd/config.toml.last
+rm -f /var/lib/kubestead/adopted
 grep -qs '^v1 join' /var/lib/kubestead/membership || put /var/lib/kubestead/membership 644 'v1 prepared cp1 kubestead/prod/prod'
 } </dev/null

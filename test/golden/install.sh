@@ -23,6 +23,37 @@ put() {
   chmod "$2" "$1.new"
   if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1" && changed=yes; fi
 }
+# The URL may hold credentials, so it stays off the command line.
+download() {
+  printf 'url = "%s"' "$1" |
+    curl --config - --fail --silent --show-error --location --globoff --output "$2" \
+      --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
+    fail "could not download $1"
+}
+is_current() { [[ $(cat /var/lib/kubestead/"installed-$1" 2>/dev/null) == "$2 ${pinned[$1-$arch]:-}"* ]]; }
+stage() {
+  local url=$3 suffix=$4 file=$downloads/$1-$2/$1 wanted=${pinned[$1-$arch]:-} actual
+  if is_current "$1" "$2" || [ -e "$file" ]; then return; fi
+  mkdir -p "${file%/*}"
+  if [ -z "$wanted" ]; then
+    download "$url$suffix" "$file.sum"
+    wanted=$(head -c 64 "$file.sum")
+  fi
+  download "$url" "$file.part"
+  actual=$(sha256sum <"$file.part" | cut -c-64)
+  [ "$actual" = "${wanted,,}" ] || fail "$url has the SHA-256 checksum $actual, but should have $wanted"
+  mv "$file.part" "$file"
+}
+fetch() {
+  local file=$downloads/$1-$2/$1
+  if is_current "$1" "$2"; then return; fi
+  stage "$@"
+  "${@:5}" "$file"
+  echo "$2 $(sha256sum <"$file" | cut -c-64)" >/var/lib/kubestead/"installed-$1"
+  rm -r "${file%/*}"
+}
+place_program() { install -m 755 "$1" "/usr/local/bin/${1##*/}"; }
+unpack_into() { mkdir -p "$1" && tar -C "$1" --no-same-owner --no-overwrite-dir -xzf "$2"; }
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
 apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
 apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
@@ -37,46 +68,25 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
-install_packages() {
-  local name output missing=()
-  for name; do is_installed "$name" || missing+=("$name"); done
-  [ ${#missing[@]} -gt 0 ] || return 0
-  # DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot.
+update_lists() {
+  local output
   for _ in {1..200}; do
-    output=$(apt-get "${apt_options[@]}" update 2>&1) && break
+    output=$(apt-get "${apt_options[@]}" update 2>&1) && return
     [[ $output == *"Could not get lock"* ]] || break
     sleep 3
   done
   echo "$output" >&2
+  return 1
+}
+install_packages() {
+  local name missing=()
+  for name; do is_installed "$name" || missing+=("$name"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  update_lists || true
   # Finishes an installation that was cut off. If the lock is held, its holder is doing that.
   dpkg --configure -a --force-confdef --force-confold >&2 || true
   apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2
 }
-# The URL may hold credentials, so it stays off the command line.
-download() {
-  printf 'url = "%s"' "$1" |
-    curl --config - --fail --silent --show-error --location --globoff --output "$2" \
-      --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
-    fail "could not download $1"
-}
-fetch() {
-  local name=$1 version=$2 url=$3 suffix=$4 actual
-  local file=$downloads/$name stamp=/var/lib/kubestead/installed-$1 wanted=${pinned[$1-$arch]:-}
-  shift 4
-  if [[ $(cat "$stamp" 2>/dev/null) == "$version $wanted"* ]]; then return; fi
-  if [ -z "$wanted" ]; then
-    download "$url$suffix" "$file.sum"
-    wanted=$(head -c 64 "$file.sum")
-  fi
-  download "$url" "$file"
-  actual=$(sha256sum <"$file" | cut -c-64)
-  [ "$actual" = "${wanted,,}" ] || fail "$url has the SHA-256 checksum $actual, but should have $wanted"
-  "$@" "$file"
-  rm -f "$file"
-  echo "$version $actual" >"$stamp"
-}
-place_program() { install -m 755 "$1" "/usr/local/bin/${1##*/}"; }
-unpack_into() { mkdir -p "$1" && tar -C "$1" --no-same-owner --no-overwrite-dir -xzf "$2"; }
 
 packages=(ca-certificates conntrack curl ethtool iproute2 iptables iputils-ping kmod procps keepalived)
 # containerd refuses to start containers where AppArmor is on and its parser is missing.

@@ -19,7 +19,6 @@ trap 'rm -f /etc/kubestead/discovery.conf' EXIT
 put /etc/kubestead/kubeadm.yaml 600 'it'\''s: config
 '
 rm -rf /etc/kubestead/patches
-
 put /etc/kubestead/discovery.conf 600 x
 put /etc/kubernetes/pki/ca.key 600 y
 systemctl enable --quiet kubelet
@@ -28,7 +27,7 @@ systemctl enable --quiet kubelet
 unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
 # Into a file, so that it carries on if the connection is cut.
 install -m 600 /dev/null /var/log/kubestead-kubeadm.log
-if ! kubeadm join --config /etc/kubestead/kubeadm.yaml  >/var/log/kubestead-kubeadm.log 2>&1; then
+if ! kubeadm join --config /etc/kubestead/kubeadm.yaml >/var/log/kubestead-kubeadm.log 2>&1; then
   journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
   tail -n 18 /var/log/kubestead-kubeadm.log >&2
   fail "The whole log is in "/var/log/kubestead-kubeadm.log" on the host."

@@ -27,17 +27,21 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
-install_packages() {
-  local name output missing=()
-  for name; do is_installed "$name" || missing+=("$name"); done
-  [ ${#missing[@]} -gt 0 ] || return 0
-  # DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot.
+update_lists() {
+  local output
   for _ in {1..200}; do
-    output=$(apt-get "${apt_options[@]}" update 2>&1) && break
+    output=$(apt-get "${apt_options[@]}" update 2>&1) && return
     [[ $output == *"Could not get lock"* ]] || break
     sleep 3
   done
   echo "$output" >&2
+  return 1
+}
+install_packages() {
+  local name missing=()
+  for name; do is_installed "$name" || missing+=("$name"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  update_lists || true
   # Finishes an installation that was cut off. If the lock is held, its holder is doing that.
   dpkg --configure -a --force-confdef --force-confold >&2 || true
   apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2

@@ -27,6 +27,8 @@ for file in /etc/containerd/certs.d/*/hosts.toml; do
   [[ " "''" " != *" $(basename "${file%/*}") "* ]] || continue
   if grep -qsxF '# Written by kubestead. Edits are overwritten.' "$file"; then rm "$file"; fi
 done
+[ ! -e /etc/systemd/system/kubestead-backup.timer ] || systemctl disable --quiet --now kubestead-backup.timer
+rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
 if [ -e /usr/local/share/ca-certificates/kubestead.crt ]; then rm /usr/local/share/ca-certificates/kubestead.crt && update-ca-certificates --fresh >&2; fi
 [ ! -e /var/lib/kubestead/masked-swap-units ] || xargs systemctl unmask </var/lib/kubestead/masked-swap-units

@@ -12,13 +12,8 @@ import { onHosts } from "../support/settings";
 
 const ROOT = path.join(__dirname, "../..");
 const LIBVIRT = "examples/libvirt/Pulumi.staging.yaml";
-const STACK_FILES = [
-  "Pulumi.dev.yaml",
-  "examples/hosts/Pulumi.prod.yaml",
-  "examples/air-gap/Pulumi.site.yaml",
-  LIBVIRT,
-  ...["nova", "magnum", "openshift"].map((name) => `examples/${name}/Pulumi.prod.yaml`),
-];
+const EXAMPLES = fs.readdirSync(path.join(ROOT, "examples"), { recursive: true }).map((file) => `examples/${file}`);
+const STACK_FILES = ["Pulumi.dev.yaml", ...EXAMPLES.filter((file) => /Pulumi\.\w+\.yaml$/.test(file))];
 const text = (file: string) => fs.readFileSync(path.join(ROOT, file), "utf8");
 const read = (content: string | Buffer) => readStackFile(Buffer.from(content)).cluster;
 const kubestead = (...args: string[]) =>

@@ -39,6 +39,7 @@ beforeAll(async () => {
             privateKey: "private",
             publicKey: "ssh-ed25519 BBBB",
             trust: {},
+            kubeconfig: "",
           },
         };
       },

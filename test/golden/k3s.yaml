@@ -1,0 +1,18 @@
+# Written by kubestead. Edits are overwritten.
+tls-san+:
+  - api.example
+disable:
+  - traefik
+---
+# Written by kubestead. Edits are overwritten.
+mirrors:
+  docker.io:
+    endpoint:
+      - https://mirror.example
+    rewrite:
+      ^(.*)$: hub/$1
+configs:
+  mirror.example:
+    auth:
+      username: me
+      password: p@ss

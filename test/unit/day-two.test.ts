@@ -1,0 +1,93 @@
+import { execFileSync } from "node:child_process";
+import { createHash, randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import * as os from "node:os";
+import * as path from "node:path";
+import { readBackup, verifyBackup, writeBackup } from "../../clients/archive/backup-file";
+import { chunksOf } from "../../clients/bytes";
+import { unrecordedSettings } from "../../model/adoption";
+import { builtInAddons } from "../../model/addons/built-in";
+import { refusedSpecChanges, rolledChanges } from "../../model/cluster-spec";
+import { addonsSchema } from "../../model/config/addons";
+import { needsOf } from "../../model/layout/offline";
+import { planLayout } from "../../model/layout/layout";
+import { clusterConfiguration } from "../../model/render/kubeadm";
+import { toYaml } from "../../model/render/yaml";
+import { whyNoUpgrade } from "../../model/versions";
+import { expectGolden } from "../support/golden";
+import { onHosts, planOf } from "../support/settings";
+
+test.each([
+  ["1.33.9", "1.34.0", undefined],
+  ["1.34.0-rc.1", "1.34.0", undefined],
+  ["v1.34.3+k3s2", "v1.34.3+k3s1", "downgrade"],
+  ["1.34.10", "1.34.9", "downgrade"],
+  ["1.31/stable", "1.34/stable", "Go to 1.32, then 1.33, then 1.34/stable"],
+])("from %s to %s", (from, to, advice) => expect(whyNoUpgrade(from, to)).toEqual(advice && expect.stringContaining(advice)));
+
+test.each([
+  [{ version: "1.35.0" }, "version"],
+  [{ kubelet: { maxPods: 50 } }, "kubelet"],
+  [{ kubeadm: { patches: { "kubeletconfiguration.yaml": {} } } }, "kubelet"],
+  [{ kubeadm: { cluster: { scheduler: { extraArgs: [] } } } }, "controlPlane"],
+  [{ encryptSecrets: true }, "controlPlane"],
+  [{ kubeProxy: { mode: "nftables" } }, "kubeProxy"],
+])("%j is rolled out", (changes, part) => {
+  const [before, after] = [planOf().spec, planOf(changes).spec];
+  expect([rolledChanges(before, after), refusedSpecChanges(before, after)]).toEqual([[part], []]);
+});
+
+test.each([
+  [{ encryptSecrets: true }, {}],
+  [{}, { kubeadm: { cluster: { etcd: { local: { dataDir: "/data" } } } } }],
+  [{}, { kubeadm: { init: { skipPhases: ["addon"] } } }],
+])("%j to %j is refused", (before, after) => expect(refusedSpecChanges(planOf(before).spec, planOf(after).spec)).toHaveLength(1));
+
+test("adoption names what the stack file lacks, without its value", () => {
+  const { spec } = planOf();
+  const live = { ...clusterConfiguration(spec), apiServer: { extraArgs: [{ name: "oidc-client-id", value: "s3cret" }] } };
+  expect(unrecordedSettings(live, spec)).toEqual(["apiServer.extraArgs has oidc-client-id"]);
+});
+
+test("the built-in add-ons, whose images and packages a bundle picks up", () => {
+  const addons = { metricsServer: { kubeletInsecureTls: true }, dashboard: {}, localPath: {}, longhorn: { version: "1.10.1", manifest: "l.yaml" } };
+  expectGolden("addons.yaml", Object.values(builtInAddons(addonsSchema.parse(addons))).flat().map(toYaml).join("---\n"));
+  const offline = { bundle: "b", platforms: [{ os: "debian-13" }], mirror: "w1" };
+  const { images, packages, documents } = needsOf(planLayout(onHosts({ addons, offline })).config);
+  expect([images.length, packages["debian-13/amd64"].includes("open-iscsi"), Object.values(documents)]).toEqual([6, true, ["l.yaml"]]);
+});
+
+describe("a backup", () => {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "kubestead-"));
+  const file = path.join(folder, "backup");
+  afterAll(() => fs.rmSync(folder, { recursive: true }));
+
+  function archive(changes = {}) {
+    const data = randomBytes(200_000);
+    const files = {
+      "kubestead-backup.json": '{"version":1,"node":"cp1"}',
+      "snapshot.db": Buffer.concat([data, createHash("sha256").update(data).digest()]),
+      ...Object.fromEntries(["ca.crt", "ca.key", "sa.key", "etcd/ca.crt", "etcd/ca.key"].map((name) => [`pki/${name}`, "pem"])),
+      ...changes,
+    };
+    fs.mkdirSync(path.join(folder, "pki/etcd"), { recursive: true });
+    for (const [name, content] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), content);
+    return execFileSync("tar", ["-cz", ...Object.keys(files)], { cwd: folder });
+  }
+
+  test("opens only with its passphrase, and only unchanged", async () => {
+    await writeBackup(file, chunksOf(archive()), "right");
+    expect(await verifyBackup(readBackup(file, "right"))).toMatchObject({ node: "cp1" });
+    await expect(verifyBackup(readBackup(file))).rejects.toThrow("it is encrypted");
+    await expect(verifyBackup(readBackup(file, "wrong"))).rejects.toThrow("the passphrase is wrong");
+    const bytes = fs.readFileSync(file);
+    bytes[bytes.length - 1] ^= 1;
+    fs.writeFileSync(file, bytes);
+    await expect(verifyBackup(readBackup(file, "right"))).rejects.toThrow("damaged");
+  });
+
+  test.each([
+    [{ "snapshot.db": "x".repeat(99) }, "snapshot in it is damaged"],
+    [{ "kubestead-backup.json": '{"version":2}' }, "a newer kubestead"],
+  ])("with %j is refused", (changes, cause) => expect(verifyBackup(chunksOf(archive(changes)))).rejects.toThrow(cause));
+});
