@@ -16,7 +16,7 @@ import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm
 import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
 import { hostPingScript } from "../model/scripts/probes";
 import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
-import { disrupting } from "./gates";
+import { disrupting, holdingLease } from "./gates";
 import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
 
 const TOKEN_MINUTES = 20;
@@ -159,5 +159,5 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     await runKubeadmJoin(link, spec, joiner);
     if (controlPlane) await waitForHealthyEtcd(link, name);
   };
-  await (controlPlane ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt) : attempt());
+  await (controlPlane ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt) : holdingLease(link, name, attempt));
 }

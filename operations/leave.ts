@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { nodePath } from "../clients/kubernetes/api";
 import { ClusterLink, NoApiServerError } from "../clients/kubernetes/cluster-link";
 import { report, waitFor, warn } from "../clients/progress";
+import { UnreachableError } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import { messageOf, UserError } from "../model/errors";
 import { isReady, type Node } from "../model/kubernetes-objects";
@@ -17,6 +19,7 @@ import { vacate } from "./vacate";
 const FORGET = "KUBESTEAD_FORGET_HOSTS";
 /** A little over the time that Kubernetes takes to notice a dead node. */
 const NOTICE_SECONDS = 70;
+const REBOOT_SECONDS = 60;
 
 export interface Leaver {
   machine: KnownMachine;
@@ -27,6 +30,17 @@ export interface Leaver {
 export const isForgotten = (name: string): boolean => (process.env[FORGET] ?? "").split(/[\s,]+/).includes(name);
 
 export const howToForget = (name: string): string => `If it is gone for good, run again with ${FORGET}=${name}.`;
+
+/** A host that is only rebooting would be taken for dead, and come back unreset. So it is given a while. */
+export async function askLeaver<State>(name: string, isPatient: boolean, ask: () => Promise<State | Error>): Promise<State | Error> {
+  if (isForgotten(name)) return new Error("it was forgotten.");
+  const deadline = Date.now() + (isPatient ? REBOOT_SECONDS * 1000 : 0);
+  for (;;) {
+    const state = await ask();
+    if (!(state instanceof UnreachableError) || Date.now() >= deadline) return state;
+    await sleep(5000);
+  }
+}
 
 /** A host that cannot be reached may only be cut off from us. Its Node must be seen to fail too. */
 export async function awaitSignsOfDeath(link: ClusterLink, name: string, silence: Error, nodeName = name): Promise<void> {
@@ -99,7 +113,7 @@ export async function leave(stored: ClusterHandle, leaver: Leaver): Promise<void
   const cluster = latest(stored);
   const inService = await isInService(cluster);
   if (!inService && machine.disposable) return;
-  const state = isForgotten(machine.name) ? new Error("it was forgotten.") : await nodeStateIfReachable(machine);
+  const state = await askLeaver(machine.name, inService, () => nodeStateIfReachable(machine));
   const owner = state instanceof Error ? undefined : state.membership?.cluster;
   // Wiped or taken over since: whatever runs there now is not ours to reset.
   const ours =

@@ -33,6 +33,11 @@ export interface Roll<Each extends RollNode> extends Omit<Vacating, "drain"> {
   after?(node: Each): Promise<void>;
 }
 
+/** Another member of etcd may have failed since a control plane's turn began. */
+export async function awaitSpareVote(link: ClusterLink, { name, controlPlane }: RollNode, seconds: number): Promise<void> {
+  if (controlPlane) await waitFor(name, "etcd to do without it", seconds, () => whyNotNow(link, { name, controlPlane, maxUnavailable: 1 }));
+}
+
 async function cycle<Each extends RollNode>(
   link: ClusterLink,
   roll: Roll<Each>,
@@ -56,9 +61,9 @@ async function cycle<Each extends RollNode>(
     note("drained and cordoned, with its change unfinished");
   } else note("in service, with its change unfinished");
 
-  const hasOthers = Object.keys(link.access.controlPlanes).some((each) => each !== node.machine.name);
-  const useAgain = controlPlane && hasOthers ? link.avoid(node.machine.name) : undefined;
+  const useAgain = controlPlane ? link.preferOthers(node.machine.name) : undefined;
   try {
+    await awaitSpareVote(link, node, timeoutSeconds);
     const sign = await roll.change(node);
     await awaitHealth(link, { ...node, sign, excused }, timeoutSeconds);
   } finally {

@@ -24,6 +24,7 @@ export class ClusterLink {
   private direct?: Promise<KubernetesApi>;
   private current?: Promise<ApiServer>;
   private readonly avoided = new Set<string>();
+  private readonly lastResorts = new Set<string>();
 
   private constructor(readonly access: ClusterAccess, private readonly patienceSeconds: number) {}
 
@@ -56,6 +57,13 @@ export class ClusterLink {
     return () => void this.avoided.delete(name);
   }
 
+  /** The same, unless no other answers. */
+  preferOthers(name: string): () => void {
+    this.lastResorts.add(name);
+    this.reconnect();
+    return () => void this.lastResorts.delete(name);
+  }
+
   /** Chooses a control plane afresh at the next request. */
   reconnect(): void {
     this.current = undefined;
@@ -63,7 +71,8 @@ export class ClusterLink {
 
   /** Each gets a short head start on the next, so that a dead one costs little and a healthy one spares the rest. */
   private choose(): Promise<ApiServer> {
-    const machines = Object.values(this.access.controlPlanes).filter(({ name }) => !this.avoided.has(name));
+    const machines = Object.values(this.access.controlPlanes).filter(({ name }) => !this.avoided.has(name))
+      .sort((a, b) => Number(this.lastResorts.has(a.name)) - Number(this.lastResorts.has(b.name)));
     return new Promise((resolve, reject) => {
       let chosen = false;
       const attempts = machines.map(async (machine, index) => {

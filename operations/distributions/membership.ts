@@ -8,7 +8,7 @@ import { whyNotRemovable } from "../../model/etcd";
 import { isControlPlaneNode, isReady, type Node, whyNodeIsNotReady } from "../../model/kubernetes-objects";
 import { nodeOf } from "../../model/node-match";
 import { disrupting, rolling } from "../gates";
-import { awaitSignsOfDeath, howToForget, isForgotten } from "../leave";
+import { askLeaver, awaitSignsOfDeath, howToForget, isForgotten } from "../leave";
 import { forgetStorage } from "../longhorn";
 import { endOutage } from "../outages";
 import { type ClusterHandle, isInService, latest } from "../service";
@@ -65,12 +65,13 @@ function refuseLossOfQuorum(nodes: Node[], name: string): void {
 export async function exit(stored: ClusterHandle, subject: Subject, name: string): Promise<void> {
   const { machine, controlPlane, spec } = subject;
   const [cluster, distribution] = [{ ...latest(stored), authority: stored.authority }, distributionOf(spec)];
-  const found = isForgotten(machine.name) ? new Error("it was forgotten.") : await installationIfReachable(subject);
+  const inService = await isInService(cluster);
+  const found = await askLeaver(machine.name, inService, () => installationIfReachable(subject));
   const isOurs = !(found instanceof Error) && found.membership?.cluster === cluster.id;
   const uninstall = (): Promise<string> =>
     step(machine.name, "uninstalling", () => runOn(subject, `uninstalling ${distribution.title}`, distribution.uninstall));
 
-  if (!(await isInService(cluster))) {
+  if (!inService) {
     if (found instanceof Error && !isForgotten(machine.name)) throw new UserError(`${found.message} ${howToForget(machine.name)}`);
     return void (isOurs ? await uninstall() : report(machine.name, "is left as it is"));
   }

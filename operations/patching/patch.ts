@@ -16,7 +16,7 @@ import { forAll } from "../concurrency";
 import { holdingLease } from "../gates";
 import { identify, type IdentifiedNode } from "../identify";
 import type { Sign } from "../node-health";
-import { rollNodes } from "../roll";
+import { awaitSpareVote, rollNodes } from "../roll";
 import { bootMarkOf, reboot } from "./reboot";
 
 /** On the Node, so that a killed run's work is neither lost from the report nor done twice. */
@@ -130,7 +130,10 @@ export class Patching {
       patient.updates = parseUpdates(await step(name, "upgrading", () => run(machine, this.source, "upgrading", script)));
     }
     const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== patient.progress?.bootMark;
-    if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) await reboot(machine, rules.timeoutSeconds);
+    if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) {
+ await awaitSpareVote(this.link, patient, rules.timeoutSeconds);
+ await reboot(machine, rules.timeoutSeconds);
+ }
     const rebooted = await hasRebooted();
     if (rebooted) await this.runCommands(patient, "afterReboot", patching.afterReboot);
     const rebootDue = rebooted ? undefined : patient.updates.reboot;

@@ -71,7 +71,7 @@ test("the inventory and the SSH config", () => {
 test("a running cluster refuses a skipped version or a new range, and takes new join settings", () => {
   const refused = (changes) => refusedSpecChanges(spec, planOf(changes).spec).map((reason) => reason.split(" ")[0]);
   expect(refused({ version: "1.36.0", serviceCidr: "10.97.0.0/16" })).toEqual([
-    "kubernetes.version",
+    "kubernetes.version:",
     "kubernetes.serviceCidr",
   ]);
   expect(refused({ kubeadm: { join: { timeouts: { discovery: "9m" } } }, swap: "disable" })).toEqual([]);
