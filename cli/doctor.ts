@@ -25,17 +25,26 @@ function packagesOf({ config, backend }: Layout): string[] {
 
 function localChecks(layout: Layout): Record<string, Check> {
   const { offline, libvirt, openshift, addons } = layout.config;
-  const files = [libvirt && !offline?.vmImage ? libvirt.image : undefined, openshift?.pullSecretFile, ...Object.values(addons?.manifests ?? {})];
-  const isInstalled = (name: string): Check => () => {
-    try {
-      createRequire(resolve("Pulumi.yaml")).resolve(name);
-    } catch {
-      throw new UserError(`It is not installed. Run: npm install ${name}`);
-    }
-  };
-  const isThere = (file: string): Check => () => {
-    if (!existsSync(localPath(file))) throw new UserError("There is no such file. Put it there, or correct the stack file.");
-  };
+  const files = [
+    libvirt && !offline?.vmImage ? libvirt.image : undefined,
+    openshift?.pullSecretFile,
+    ...Object.values(addons?.manifests ?? {}),
+  ];
+  const isInstalled =
+    (name: string): Check =>
+    () => {
+      try {
+        createRequire(resolve("Pulumi.yaml")).resolve(name);
+      } catch {
+        throw new UserError(`It is not installed. Run: npm install ${name}`);
+      }
+    };
+  const isThere =
+    (file: string): Check =>
+    () => {
+      if (!existsSync(localPath(file)))
+        throw new UserError("There is no such file. Put it there, or correct the stack file.");
+    };
   return Object.fromEntries([
     ...packagesOf(layout).map((name) => [name, isInstalled(name)] as const),
     ...files.flatMap((file) => (file === undefined || file.includes("://") ? [] : [[file, isThere(file)] as const])),
@@ -56,8 +65,11 @@ export async function doctor(given: string | undefined, options: { stack?: strin
 
   await run("pulumi", async () => {
     const version = (await runPulumi(["version"])).trim();
-    if (Number(version.split(".")[1]) < LEAST_PULUMI_MINOR) throw new UserError(`${version} is too old. Install 3.${LEAST_PULUMI_MINOR} or later.`);
-    await runPulumi(["whoami"]).catch(() => Promise.reject(new UserError("It is not logged in. Run `pulumi login`, or `pulumi login --local`.")));
+    if (Number(version.split(".")[1]) < LEAST_PULUMI_MINOR)
+      throw new UserError(`${version} is too old. Install 3.${LEAST_PULUMI_MINOR} or later.`);
+    await runPulumi(["whoami"]).catch(() =>
+      Promise.reject(new UserError("It is not logged in. Run `pulumi login`, or `pulumi login --local`.")),
+    );
   });
   const stack = options.stack ?? /^Pulumi\.(.+)\.ya?ml$/.exec(basename(given ?? ""))?.[1];
   const layout = await run("the stack file", async () => {
@@ -68,10 +80,13 @@ export async function doctor(given: string | undefined, options: { stack?: strin
   });
   if (layout !== undefined) {
     const deployment = await loadDeployment(stack).catch(() => undefined);
-    for (const [name, check] of Object.entries({ ...localChecks(layout), ...targetChecks(layout, deployment) })) await run(name, check);
+    for (const [name, check] of Object.entries({ ...localChecks(layout), ...targetChecks(layout, deployment) }))
+      await run(name, check);
   }
 
-  const lines = results.map(({ check, ok, problem }) => (ok ? `ok    ${check}` : `FIX   ${check}: ${problem?.replaceAll("\n", "\n      ")}`));
+  const lines = results.map(({ check, ok, problem }) =>
+    ok ? `ok    ${check}` : `FIX   ${check}: ${problem?.replaceAll("\n", "\n      ")}`,
+  );
   console.log(options.json ? JSON.stringify(results, null, 2) : lines.join("\n"));
   const failed = results.filter(({ ok }) => !ok).length;
   if (failed > 0) throw new UserError(`${failed} of ${results.length} checks failed.`);

@@ -18,9 +18,12 @@ interface Options {
   passphraseFile?: string;
 }
 
-async function kubeadmOf({ stack }: Options): Promise<{ id: string; controlPlanes: KnownMachine[] } & NonNullable<Deployment["kubeadm"]>> {
+async function kubeadmOf({
+  stack,
+}: Options): Promise<{ id: string; controlPlanes: KnownMachine[] } & NonNullable<Deployment["kubeadm"]>> {
   const { cluster, kubeadm } = await loadDeployment(stack);
-  if (kubeadm === undefined) throw new UserError("Backups are for kubeadm clusters. k3s and MicroK8s have tools of their own.");
+  if (kubeadm === undefined)
+    throw new UserError("Backups are for kubeadm clusters. k3s and MicroK8s have tools of their own.");
   return { ...kubeadm, id: cluster.id, controlPlanes: Object.values(cluster.controlPlanes) };
 }
 
@@ -31,12 +34,17 @@ async function passphraseOf({ passphraseFile: file }: Options): Promise<string |
   return text;
 }
 
-const describe = ({ created, node, kubernetes }: BackupFacts): string => `Kubernetes ${kubernetes} at ${created}, from ${node}`;
+const describe = ({ created, node, kubernetes }: BackupFacts): string =>
+  `Kubernetes ${kubernetes} at ${created}, from ${node}`;
 const verified = (name: string, file: string, passphrase?: string): Promise<BackupFacts> =>
   inFile(name, () => verifyBackup(readBackup(file, passphrase)));
 
 /** A backup is a local file, or NODE:NAME as `list` prints it. */
-function withLocalCopy<Result>(backup: string, options: Options, work: (file: string) => Promise<Result>): Promise<Result> {
+function withLocalCopy<Result>(
+  backup: string,
+  options: Options,
+  work: (file: string) => Promise<Result>,
+): Promise<Result> {
   const [, node, name = ""] = /^([^:/]+):([^/]+)$/.exec(backup) ?? [];
   if (node === undefined || existsSync(backup)) return work(backup);
   return withScratchFolder(async (scratch) => {
@@ -53,11 +61,15 @@ export async function backup(file: string, options: Options): Promise<void> {
   const [passphrase, { controlPlanes, backupFolder }] = [await passphraseOf(options), await kubeadmOf(options)];
   const failures: string[] = [];
   for (const machine of controlPlanes) {
-    const path = await takeBackup(machine, backupFolder).catch((error: unknown) => void failures.push(messageOf(error)));
+    const path = await takeBackup(machine, backupFolder).catch(
+      (error: unknown) => void failures.push(messageOf(error)),
+    );
     if (path === undefined) continue;
     await writeBackup(file, fetchBackup(machine, path), passphrase);
     console.log(`${file}: ${describe(await verified(file, file, passphrase))}.`);
-    return void (passphrase ?? console.error("It holds the cluster's keys and Secrets. --passphrase-file encrypts it."));
+    return void (
+      passphrase ?? console.error("It holds the cluster's keys and Secrets. --passphrase-file encrypts it.")
+    );
   }
   throw new UserError(`No control plane could make a backup:\n${bulleted(failures)}`);
 }
@@ -72,7 +84,9 @@ export async function list(options: Options & { json?: boolean }): Promise<void>
 
 export async function verify(name: string, options: Options): Promise<void> {
   const passphrase = await passphraseOf(options);
-  console.log(`${name} is whole: ${describe(await withLocalCopy(name, options, (file) => verified(name, file, passphrase)))}.`);
+  console.log(
+    `${name} is whole: ${describe(await withLocalCopy(name, options, (file) => verified(name, file, passphrase)))}.`,
+  );
 }
 
 export async function restore(name: string, options: Options & { yes?: boolean }): Promise<void> {
@@ -81,8 +95,12 @@ export async function restore(name: string, options: Options & { yes?: boolean }
     const [facts, kubeadm] = [await verified(name, file, passphrase), await kubeadmOf(options)];
     const names = kubeadm.controlPlanes.map((machine) => machine.name).join(", ");
     if (!options.yes)
-      throw new UserError(`This resets ${names}, and puts ${kubeadm.spec.name} back to ${describe(facts)}. Add --yes to do it.`);
+      throw new UserError(
+        `This resets ${names}, and puts ${kubeadm.spec.name} back to ${describe(facts)}. Add --yes to do it.`,
+      );
     await restoreCluster(kubeadm.id, kubeadm, facts, readBackup(file, passphrase));
   });
-  console.log(`Now run \`pulumi up --refresh\`. Control planes that had data keep it in ${DATA_BEFORE_RESTORE}, until you delete that.`);
+  console.log(
+    `Now run \`pulumi up --refresh\`. Control planes that had data keep it in ${DATA_BEFORE_RESTORE}, until you delete that.`,
+  );
 }

@@ -29,7 +29,8 @@ function rolesFrom(assignments: string[]): Record<string, Role> {
   const entries = assignments.map((assignment) => {
     const [group = "", written] = assignment.split("=").map((part) => part.trim());
     const role = ROLES.find((each) => each === written?.toLowerCase());
-    if (role === undefined) throw new UserError(`--role ${assignment}: write GROUP=ROLE, with one of ${ROLES.join(", ")}.`);
+    if (role === undefined)
+      throw new UserError(`--role ${assignment}: write GROUP=ROLE, with one of ${ROLES.join(", ")}.`);
     return [group, role] as const;
   });
   return Object.fromEntries(entries);

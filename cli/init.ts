@@ -14,7 +14,9 @@ const PROJECT = {
 
 export async function init(target: string, { stack }: { stack: string }): Promise<void> {
   if (!/^[a-z\d]([a-z\d-]{0,30}[a-z\d])?$/.test(stack))
-    throw new UserError("--stack: use up to 32 lower-case letters, digits and inner hyphens. It names the cluster too.");
+    throw new UserError(
+      "--stack: use up to 32 lower-case letters, digits and inner hyphens. It names the cluster too.",
+    );
   const [file, folder] = [`Pulumi.${stack}.yaml`, join(PACKAGE, "examples", target === "openstack" ? "nova" : target)];
   // `pulumi stack init` leaves a file with the stack's encryption settings, which must stay.
   const present = existsSync(file) ? await inFile(file, () => readUserFile(file)) : "";
@@ -28,5 +30,7 @@ export async function init(target: string, { stack }: { stack: string }): Promis
   const project = Object.keys(PROJECT).some((name) => existsSync(name)) ? {} : PROJECT;
   const files: Record<string, string> = { [file]: text + present.replace(/^(---|\{\})\s*$/gm, ""), ...project };
   for (const [name, content] of Object.entries(files)) await writeFile(name, content);
-  console.log(`Wrote ${Object.keys(files).join(", ")}. Put in your own values, then run:\n  pulumi stack select --create ${stack}\n  npx kubestead doctor\n  pulumi up`);
+  console.log(
+    `Wrote ${Object.keys(files).join(", ")}. Put in your own values, then run:\n  pulumi stack select --create ${stack}\n  npx kubestead doctor\n  pulumi up`,
+  );
 }

@@ -51,7 +51,14 @@ program
   .description("print a stack file made from an Ansible inventory or an OpenShift install-config")
   .argument("<file>")
   .option("--role <group=role>", "the role of an inventory's group; may be repeated", repeated)
-  .addOption(new Option("--as <kind>", "the kind of cluster (default: judged from the inventory)").choices(["kubeadm", "k3s", "microk8s", "existing"]))
+  .addOption(
+    new Option("--as <kind>", "the kind of cluster (default: judged from the inventory)").choices([
+      "kubeadm",
+      "k3s",
+      "microk8s",
+      "existing",
+    ]),
+  )
   .action(async (file: string, options: object) => (await import("./import")).importCommand(file, options));
 
 program

@@ -11,16 +11,21 @@ async function readAll(file: string): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of (file === "-" ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MOST_MIB * 2 ** 20) throw new UserError(`it is larger than the limit of ${MOST_MIB} MiB.`);
+    if ((size += chunk.length) > MOST_MIB * 2 ** 20)
+      throw new UserError(`it is larger than the limit of ${MOST_MIB} MiB.`);
     chunks.push(chunk);
   }
   return decodeText(Buffer.concat(chunks));
 }
 
-export async function report(file: string, { failOnDestructive = false }: { failOnDestructive?: boolean }): Promise<void> {
+export async function report(
+  file: string,
+  { failOnDestructive = false }: { failOnDestructive?: boolean },
+): Promise<void> {
   const found = await inFile(file === "-" ? "the input" : file, async () => readPreview(await readAll(file)));
   console.log(reportMarkdown(found));
   // In a pipe, Pulumi's own exit code is lost.
   if (found.errors.length > 0) throw new UserError("The preview failed.");
-  if (failOnDestructive && isDestructive(found)) throw new UserError("The change is destructive: it removes nodes or loses data.");
+  if (failOnDestructive && isDestructive(found))
+    throw new UserError("The change is destructive: it removes nodes or loses data.");
 }

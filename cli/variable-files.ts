@@ -9,11 +9,16 @@ import { inFile, readUserFile } from "./user-file";
 const EXTENSIONS = ["", ".yml", ".yaml", ".json"];
 
 /** Reads group_vars/ and host_vars/ in a folder. `encrypted` lists the files that only Ansible Vault opens. */
-export async function readVariableFiles(folder: string, inventory: Inventory): Promise<VariableFiles & { encrypted: string[] }> {
+export async function readVariableFiles(
+  folder: string,
+  inventory: Inventory,
+): Promise<VariableFiles & { encrypted: string[] }> {
   const encrypted: string[] = [];
   async function variablesAt(path: string): Promise<Tree> {
     if (await isFolder(path)) {
-      const names = (await readdir(path)).sort().filter((name) => /^[^.]+$|^[^.].*\.(ya?ml|json)$/.test(name) && !name.endsWith("~"));
+      const names = (await readdir(path))
+        .sort()
+        .filter((name) => /^[^.]+$|^[^.].*\.(ya?ml|json)$/.test(name) && !name.endsWith("~"));
       let all: Tree = {};
       for (const name of names) all = { ...all, ...(await variablesAt(join(path, name))) };
       return all;

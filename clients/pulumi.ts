@@ -9,7 +9,8 @@ export async function runPulumi(args: string[], stack?: string): Promise<string>
     return (await promisify(execFile)("pulumi", all, { maxBuffer: 2 ** 29, timeout: 300_000 })).stdout;
   } catch (error) {
     const { code, stderr = "" } = error as { code?: unknown; stderr?: string };
-    if (code === "ENOENT") throw new UserError("pulumi is not on your PATH. Install it: https://www.pulumi.com/docs/install/");
+    if (code === "ENOENT")
+      throw new UserError("pulumi is not on your PATH. Install it: https://www.pulumi.com/docs/install/");
     throw new UserError(`pulumi ${args.join(" ")} failed: ${lastLines(stderr, 3).replace(/^error: /, "")}`);
   }
 }

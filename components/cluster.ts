@@ -24,7 +24,9 @@ export interface ClusterArgs {
 function declare(name: string, layout: Layout, secretSettings: boolean, parent: pulumi.Resource): ClusterOutputs {
   if (layout.backend === "magnum") return declareMagnum(name, layout.config.name, layout.magnum, parent);
   if (layout.backend === "openshift") return declareOpenShift(name, layout.config.name, layout.openshift, parent);
-  return declareOtherCluster(name, layout, secretSettings, parent) ?? declareKubeadm(name, layout, secretSettings, parent);
+  return (
+    declareOtherCluster(name, layout, secretSettings, parent) ?? declareKubeadm(name, layout, secretSettings, parent)
+  );
 }
 
 /** Everything that a stack file describes. */
@@ -59,7 +61,9 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     } = this.outputs);
     this.providerOnce = lazyProvider(name, this.kubeconfig, this);
     const { addons, hooks } = layout.config;
-    const dependsOn = addons && [new Addons(name, { ...addons, provider: this.provider, secretSettings }, { parent: this })];
+    const dependsOn = addons && [
+      new Addons(name, { ...addons, provider: this.provider, secretSettings }, { parent: this }),
+    ];
     declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
     const review = { plainSecrets: plainSecretsIn(written), offlineReaches: offlineReaches(layout.config) };
     this.registerOutputs(Object.fromEntries(Object.entries(review).filter(([, found]) => found.length > 0)));

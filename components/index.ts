@@ -7,7 +7,12 @@ export type { Role } from "../model/machine";
 export { Addons, type AddonsArgs } from "./addons/addons";
 export { PodNetwork, type PodNetworkArgs } from "./addons/pod-network";
 export { Cluster, type ClusterArgs } from "./cluster";
-export { K3sCluster, type K3sClusterArgs, MicroK8sCluster, type MicroK8sClusterArgs } from "./kubernetes/distribution-cluster";
+export {
+  K3sCluster,
+  type K3sClusterArgs,
+  MicroK8sCluster,
+  type MicroK8sClusterArgs,
+} from "./kubernetes/distribution-cluster";
 export { ExistingCluster, type ExistingClusterArgs } from "./kubernetes/existing-cluster";
 export { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 export {

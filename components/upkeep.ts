@@ -8,7 +8,7 @@ import type { NodeUpkeep } from "../operations/restart";
 import { protectHostSettings, protectSpec } from "./kubernetes/secrets";
 import type { DeepInput } from "./managed";
 
-export type UpkeepInputs = { [Key in keyof NodeUpkeep]: DeepInput<NodeUpkeep[Key]> } & {
+export type UpkeepInputs = { [Key in Exclude<keyof NodeUpkeep, "spec">]: DeepInput<NodeUpkeep[Key]> } & {
   address: string;
   spec: ReturnType<typeof protectSpec>;
 };

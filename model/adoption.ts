@@ -22,9 +22,13 @@ export function unrecordedSettings(live: Tree, spec: ClusterSpec): string[] {
     if (["apiVersion", "clusterName"].includes(path[0] ?? "")) return [];
     const ours = valueAt(wanted, path) ?? valueAt(DEFAULTS, path);
     const has = (item: unknown): boolean => [ours].flat().some((each) => canonical(each) === canonical(item));
-    const withPort = path[0] === "controlPlaneEndpoint" && !/:\d+$/.test(String(value)) ? `${String(value)}:6443` : value;
+    const withPort =
+      path[0] === "controlPlaneEndpoint" && !/:\d+$/.test(String(value)) ? `${String(value)}:6443` : value;
     // Arguments may hold secrets.
-    const missing = [withPort].flat().filter((item) => !has(item)).map((item) => (isTree(item) ? item.name : item));
+    const missing = [withPort]
+      .flat()
+      .filter((item) => !has(item))
+      .map((item) => (isTree(item) ? item.name : item));
     return missing.length === 0 ? [] : `${formatPath(path)} has ${missing.join(", ")}`;
   });
 }

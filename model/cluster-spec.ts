@@ -51,7 +51,18 @@ const FIXED: Record<string, string> = {
     [
       ...["cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "dnsDomain", "endpoint"],
       ...["kubeadm.init", "kubelet.cgroupDriver", "kubelet.clusterDomain", "kubeProxy.clusterCIDR"],
-      ...["imageRepository", "certificatesDir", "encryptionAlgorithm", "caCertificateValidityPeriod", "etcd.external", "etcd.local.dataDir", "etcd.local.serverCertSANs", "etcd.local.peerCertSANs", "dns.disabled", "proxy.disabled"].map((field) => `kubeadm.cluster.${field}`),
+      ...[
+        "imageRepository",
+        "certificatesDir",
+        "encryptionAlgorithm",
+        "caCertificateValidityPeriod",
+        "etcd.external",
+        "etcd.local.dataDir",
+        "etcd.local.serverCertSANs",
+        "etcd.local.peerCertSANs",
+        "dns.disabled",
+        "proxy.disabled",
+      ].map((field) => `kubeadm.cluster.${field}`),
     ].map((field) => [field, `kubernetes.${field}`]),
   ),
 };
@@ -77,17 +88,31 @@ export function refusedSpecChanges(before: ClusterSpec, after: ClusterSpec): str
 }
 
 /** Of the settings that are rolled out, by what must restart for them. */
-export function settingsDigests({ kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog }: ClusterSpec): Record<"controlPlane" | "kubelet" | "kubeProxy", string> {
+export function settingsDigests({
+  kubeadm,
+  kubelet,
+  kubeProxy,
+  encryptSecrets,
+  auditLog,
+}: ClusterSpec): Record<"controlPlane" | "kubelet" | "kubeProxy", string> {
   const patches = Object.entries(kubeadm.patches ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
   const isForKubelet = ([name]: [string, unknown]): boolean => name.startsWith("kubelet");
   return {
-    controlPlane: shortDigest([kubeadm.cluster, patches.filter((patch) => !isForKubelet(patch)), encryptSecrets, auditLog]),
+    controlPlane: shortDigest([
+      kubeadm.cluster,
+      patches.filter((patch) => !isForKubelet(patch)),
+      encryptSecrets,
+      auditLog,
+    ]),
     kubelet: shortDigest([kubelet, patches.filter(isForKubelet)]),
     kubeProxy: shortDigest([kubeProxy]),
   };
 }
 
-export function rolledChanges(before: ClusterSpec, after: ClusterSpec): ("version" | keyof ReturnType<typeof settingsDigests>)[] {
+export function rolledChanges(
+  before: ClusterSpec,
+  after: ClusterSpec,
+): ("version" | keyof ReturnType<typeof settingsDigests>)[] {
   const [old, now] = [before, after].map((spec) => ({ version: spec.version, ...settingsDigests(spec) }));
   return (["version", "controlPlane", "kubelet", "kubeProxy"] as const).filter((part) => old?.[part] !== now?.[part]);
 }

@@ -23,14 +23,10 @@ export function planDrain(pods: Pod[], policy: DrainPolicy): DrainPlan {
     if (["Succeeded", "Failed"].includes(pod.status?.phase ?? "") || pod.metadata.deletionTimestamp !== undefined)
       continue;
     if (!policy.deleteUnmanagedPods && controllerOf(pod) === undefined) {
-      blockers.push(
-        `${podName(pod)} has no controller to make it again. Delete it, or set drain.deleteUnmanagedPods.`,
-      );
+      blockers.push(`${podName(pod)} has no controller to make it again. Delete it, or set drain.deleteUnmanagedPods.`);
     }
     if (!policy.deleteEmptyDirData && pod.spec.volumes?.some((volume) => volume.emptyDir !== undefined)) {
-      blockers.push(
-        `${podName(pod)} would lose its emptyDir data. Move it, or set drain.deleteEmptyDirData.`,
-      );
+      blockers.push(`${podName(pod)} would lose its emptyDir data. Move it, or set drain.deleteEmptyDirData.`);
     }
   }
   return { evict, blockers };

@@ -15,7 +15,8 @@ function shortfall(voters: EtcdMember[], up: EtcdMember[]): string | undefined {
   const quorum = Math.floor(voters.length / 2) + 1;
   if (up.length >= quorum) return undefined;
   const down = voters.filter((member) => !member.healthy).map((member) => member.name || member.address);
-  const advice = down.length > 0 ? ` Bring back or remove ${down.join(", ")} first, or use \`kubestead etcd restore\`.` : "";
+  const advice =
+    down.length > 0 ? ` Bring back or remove ${down.join(", ")} first, or use \`kubestead etcd restore\`.` : "";
   return `etcd would have ${up.length} of ${voters.length} members running, and needs ${quorum}.${advice}`;
 }
 

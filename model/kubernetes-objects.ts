@@ -28,8 +28,11 @@ interface Condition {
 export interface Node {
   metadata: Metadata;
   spec: { unschedulable?: boolean; providerID?: string; taints?: Taint[] };
-  status?: { conditions?: Condition[]; addresses?: { address: string }[];
- nodeInfo?: { machineID?: string; bootID?: string; kubeletVersion?: string } };
+  status?: {
+    conditions?: Condition[];
+    addresses?: { address: string }[];
+    nodeInfo?: { machineID?: string; bootID?: string; kubeletVersion?: string };
+  };
 }
 
 interface ContainerStatus {

@@ -72,7 +72,11 @@ function canTake(node: StorageNode, volume: Volume): boolean {
 }
 
 /** Whether a node's replicas must be moved before it goes down, and what makes that or the drain impossible. */
-export function planStorage(storage: Storage, name: string, eviction: Eviction): { evicts: boolean; refusals: string[] } {
+export function planStorage(
+  storage: Storage,
+  name: string,
+  eviction: Eviction,
+): { evicts: boolean; refusals: string[] } {
   const { nodes, volumes, replicas, attachments, settings } = storage;
   const others = nodes.filter((node) => node.metadata.name !== name);
   const holders = (volume: Volume, onlyHealthy: boolean): (string | undefined)[] =>
@@ -83,7 +87,9 @@ export function planStorage(storage: Storage, name: string, eviction: Eviction):
   const here = volumes.filter((volume) => holders(volume, false).includes(name));
   const lastHere = here.filter((volume) => {
     const healthy = holders(volume, true);
-    return healthy.includes(name) && !others.some((node) => holds(node, "Ready") && healthy.includes(node.metadata.name));
+    return (
+      healthy.includes(name) && !others.some((node) => holds(node, "Ready") && healthy.includes(node.metadata.name))
+    );
   });
   // Under that policy Longhorn itself evicts on a cordon.
   const byPolicy = settings["node-drain-policy"] === "block-for-eviction";
@@ -102,7 +108,9 @@ export function planStorage(storage: Storage, name: string, eviction: Eviction):
   );
   const byHand = attachments
     .filter(({ spec }) =>
-      Object.values(spec.attachmentTickets ?? {}).some(({ type, nodeID }) => type === "longhorn-api" && nodeID === name),
+      Object.values(spec.attachmentTickets ?? {}).some(
+        ({ type, nodeID }) => type === "longhorn-api" && nodeID === name,
+      ),
     )
     .map(({ spec }) => `Volume ${spec.volume} was attached by hand, and no drain moves it. Detach it.`);
   return { evicts, refusals: [...byHand, ...stuck] };

@@ -48,4 +48,5 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
   return groups;
 }
 
-export const shortDigest = (value: unknown): string => createHash("sha256").update(canonical(value)).digest("hex").slice(0, 16);
+export const shortDigest = (value: unknown): string =>
+  createHash("sha256").update(canonical(value)).digest("hex").slice(0, 16);

@@ -16,11 +16,16 @@ function* secretsBelow(wrapped: z.core.$ZodType | undefined, value: unknown, pat
     const looksSecret = redact(value) !== value || (schema === undefined && /(password|token|secret-?key)$/i.test(key));
     if (value !== "" && (isSecret || looksSecret)) yield formatPath(path);
   } else if (Array.isArray(value)) {
-    for (const [index, item] of value.entries()) yield* secretsBelow(schema instanceof z.ZodArray ? schema.element : undefined, item, [...path, index]);
+    for (const [index, item] of value.entries())
+      yield* secretsBelow(schema instanceof z.ZodArray ? schema.element : undefined, item, [...path, index]);
   } else if (isTree(value) && !("secure" in value)) {
-    const inner = schema instanceof z.ZodRecord && !(schema.valueType instanceof z.ZodUnknown) ? schema.valueType : undefined;
+    const inner =
+      schema instanceof z.ZodRecord && !(schema.valueType instanceof z.ZodUnknown) ? schema.valueType : undefined;
     for (const [key, item] of Object.entries(value))
-      yield* secretsBelow(schema instanceof z.ZodObject ? (schema.shape[key] as z.core.$ZodType) : inner, item, [...path, key]);
+      yield* secretsBelow(schema instanceof z.ZodObject ? (schema.shape[key] as z.core.$ZodType) : inner, item, [
+        ...path,
+        key,
+      ]);
   }
 }
 
@@ -28,20 +33,45 @@ function* secretsBelow(wrapped: z.core.$ZodType | undefined, value: unknown, pat
 export const plainSecretsIn = (written: unknown): string[] => [...secretsBelow(clusterSchema, written, [])];
 
 /** The servers other than its mirror that an offline stack's `up` would call. */
-export function offlineReaches({ offline, sources, libvirt, pools, addons }: ClusterConfig): { setting: string; host: string }[] {
+export function offlineReaches({
+  offline,
+  sources,
+  libvirt,
+  pools,
+  addons,
+}: ClusterConfig): { setting: string; host: string }[] {
   if (offline === undefined) return [];
   const served = servedBy(offline);
-  const each = (setting: string, places: (string | undefined)[]): [string, string | undefined][] => places.map((place) => [setting, place]);
+  const each = (setting: string, places: (string | undefined)[]): [string, string | undefined][] =>
+    places.map((place) => [setting, place]);
   const registries = Object.values(sources.registries);
   const places = [
-    ...each("sources.kubernetes or cniPlugins", served.includes("files") ? [] : [sources.kubernetes, sources.cniPlugins]),
+    ...each(
+      "sources.kubernetes or cniPlugins",
+      served.includes("files") ? [] : [sources.kubernetes, sources.cniPlugins],
+    ),
     ...each("sources.apt", served.includes("apt") ? [] : sources.apt.map(({ url }) => url)),
-    ...each("sources.registries", served.includes("registry") || offline.registry ? [] : registries.length > 0 ? registries : ["https://registry.k8s.io"]),
+    ...each(
+      "sources.registries",
+      served.includes("registry") || offline.registry
+        ? []
+        : registries.length > 0
+          ? registries
+          : ["https://registry.k8s.io"],
+    ),
     ...each("sources.ntp", served.includes("ntp") ? [] : sources.ntp.map((host) => `ntp://${host}`)),
     ...each("sources.dns", served.includes("dns") ? [] : sources.dns.map((host) => `dns://${host}`)),
     ...each("offline.registry", [offline.registry?.url]),
-    ...each("the VMs' image", libvirt && !offline.vmImage ? [libvirt.image, ...Object.values(pools).map(({ image }) => image)] : []),
-    ...each("addons.charts", Object.values(addons?.charts ?? {}).flatMap(({ chart, repository }) => [chart, repository])),
+    ...each(
+      "the VMs' image",
+      libvirt && !offline.vmImage ? [libvirt.image, ...Object.values(pools).map(({ image }) => image)] : [],
+    ),
+    ...each(
+      "addons.charts",
+      Object.values(addons?.charts ?? {}).flatMap(({ chart, repository }) => [chart, repository]),
+    ),
   ];
-  return places.flatMap(([setting, place = ""]) => (URL.canParse(place) && new URL(place).hostname ? { setting, host: new URL(place).hostname } : []));
+  return places.flatMap(([setting, place = ""]) =>
+    URL.canParse(place) && new URL(place).hostname ? { setting, host: new URL(place).hostname } : [],
+  );
 }

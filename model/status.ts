@@ -27,17 +27,26 @@ export interface Status {
 }
 
 /** `matched` has the Node of each host that the stack knows, by the host's name. */
-export function driftOf({ config, nodes: planned }: Layout, matched: Map<string, Node | undefined>, nodes: Node[]): string[] {
+export function driftOf(
+  { config, nodes: planned }: Layout,
+  matched: Map<string, Node | undefined>,
+  nodes: Node[],
+): string[] {
   const wanted = planned.filter(({ role }) => role !== "none");
   const version = config.k3s?.version ?? (config.kubernetes && `v${config.kubernetes.version}`);
   const ofWanted = wanted.flatMap(({ name, labels, taints }) => {
     const node = matched.get(name) ?? nodes.find(({ metadata }) => metadata.name === name);
     if (node === undefined) return `${name} is in the file, but not in the cluster`;
     const running = node.status?.nodeInfo?.kubeletVersion;
-    const lacks = ({ key, effect }: (typeof taints)[number]): boolean => !node.spec.taints?.some((each) => each.key === key && each.effect === effect);
+    const lacks = ({ key, effect }: (typeof taints)[number]): boolean =>
+      !node.spec.taints?.some((each) => each.key === key && each.effect === effect);
     return [
-      ...(version === undefined || version === running ? [] : [`${name} runs ${running ?? "no kubelet"}, and the file says ${version}`]),
-      ...Object.entries(labels).filter(([key, value]) => node.metadata.labels?.[key] !== value).map(([key, value]) => `${name} lacks the label ${key}=${value}`),
+      ...(version === undefined || version === running
+        ? []
+        : [`${name} runs ${running ?? "no kubelet"}, and the file says ${version}`]),
+      ...Object.entries(labels)
+        .filter(([key, value]) => node.metadata.labels?.[key] !== value)
+        .map(([key, value]) => `${name} lacks the label ${key}=${value}`),
       ...taints.filter(lacks).map(({ key }) => `${name} lacks the taint ${key}`),
     ];
   });

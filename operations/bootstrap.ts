@@ -23,7 +23,9 @@ async function requireAgreement(cluster: ClusterAccess, spec: ClusterSpec): Prom
     ...unlisted.map(({ name }) => `${name} is a control plane`),
   ];
   if (problems.length > 0)
-    throw new UserError(`The cluster was not adopted, because the stack file does not say that:\n${bulleted(problems)}`);
+    throw new UserError(
+      `The cluster was not adopted, because the stack file does not say that:\n${bulleted(problems)}`,
+    );
 }
 
 /** Runs `kubeadm init` on one control plane, unless any has a cluster already. */

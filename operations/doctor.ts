@@ -19,18 +19,31 @@ import { survey } from "./survey";
 /** It throws what is wrong, and how to fix it. */
 export type Check = () => unknown;
 
-function hostChecks({ config, nodes, mtu }: Extract<Layout, { backend: "hosts" }>, deployment?: Deployment): Record<string, Check> {
+function hostChecks(
+  { config, nodes, mtu }: Extract<Layout, { backend: "hosts" }>,
+  deployment?: Deployment,
+): Record<string, Check> {
   const trust = new Map(deployment?.machines.map((each) => [each.name, each.trust]));
   const members = nodes.filter(({ role }) => role !== "none");
   const hosts = Object.fromEntries(
-    members.map(({ name, address, ssh, role }) => [name, { name, address, ssh: withKeys(ssh, trust.get(name)), controlPlane: isControlPlane(role) }]),
+    members.map(({ name, address, ssh, role }) => [
+      name,
+      { name, address, ssh: withKeys(ssh, trust.get(name)), controlPlane: isControlPlane(role) },
+    ]),
   );
   const { name: clusterName, kubernetes, k3s, microk8s, existing } = config;
   const plan = kubernetes && planCluster({ clusterName, kubernetes, mtu: mtu.network ?? undefined }, members);
   const distribution = k3s ? "k3s" : microk8s && "microk8s";
-  const kubeconfig = existing && { text: existing.kubeconfig, file: existing.kubeconfigFile, context: existing.context };
+  const kubeconfig = existing && {
+    text: existing.kubeconfig,
+    file: existing.kubeconfigFile,
+    context: existing.context,
+  };
   return {
-    "the hosts": () => (plan ? inspectFleet(deployment?.cluster.id ?? "", { hosts, requirements: plan.requirements }) : survey({ hosts, distribution })),
+    "the hosts": () =>
+      plan
+        ? inspectFleet(deployment?.cluster.id ?? "", { hosts, requirements: plan.requirements })
+        : survey({ hosts, distribution }),
     ...(kubeconfig && { "the cluster's API": async () => (await openKubeconfig(kubeconfig, 0)).list("/api/v1/nodes") }),
   };
 }
@@ -45,24 +58,40 @@ function libvirtChecks({ nodes, libvirt }: Extract<Layout, { backend: "libvirt" 
 
 function cloudChecks(layout: Layout): Record<string, Check> {
   const { openstack, magnum, openshift } = layout.config;
-  const session = (): Promise<Session> => Session.of({ name: (openstack ?? magnum ?? openshift)?.cloud, region: (openstack ?? magnum)?.region });
+  const session = (): Promise<Session> =>
+    Session.of({ name: (openstack ?? magnum ?? openshift)?.cloud, region: (openstack ?? magnum)?.region });
   const servers = layout.backend === "openstack" ? layout.nodes : [];
-  const flavors = [...servers, ...Object.values(magnum?.nodeGroups ?? {}), ...(openshift ? [openshift.controlPlane, openshift.workers] : [])];
-  const inNova = (find: (nova: Nova) => Promise<unknown>) => async (): Promise<unknown> => find(new Nova(await session()));
+  const flavors = [
+    ...servers,
+    ...Object.values(magnum?.nodeGroups ?? {}),
+    ...(openshift ? [openshift.controlPlane, openshift.workers] : []),
+  ];
+  const inNova = (find: (nova: Nova) => Promise<unknown>) => async (): Promise<unknown> =>
+    find(new Nova(await session()));
   return {
     "the cloud's credentials": async () => (await session()).projectId(),
-    ...Object.fromEntries(flavors.flatMap(({ flavor }) => (flavor ? [[`the flavor ${flavor}`, inNova((nova) => nova.flavor(flavor))]] : []))),
+    ...Object.fromEntries(
+      flavors.flatMap(({ flavor }) =>
+        flavor ? [[`the flavor ${flavor}`, inNova((nova) => nova.flavor(flavor))]] : [],
+      ),
+    ),
     ...Object.fromEntries(servers.map(({ image }) => [`the image ${image}`, inNova((nova) => nova.imageId(image))])),
   };
 }
 
 export function targetChecks(layout: Layout, deployment?: Deployment): Record<string, Check> {
   const [{ offline }, needs] = [layout.config, needsOf(layout.config)];
-  const checks = layout.backend === "hosts" ? hostChecks(layout, deployment) : layout.backend === "libvirt" ? libvirtChecks(layout) : cloudChecks(layout);
+  const checks =
+    layout.backend === "hosts"
+      ? hostChecks(layout, deployment)
+      : layout.backend === "libvirt"
+        ? libvirtChecks(layout)
+        : cloudChecks(layout);
   if (offline === undefined || needs === undefined) return checks;
   const bundle = async (): Promise<void> => {
     const missing = missingFrom((await Bundle.open(offline)).manifest, needs);
-    if (missing.length > 0) throw new UserError(`Make it again with \`kubestead bundle create\`. It lacks:\n${bulleted(missing)}`);
+    if (missing.length > 0)
+      throw new UserError(`Make it again with \`kubestead bundle create\`. It lacks:\n${bulleted(missing)}`);
   };
   return { "the bundle": bundle, ...checks };
 }

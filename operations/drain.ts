@@ -41,7 +41,12 @@ async function evict(api: KubernetesApi, pod: Pod): Promise<string> {
 }
 
 /** Refuses if any of them may not be evicted. */
-export async function podsToEvict(api: KubernetesApi, name: string, policy: DrainPolicy, labelSelector = ""): Promise<Pod[]> {
+export async function podsToEvict(
+  api: KubernetesApi,
+  name: string,
+  policy: DrainPolicy,
+  labelSelector = "",
+): Promise<Pod[]> {
   const pods = await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}`, labelSelector });
   const { evict, blockers } = planDrain(pods, policy);
   if (blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(blockers)}`);

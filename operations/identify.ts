@@ -17,9 +17,13 @@ export async function identify(
 ): Promise<{ identified: IdentifiedNode[]; controlPlanes: number }> {
   const nodes = await api.list<Node>("/api/v1/nodes");
   const pairs = machines.map((machine) => ({ machine, node: nodeOf(machine, nodes) }));
-  const strangers = pairs.filter(({ node }) => node === undefined).map(({ machine }) => `${machine.name} (${machine.address})`);
+  const strangers = pairs
+    .filter(({ node }) => node === undefined)
+    .map(({ machine }) => `${machine.name} (${machine.address})`);
   if (strangers.length > 0 && !skipsStrangers)
-    throw new UserError(`No node of the cluster has the name or address of:\n${bulleted(strangers)}\nNothing was changed.`);
+    throw new UserError(
+      `No node of the cluster has the name or address of:\n${bulleted(strangers)}\nNothing was changed.`,
+    );
   const identified = pairs.flatMap(({ machine, node }) =>
     node ? [{ machine, node, name: node.metadata.name, controlPlane: isControlPlaneNode(node) }] : [],
   );

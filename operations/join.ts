@@ -124,7 +124,8 @@ async function clearAbandonedJoins(link: ClusterLink, joining: string): Promise<
 async function clearReplacedMembers(link: ClusterLink): Promise<void> {
   const members = (await etcdMembers(link)) ?? [];
   const wanted = Object.values(link.access.controlPlanes).map((machine) => findMember(members, machine));
-  for (const member of members.filter((each) => !each.healthy && !wanted.includes(each))) await removeEtcdMember(link, member);
+  for (const member of members.filter((each) => !each.healthy && !wanted.includes(each)))
+    await removeEtcdMember(link, member);
 }
 
 /** Makes the machine a node. One that is a node already is adopted; what an earlier try left is cleared first. */
@@ -141,7 +142,8 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
       );
       return report(name, "is in the cluster");
     }
-    if (state.isAdopted) throw new UserError(`${name}: the cluster has no node of that name. Give the host its node's name.`);
+    if (state.isAdopted)
+      throw new UserError(`${name}: the cluster has no node of that name. Give the host its node's name.`);
     if (isReady(node) && node?.status?.nodeInfo?.machineID !== machine.trust.machineId && !joiner.isReplacement) {
       throw new UserError(
         `${name}: another machine is a Ready node of that name. Choose another name, or remove that node first.`,
@@ -159,5 +161,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     await runKubeadmJoin(link, spec, joiner);
     if (controlPlane) await waitForHealthyEtcd(link, name);
   };
-  await (controlPlane ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt) : holdingLease(link, name, attempt));
+  await (controlPlane
+    ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt)
+    : holdingLease(link, name, attempt));
 }

@@ -32,7 +32,11 @@ export const isForgotten = (name: string): boolean => (process.env[FORGET] ?? ""
 export const howToForget = (name: string): string => `If it is gone for good, run again with ${FORGET}=${name}.`;
 
 /** A host that is only rebooting would be taken for dead, and come back unreset. So it is given a while. */
-export async function askLeaver<State>(name: string, isPatient: boolean, ask: () => Promise<State | Error>): Promise<State | Error> {
+export async function askLeaver<State>(
+  name: string,
+  isPatient: boolean,
+  ask: () => Promise<State | Error>,
+): Promise<State | Error> {
   if (isForgotten(name)) return new Error("it was forgotten.");
   const deadline = Date.now() + (isPatient ? REBOOT_SECONDS * 1000 : 0);
   for (;;) {
@@ -43,7 +47,12 @@ export async function askLeaver<State>(name: string, isPatient: boolean, ask: ()
 }
 
 /** A host that cannot be reached may only be cut off from us. Its Node must be seen to fail too. */
-export async function awaitSignsOfDeath(link: ClusterLink, name: string, silence: Error, nodeName = name): Promise<void> {
+export async function awaitSignsOfDeath(
+  link: ClusterLink,
+  name: string,
+  silence: Error,
+  nodeName = name,
+): Promise<void> {
   if (isForgotten(name)) return;
   await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
     isReady(await link.api.find<Node>(nodePath(nodeName)))

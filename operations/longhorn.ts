@@ -44,7 +44,12 @@ export async function needsEviction(api: KubernetesApi, name: string, eviction: 
 }
 
 /** Both flags go in one patch, or the webhook refuses. It also refuses for a moment while disks are being synced. */
-function setScheduling(api: KubernetesApi, node: longhorn.StorageNode, spec: object, before: string | null): Promise<void> {
+function setScheduling(
+  api: KubernetesApi,
+  node: longhorn.StorageNode,
+  spec: object,
+  before: string | null,
+): Promise<void> {
   const patch = { metadata: { annotations: { [BEFORE]: before } }, spec };
   return waitFor(node.metadata.name, "Longhorn to take the change", 120, () =>
     api.patch(pathOf(node), patch).then(
@@ -58,7 +63,8 @@ export async function evictReplicas(api: KubernetesApi, name: string, seconds: n
   const node = await findNode(api, name);
   if (node === undefined) return;
   const { allowScheduling = false, evictionRequested = false } = node.spec;
-  const before = node.metadata.annotations?.[BEFORE] ?? JSON.stringify({ version: 1, allowScheduling, evictionRequested });
+  const before =
+    node.metadata.annotations?.[BEFORE] ?? JSON.stringify({ version: 1, allowScheduling, evictionRequested });
   report(name, "moving its Longhorn replicas away");
   await setScheduling(api, node, { allowScheduling: false, evictionRequested: true }, before);
   const isEmpty = async (): Promise<string | undefined> => {

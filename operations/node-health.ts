@@ -4,7 +4,14 @@ import type { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { waitFor } from "../clients/progress";
 import { staysWithNode } from "../model/drain";
 import { messageOf } from "../model/errors";
-import { isReady, type Node, type Pod, podName, whyNodeIsNotReady, whyPodIsNotReady } from "../model/kubernetes-objects";
+import {
+  isReady,
+  type Node,
+  type Pod,
+  podName,
+  whyNodeIsNotReady,
+  whyPodIsNotReady,
+} from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { whyEtcdAils } from "./etcd-members";
 
@@ -30,7 +37,11 @@ export interface Return {
 }
 
 /** Waits until a node that was taken out does its work again. The API itself may be away meanwhile. */
-export function awaitHealth(link: ClusterLink, { name, machine, controlPlane, sign, excused }: Return, seconds: number): Promise<void> {
+export function awaitHealth(
+  link: ClusterLink,
+  { name, machine, controlPlane, sign, excused }: Return,
+  seconds: number,
+): Promise<void> {
   const obstacle = async (): Promise<string | undefined> => {
     const node = await link.api.find<Node>(nodePath(name));
     const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};

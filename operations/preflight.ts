@@ -41,7 +41,10 @@ async function inspect(
 }
 
 /** A pinned key comes first, then the one seen before. Only a new system or a new bastion is trusted afresh. */
-export function expectedAccess({ name, ssh, identity }: Machine, before: { hosts: Record<string, Machine>; trust: Record<string, Trust> } | undefined): SshAccess {
+export function expectedAccess(
+  { name, ssh, identity }: Machine,
+  before: { hosts: Record<string, Machine>; trust: Record<string, Trust> } | undefined,
+): SshAccess {
   const hostKey =
     ssh.hostKey ?? (before?.hosts[name]?.identity === identity ? before?.trust[name]?.hostKey : undefined);
   if (ssh.bastion === undefined) return { ...ssh, hostKey };
@@ -79,7 +82,11 @@ const isJoined = ({ facts: { membership } }: Candidate, clusterId: string): bool
   membership?.cluster === clusterId && membership.stage === "joined";
 
 /** Checks the hosts that are new or changed, so that one which is switched off holds up no other. */
-export async function inspectFleet(clusterId: string, fleet: Fleet, before?: CheckedFleet): Promise<Record<string, Trust>> {
+export async function inspectFleet(
+  clusterId: string,
+  fleet: Fleet,
+  before?: CheckedFleet,
+): Promise<Record<string, Trust>> {
   const { requirements } = fleet;
   const sameRequirements = canonical(before?.requirements) === canonical(requirements);
   const due = Object.values(fleet.hosts).filter(

@@ -116,15 +116,11 @@ async function attempt(change: MachineChange, upkeep: NodeUpkeep): Promise<Known
     return "no API server answers, so it cannot be drained";
   }
   const { link } = cluster;
-  return holdingLease(
-    link,
-    change.name,
-    async () => {
-      const isOut = (await recordedOutages(link.api)).includes(change.name);
-      const obstacle = await whyNotNow(link, { ...upkeep, name: change.name });
-      return obstacle ?? (isOut ? undefined : await whyStorageAils(link.api)) ?? cycle(link, change, upkeep);
-    },
-  );
+  return holdingLease(link, change.name, async () => {
+    const isOut = (await recordedOutages(link.api)).includes(change.name);
+    const obstacle = await whyNotNow(link, { ...upkeep, name: change.name });
+    return obstacle ?? (isOut ? undefined : await whyStorageAils(link.api)) ?? cycle(link, change, upkeep);
+  });
 }
 
 /** Restarts or rebuilds a node's machine in its turn: drained first, and Ready again before the next one goes. */

@@ -34,8 +34,15 @@ export interface Roll<Each extends RollNode> extends Omit<Vacating, "drain"> {
 }
 
 /** Another member of etcd may have failed since a control plane's turn began. */
-export async function awaitSpareVote(link: ClusterLink, { name, controlPlane }: RollNode, seconds: number): Promise<void> {
-  if (controlPlane) await waitFor(name, "etcd to do without it", seconds, () => whyNotNow(link, { name, controlPlane, maxUnavailable: 1 }));
+export async function awaitSpareVote(
+  link: ClusterLink,
+  { name, controlPlane }: RollNode,
+  seconds: number,
+): Promise<void> {
+  if (controlPlane)
+    await waitFor(name, "etcd to do without it", seconds, () =>
+      whyNotNow(link, { name, controlPlane, maxUnavailable: 1 }),
+    );
 }
 
 async function cycle<Each extends RollNode>(
@@ -46,7 +53,13 @@ async function cycle<Each extends RollNode>(
 ): Promise<void> {
   const [{ api }, { name, controlPlane }, { drain, timeoutSeconds }] = [link, node, roll.rules];
   const awaitVolumes = (): Promise<void> =>
-    waitFor(name, "Longhorn's volumes to be healthy", drain.storageTimeoutSeconds ?? STORAGE_SECONDS, () => whyStorageAils(api), 2);
+    waitFor(
+      name,
+      "Longhorn's volumes to be healthy",
+      drain.storageTimeoutSeconds ?? STORAGE_SECONDS,
+      () => whyStorageAils(api),
+      2,
+    );
 
   const isResumed = (await recordedOutages(api)).includes(name);
   if (!isResumed) await awaitVolumes();
@@ -54,10 +67,12 @@ async function cycle<Each extends RollNode>(
   const excused = isResumed ? [] : (await ailingResidents(api, name)).map(podName);
   await beginOutage(api, name);
   if (roll.needsDrain?.(node) ?? true) {
-    await vacate(api, name, { drain, eviction: roll.eviction, podSelector: roll.podSelector }).catch(async (error: unknown) => {
-      if (!isResumed) await endOutage(api, name);
-      throw error;
-    });
+    await vacate(api, name, { drain, eviction: roll.eviction, podSelector: roll.podSelector }).catch(
+      async (error: unknown) => {
+        if (!isResumed) await endOutage(api, name);
+        throw error;
+      },
+    );
     note("drained and cordoned, with its change unfinished");
   } else note("in service, with its change unfinished");
 
@@ -82,7 +97,9 @@ function stoppedRoll(title: string, errors: unknown[], states: Map<string, strin
     return `${names.slice(0, 20).join(", ")}${names.length > 20 ? ` and ${names.length - 20} more` : ""}: ${state}`;
   });
   const advice = "Once the cause is fixed, `pulumi up` goes on from here.";
-  return new UserError(`${title} stopped. ${errors.map(messageOf).join("\n")}\nThe nodes now:\n${bulleted(lines)}\n${advice}`);
+  return new UserError(
+    `${title} stopped. ${errors.map(messageOf).join("\n")}\nThe nodes now:\n${bulleted(lines)}\n${advice}`,
+  );
 }
 
 /** Those that a killed run left out go first, then control planes singly, then workers. The first failure stops it. */
@@ -96,7 +113,11 @@ export async function rollNodes<Each extends RollNode>(
   const due = nodes.filter((node) => isDue(node) || out.includes(node.name));
   if (due.length === 0) return;
   const stateOf = (node: Each): string =>
-    out.includes(node.name) ? "left out by an earlier run" : due.includes(node) ? "not changed, and in service" : "had nothing to do";
+    out.includes(node.name)
+      ? "left out by an earlier run"
+      : due.includes(node)
+        ? "not changed, and in service"
+        : "had nothing to do";
   const states = new Map(nodes.map((node) => [node.name, stateOf(node)]));
   const errors: unknown[] = [];
   const rank = (node: Each): string => (out.includes(node.name) ? "out" : node.controlPlane ? "control" : "worker");
@@ -111,7 +132,9 @@ export async function rollNodes<Each extends RollNode>(
       const inTurn = async (node: Each): Promise<void> => {
         const disruption = { ...node, maxUnavailable: roll.rules.maxUnavailable };
         const awaitTurn = (): Promise<void> =>
-          waitFor(node.name, "its turn", roll.rules.timeoutSeconds, async () => (errors.length > 0 ? undefined : whyNotNow(link, disruption)));
+          waitFor(node.name, "its turn", roll.rules.timeoutSeconds, async () =>
+            errors.length > 0 ? undefined : whyNotNow(link, disruption),
+          );
         // Outside the gate first, since the node in the way may need it to come back.
         await awaitTurn();
         await disrupting(link, disruption, async () => {
@@ -119,7 +142,11 @@ export async function rollNodes<Each extends RollNode>(
           if (errors.length === 0) await cycle(link, roll, node, (state) => states.set(node.name, state));
         });
       };
-      await forAll(groups.get(group) ?? [], (node) => inTurn(node).catch((error) => errors.push(error)), maxUnavailable);
+      await forAll(
+        groups.get(group) ?? [],
+        (node) => inTurn(node).catch((error) => errors.push(error)),
+        maxUnavailable,
+      );
     }
   });
   if (errors.length > 0) throw stoppedRoll(roll.title, errors, states);

@@ -34,7 +34,11 @@ export function onReachableControlPlanes(cluster: ClusterAccess, doing: string, 
 }
 
 export async function beginService(cluster: ClusterAccess): Promise<void> {
-  await onReachableControlPlanes(cluster, "marking the cluster as in service", sh`install -D -m 644 /dev/null ${HOST_PATHS.inService}`);
+  await onReachableControlPlanes(
+    cluster,
+    "marking the cluster as in service",
+    sh`install -D -m 644 /dev/null ${HOST_PATHS.inService}`,
+  );
 }
 
 /** Recorded on the hosts too, for a destroy that is killed and run again. */

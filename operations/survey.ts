@@ -31,7 +31,8 @@ export async function survey(
     const host = new Host(name, expectedAccess(machine, before));
     const found = keyedLines(await host.run("inspecting it", FACTS));
     const other = found("has").find((each) => each !== distribution);
-    if (distribution && other) throw new UserError(`${name}: it has ${other}, beside which ${distribution} cannot run.`);
+    if (distribution && other)
+      throw new UserError(`${name}: it has ${other}, beside which ${distribution} cannot run.`);
     if (distribution && !found("address").includes(address))
       throw new UserError(`${name}: ${address} is not one of its addresses (${found("address").join(", ")}).`);
     const { hostKey, bastion } = await host.connect();

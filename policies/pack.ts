@@ -1,4 +1,9 @@
-import { type PolicyConfigSchema, PolicyPack, type ResourceValidationPolicy, type StackValidationPolicy } from "@pulumi/policy";
+import {
+  type PolicyConfigSchema,
+  PolicyPack,
+  type ResourceValidationPolicy,
+  type StackValidationPolicy,
+} from "@pulumi/policy";
 import type { Tree } from "../model/objects";
 import { redact } from "../model/redact";
 import { POLICY_LINE } from "../model/report/policy-line";
@@ -13,10 +18,20 @@ const isDevelopment = !isProduction && (words.includes("dev") || words.includes(
 
 const number: Schema = { type: "number" };
 const texts: Schema = { type: "array", items: { type: "string" } };
-const flavor: Schema = { type: "object", properties: { cpus: number, memoryGib: number }, required: ["cpus", "memoryGib"] };
+const flavor: Schema = {
+  type: "object",
+  properties: { cpus: number, memoryGib: number },
+  required: ["cpus", "memoryGib"],
+};
 const SCHEMAS: Record<keyof Settings, Schema> = {
   ...{ least: { ...number, default: isProduction ? 3 : 1 }, maxMtu: number, maxCpus: number, maxMemoryGib: number },
-  ...{ reserved: texts, insideDomains: texts, requirePinned: { type: "boolean" }, controlPlane: flavor, worker: flavor },
+  ...{
+    reserved: texts,
+    insideDomains: texts,
+    requirePinned: { type: "boolean" },
+    controlPlane: flavor,
+    worker: flavor,
+  },
   flavors: { type: "object", additionalProperties: flavor },
 };
 
@@ -36,7 +51,12 @@ function known(value: unknown): unknown {
 /** A stack's policy is given outputs, of which a preview has few. So the inputs are kept as they pass. */
 const inputs = new Map<string, Judged>();
 
-function report({ name, fix }: Rule, problems: Iterable<string>, violate: (message: string) => void, subject = ""): void {
+function report(
+  { name, fix }: Rule,
+  problems: Iterable<string>,
+  violate: (message: string) => void,
+  subject = "",
+): void {
   for (const problem of new Set(problems)) {
     const message = redact(`${problem} ${fix}`);
     violate(message);
@@ -58,11 +78,16 @@ function policyOf(rule: Rule): ResourceValidationPolicy | StackValidationPolicy 
   }
   const validateStack: StackValidationPolicy["validateStack"] = (args, violate) => {
     const resources = args.resources.map(({ urn, type, name, props }) =>
-      type === "kubestead:index:Cluster" || !inputs.has(urn) ? new Judged(type, name, known(props) as Tree) : (inputs.get(urn) as Judged),
+      type === "kubestead:index:Cluster" || !inputs.has(urn)
+        ? new Judged(type, name, known(props) as Tree)
+        : (inputs.get(urn) as Judged),
     );
     report(rule, rule.all?.(resources, args.getConfig()) ?? [], violate);
   };
   return { ...policy, validateStack };
 }
 
-new PolicyPack("kubestead", { enforcementLevel: isDevelopment ? "advisory" : "mandatory", policies: RULES.map(policyOf) });
+new PolicyPack("kubestead", {
+  enforcementLevel: isDevelopment ? "advisory" : "mandatory",
+  policies: RULES.map(policyOf),
+});

@@ -59,4 +59,5 @@ export interface Rule {
   all?(resources: Judged[], settings: Settings): Iterable<string>;
 }
 
-export const ofKind = (resources: Judged[], ...kinds: string[]): Judged[] => resources.filter((each) => each.is(...kinds));
+export const ofKind = (resources: Judged[], ...kinds: string[]): Judged[] =>
+  resources.filter((each) => each.is(...kinds));

@@ -14,7 +14,9 @@ export interface BackupScheduleInputs {
 }
 
 async function schedule({ cluster, backup }: BackupScheduleInputs): Promise<object> {
-  await forAll(Object.values(cluster.controlPlanes), (machine) => Host.of(machine).run("scheduling backups", scheduleScript(backup)));
+  await forAll(Object.values(cluster.controlPlanes), (machine) =>
+    Host.of(machine).run("scheduling backups", scheduleScript(backup)),
+  );
   return {};
 }
 
@@ -27,7 +29,9 @@ export const backupSchedule: Provider<BackupScheduleInputs> = {
 
   async read({ cluster }) {
     const script = sh`systemctl is-active kubestead-backup.timer || true`;
-    const { results } = await settleAll(Object.values(cluster.controlPlanes), (machine) => Host.of(machine).run("reading its timer", script));
+    const { results } = await settleAll(Object.values(cluster.controlPlanes), (machine) =>
+      Host.of(machine).run("reading its timer", script),
+    );
     return { drift: results.some((state) => state.trim() !== "active") ? "a timer is stopped" : undefined };
   },
 

@@ -27,10 +27,15 @@ export interface Credentials {
 export function lastControlPlanes(before: ClusterHandle, after: ClusterHandle): string[] {
   const old = Object.keys(before.controlPlanes);
   if (old.some((name) => Object.hasOwn(after.controlPlanes, name))) return [];
-  return [`This would remove every control plane (${old.join(", ")}). Add the new ones, run \`pulumi up\`, then remove the old.`];
+  return [
+    `This would remove every control plane (${old.join(", ")}). Add the new ones, run \`pulumi up\`, then remove the old.`,
+  ];
 }
 
-function needsRenewal({ kubeconfig, certificatesExpire }: Credentials, { renewBeforeDays }: ClusterInitInputs): boolean {
+function needsRenewal(
+  { kubeconfig, certificatesExpire }: Credentials,
+  { renewBeforeDays }: ClusterInitInputs,
+): boolean {
   const own = currentContext(kubeconfig).user["client-certificate-data"];
   const dates = [own && expiryOf(own), certificatesExpire && new Date(certificatesExpire)];
   return dates.some((date) => date && isNear(date, renewBeforeDays));
@@ -46,10 +51,18 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
   declared: ({ cluster }) => declare(cluster),
 
   refusals(before, after) {
-    const restarts = rolledChanges(before.spec, after.spec).filter((change) => ["version", "controlPlane"].includes(change));
-    const stopsApi = restarts.length > 0 && Object.keys(before.cluster.controlPlanes).length < 3 && !after.rules.allowApiDowntime;
-    const downtime = "With fewer than three control planes, this stops the API for a while. Set kubernetes.allowApiDowntime to allow it.";
-    return [...refusedSpecChanges(before.spec, after.spec), ...lastControlPlanes(before.cluster, after.cluster), ...(stopsApi ? [downtime] : [])];
+    const restarts = rolledChanges(before.spec, after.spec).filter((change) =>
+      ["version", "controlPlane"].includes(change),
+    );
+    const stopsApi =
+      restarts.length > 0 && Object.keys(before.cluster.controlPlanes).length < 3 && !after.rules.allowApiDowntime;
+    const downtime =
+      "With fewer than three control planes, this stops the API for a while. Set kubernetes.allowApiDowntime to allow it.";
+    return [
+      ...refusedSpecChanges(before.spec, after.spec),
+      ...lastControlPlanes(before.cluster, after.cluster),
+      ...(stopsApi ? [downtime] : []),
+    ];
   },
 
   notes(state, after) {
@@ -63,7 +76,11 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
     return [...rolledChanges(state.spec, after.spec).map((change) => effects[change]), ...renewal];
   },
 
-  compared: ({ cluster, spec }) => ({ ...cluster, controlPlanes: mapValues(cluster.controlPlanes, withoutTrust), spec }),
+  compared: ({ cluster, spec }) => ({
+    ...cluster,
+    controlPlanes: mapValues(cluster.controlPlanes, withoutTrust),
+    spec,
+  }),
   isDue: needsRenewal,
   remembersFailure: true,
   id: ({ spec }) => spec.name,

@@ -66,14 +66,18 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
       return { id, outs: stored(inputs, await provider.create(inputs, id)) };
     }),
     update: (id: string, state: State, inputs: Tree) =>
-      guarded(async () => ({ outs: stored(inputs, await provider.update(opened(state), inputs, id)) }))().catch((error: Error) => {
-        // Pulumi stores the properties of an error that has an id.
-        const partial = { id, properties: { ...state, drift: UNFINISHED }, reasons: [error.message] };
-        throw provider.remembersFailure ? Object.assign(error, partial) : error;
-      }),
+      guarded(async () => ({ outs: stored(inputs, await provider.update(opened(state), inputs, id)) }))().catch(
+        (error: Error) => {
+          // Pulumi stores the properties of an error that has an id.
+          const partial = { id, properties: { ...state, drift: UNFINISHED }, reasons: [error.message] };
+          throw provider.remembersFailure ? Object.assign(error, partial) : error;
+        },
+      ),
     read: guarded(async (id: string, state: State = {}) => {
       const found = (await provider.read?.(opened(state))) ?? {};
-      return found === "gone" ? { id: "", props: {} } : { id, props: stored(state, state.drift === UNFINISHED ? { ...found, drift: UNFINISHED } : found) };
+      return found === "gone"
+        ? { id: "", props: {} }
+        : { id, props: stored(state, state.drift === UNFINISHED ? { ...found, drift: UNFINISHED } : found) };
     }),
     delete: guarded((_id: string, state: State) => provider.delete?.(opened(state))),
   };

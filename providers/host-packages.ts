@@ -13,10 +13,15 @@ export interface HostPackagesInputs {
   sources: Sources;
 }
 
-async function install({ machines, packages, sources }: HostPackagesInputs, done: KnownMachine[] = []): Promise<object> {
+async function install(
+  { machines, packages, sources }: HostPackagesInputs,
+  done: KnownMachine[] = [],
+): Promise<object> {
   const due = Object.values(machines).filter((machine) => !done.some((each) => isSameSystem(each, machine)));
   const [doing, options] = [`installing ${packages.join(", ")}`, { seconds: 3600, secrets: credentialsIn(sources) }];
-  await forAll(due, (machine) => step(machine.name, doing, () => Host.of(machine).run(doing, extraPackagesScript(packages, sources), options)));
+  await forAll(due, (machine) =>
+    step(machine.name, doing, () => Host.of(machine).run(doing, extraPackagesScript(packages, sources), options)),
+  );
   return {};
 }
 
@@ -25,5 +30,6 @@ export const hostPackages: Provider<HostPackagesInputs> = {
   compared: ({ machines, packages }) => ({ packages, machines: mapValues(machines, withoutTrust) }),
   id: () => "packages",
   create: (inputs) => install(inputs),
-  update: (before, after) => install(after, differs(before.packages, after.packages) ? [] : Object.values(before.machines)),
+  update: (before, after) =>
+    install(after, differs(before.packages, after.packages) ? [] : Object.values(before.machines)),
 };

@@ -21,7 +21,9 @@ const fixedOnceJoined = ({ machine, controlPlane, settings }: HostPreparationInp
 
 export const hostPreparation: Provider<HostPreparationInputs> = {
   notes: (before, { machine, settings }) =>
-    differs(before.settings.containerd, settings.containerd) ? [`${machine.name} will be drained, and its containerd restarted.`] : [],
+    differs(before.settings.containerd, settings.containerd)
+      ? [`${machine.name} will be drained, and its containerd restarted.`]
+      : [],
   compared: ({ machine, controlPlane, settings }) => ({ machine: withoutTrust(machine), controlPlane, settings }),
   id: ({ machine }) => machine.name,
 

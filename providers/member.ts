@@ -49,16 +49,16 @@ async function enter(
 type Place = Pick<MemberInputs, "machine" | "controlPlane">;
 
 export function refusedNodeChanges(before: Place, { machine, controlPlane }: Place): string[] {
-    const steps = "Remove the node, run `pulumi up`, then add it again.";
-    return [
-      ...(differs(before.machine.address, machine.address)
-        ? [`${machine.name}: a node's address cannot change. ${steps}`]
-        : []),
-      ...(before.controlPlane !== controlPlane
-        ? [`${machine.name}: a node cannot change between worker and control plane. ${steps}`]
-        : []),
-    ];
-  }
+  const steps = "Remove the node, run `pulumi up`, then add it again.";
+  return [
+    ...(differs(before.machine.address, machine.address)
+      ? [`${machine.name}: a node's address cannot change. ${steps}`]
+      : []),
+    ...(before.controlPlane !== controlPlane
+      ? [`${machine.name}: a node cannot change between worker and control plane. ${steps}`]
+      : []),
+  ];
+}
 
 /** `kubeadm join`, and the node's labels and taints. Deleting it drains and removes the node. */
 export const member: Provider<MemberInputs> = {

@@ -8,19 +8,17 @@ export interface PreflightInputs extends Fleet {
 }
 
 export function addressesTakenOver(before: Record<string, Machine>, after: Record<string, Machine>): string[] {
-    const removed = Object.values(before).filter(
-      ({ name, address }) => !Object.hasOwn(after, name) && isKnown(address),
-    );
-    const byAddress = new Map(removed.map(({ name, address }) => [address, name]));
-    return Object.values(after).flatMap(({ name, address }) => {
-      const old = byAddress.get(address);
-      return old === undefined
-        ? []
-        : [
-            `${name} would take the address of ${old}, which leaves only afterwards. Remove ${old}, run \`pulumi up\`, then add ${name}.`,
-          ];
-    });
-  }
+  const removed = Object.values(before).filter(({ name, address }) => !Object.hasOwn(after, name) && isKnown(address));
+  const byAddress = new Map(removed.map(({ name, address }) => [address, name]));
+  return Object.values(after).flatMap(({ name, address }) => {
+    const old = byAddress.get(address);
+    return old === undefined
+      ? []
+      : [
+          `${name} would take the address of ${old}, which leaves only afterwards. Remove ${old}, run \`pulumi up\`, then add ${name}.`,
+        ];
+  });
+}
 
 /** Checks all hosts before any is changed, and remembers their host keys. */
 export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, Trust> }> = {

@@ -36,7 +36,8 @@ export async function writeBackup(file: string, archive: Chunks, passphrase?: st
   const handle = await open(partial, "w", 0o600);
   try {
     const head = Buffer.concat([MAGIC, randomBytes(SALT + NONCE)]);
-    const cipher = passphrase === undefined ? undefined : createCipheriv("aes-256-gcm", ...keyAndNonce(head, passphrase));
+    const cipher =
+      passphrase === undefined ? undefined : createCipheriv("aes-256-gcm", ...keyAndNonce(head, passphrase));
     if (cipher) await handle.writeFile(head);
     for await (const chunk of archive) await handle.writeFile(cipher?.update(chunk) ?? chunk);
     if (cipher) await handle.writeFile(Buffer.concat([cipher.final(), cipher.getAuthTag()]));
@@ -80,7 +81,8 @@ export async function verifyBackup(archive: Chunks): Promise<BackupFacts> {
   const read = async (): Promise<void> => {
     for await (const entry of entries) {
       const { name, type } = entry.header;
-      if (!/^(file|directory)$/.test(type ?? "") || /^\/|\.\./.test(name)) throw new UserError(`it holds ${JSON.stringify(name)}, which no backup does.`);
+      if (!/^(file|directory)$/.test(type ?? "") || /^\/|\.\./.test(name))
+        throw new UserError(`it holds ${JSON.stringify(name)}, which no backup does.`);
       if (name !== "snapshot.db") files.set(name, (await collect(entry as Chunks, name)).toString());
       else if (await hasOwnDigest(entry as Chunks)) files.set(name, "");
       else throw new UserError("etcd's snapshot in it is damaged.");
@@ -94,5 +96,9 @@ export async function verifyBackup(archive: Chunks): Promise<BackupFacts> {
   if (manifest.version > BACKUP_VERSION) throw new UserError("a newer kubestead made it. Upgrade kubestead.");
   const missing = [BACKUP_MANIFEST, ...REQUIRED].filter((name) => !files.has(name));
   if (missing.length > 0) throw new UserError(`it lacks ${missing.join(", ")}.`);
-  return { ...manifest, caCertificate: files.get("pki/ca.crt") ?? "", encryptsSecrets: files.has("pki/encryption.yaml") };
+  return {
+    ...manifest,
+    caCertificate: files.get("pki/ca.crt") ?? "",
+    encryptsSecrets: files.has("pki/encryption.yaml"),
+  };
 }

@@ -77,13 +77,19 @@ export class ApiServer {
     this.agent = new TunnelAgent(async () => connect({ ...tls, socket: await tunnel() }));
   }
 
-  private static async ofMember(machine: KnownMachine, { id, distribution, authority }: ClusterAccess): Promise<ApiServer | undefined> {
+  private static async ofMember(
+    machine: KnownMachine,
+    { id, distribution, authority }: ClusterAccess,
+  ): Promise<ApiServer | undefined> {
     const host = Host.of(machine);
-    const read = (script: Script): Promise<string> => host.run("reading the admin's credentials", script, { seconds: 30 });
+    const read = (script: Script): Promise<string> =>
+      host.run("reading the admin's credentials", script, { seconds: 30 });
     if (distribution !== undefined) {
       const kubeconfig = await read(sh`cat ${ADMIN_CONFIGS[distribution]} 2>/dev/null || true`);
       const server = kubeconfig === "" ? undefined : new ApiServer(machine, host, kubeconfig);
-      return server && (authority === undefined || authority === authorityOf(server.caCertificate)) ? server : undefined;
+      return server && (authority === undefined || authority === authorityOf(server.caCertificate))
+        ? server
+        : undefined;
     }
     const [first = "", port, ...kubeconfig] = (await read(READ_ACCESS)).split("\n");
     const membership = parseMembership(first);

@@ -73,3 +73,7 @@ export class KubernetesApi {
 }
 
 export const nodePath = (name: string): string => `/api/v1/nodes/${name}`;
+
+/** An API server answers 429 while it fills a cache. For an eviction, that is a disruption budget's answer. */
+export const isPassing = ({ path }: ApiRequest, { status }: ApiResponse): boolean =>
+  status >= 500 || (status === 429 && !path.endsWith("/eviction"));

@@ -3,7 +3,7 @@ import { bulleted, messageOf, UserError } from "../../model/errors";
 import type { ClusterAccess } from "../../model/machine";
 import { canonical } from "../../model/objects";
 import { HostKeyError } from "../ssh/errors";
-import { KubernetesApi } from "./api";
+import { isPassing, KubernetesApi } from "./api";
 import { type ApiRequest, type ApiResponse, ApiServer, NOT_JOINED } from "./api-server";
 import { openKubeconfig } from "./kubeconfig";
 
@@ -26,7 +26,10 @@ export class ClusterLink {
   private readonly avoided = new Set<string>();
   private readonly lastResorts = new Set<string>();
 
-  private constructor(readonly access: ClusterAccess, private readonly patienceSeconds: number) {}
+  private constructor(
+    readonly access: ClusterAccess,
+    private readonly patienceSeconds: number,
+  ) {}
 
   static to(access: ClusterAccess, patienceSeconds = PATIENCE_SECONDS): ClusterLink {
     const key = canonical([access, patienceSeconds]);
@@ -71,7 +74,8 @@ export class ClusterLink {
 
   /** Each gets a short head start on the next, so that a dead one costs little and a healthy one spares the rest. */
   private choose(): Promise<ApiServer> {
-    const machines = Object.values(this.access.controlPlanes).filter(({ name }) => !this.avoided.has(name))
+    const machines = Object.values(this.access.controlPlanes)
+      .filter(({ name }) => !this.avoided.has(name))
       .sort((a, b) => Number(this.lastResorts.has(a.name)) - Number(this.lastResorts.has(b.name)));
     return new Promise((resolve, reject) => {
       let chosen = false;
@@ -89,7 +93,9 @@ export class ClusterLink {
       });
       void Promise.all(attempts).then((reasons) => {
         const isKubeadm = this.access.distribution === undefined;
-        const advice = isKubeadm ? "\nIf most are lost for good, etcd has no quorum: use `kubestead etcd restore`." : "";
+        const advice = isKubeadm
+          ? "\nIf most are lost for good, etcd has no quorum: use `kubestead etcd restore`."
+          : "";
         const error = new NoApiServerError(`No control plane answers:\n${bulleted(reasons)}${advice}`);
         reject(Object.assign(error, { isFinal: isKubeadm && reasons.every((reason) => reason.endsWith(NOT_JOINED)) }));
       });
@@ -99,15 +105,16 @@ export class ClusterLink {
   /** Every request that kubestead makes is safe to repeat. */
   private async send(request: ApiRequest): Promise<ApiResponse> {
     const { kubeconfig } = this.access;
-    if (kubeconfig !== undefined) return (await (this.direct ??= openKubeconfig(kubeconfig, this.patienceSeconds))).send(request);
+    if (kubeconfig !== undefined)
+      return (await (this.direct ??= openKubeconfig(kubeconfig, this.patienceSeconds))).send(request);
     const deadline = Date.now() + this.patienceSeconds * 1000;
     for (;;) {
       const server = await this.server();
       const response = await server
         .send(request)
         .catch((error: unknown) => ({ status: 503, body: `${server.machine.name}: ${messageOf(error)}` }));
-      if (response.status < 500 || Date.now() >= deadline) return response;
-      this.current = undefined;
+      if (!isPassing(request, response) || Date.now() >= deadline) return response;
+      if (response.status >= 500) this.current = undefined;
       await sleep(1000);
     }
   }

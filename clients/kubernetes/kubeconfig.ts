@@ -8,7 +8,7 @@ import { currentContext, type ExecPlugin, type KubeconfigUser } from "../../mode
 import type { ClusterAccess } from "../../model/machine";
 import { Http, TransientError } from "../http";
 import { localPath, readLocalFile } from "../local-files";
-import { KubernetesApi } from "./api";
+import { isPassing, KubernetesApi } from "./api";
 import type { ApiRequest, ApiResponse } from "./api-server";
 
 export interface KubeconfigOptions {
@@ -88,7 +88,7 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
     // A plugin's token may have expired.
     if (response.status === 401 && written.exec)
       [connection, response] = [undefined, { status: 503, body: response.body }];
-    while (response.status >= 500 && Date.now() < deadline) response = await sleep(1000).then(() => once(request));
+    while (isPassing(request, response) && Date.now() < deadline) response = await sleep(1000).then(() => once(request));
     return response;
   });
 }

@@ -19,8 +19,15 @@ export interface PodNetworkArgs {
 
 /** Calico or Cilium. It does not wait for its pods, and it stays until the cluster goes. */
 export class PodNetwork extends pulumi.ComponentResource {
-  constructor(name: string, { provider, cni, podCidr, mtu, ...args }: PodNetworkArgs, options?: pulumi.ComponentResourceOptions) {
-    const [calico, cilium] = [validated(name, calicoSchema, args.calico ?? {}), validated(name, ciliumSchema, args.cilium ?? {})];
+  constructor(
+    name: string,
+    { provider, cni, podCidr, mtu, ...args }: PodNetworkArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    const [calico, cilium] = [
+      validated(name, calicoSchema, args.calico ?? {}),
+      validated(name, ciliumSchema, args.cilium ?? {}),
+    ];
     super("kubestead:addons:PodNetwork", name, {}, options);
     const { yaml, helm } = kubernetesSdk();
     const facts = pulumi.output(mtu).apply((networkMtu) => ({ podCidr, networkMtu }));
@@ -30,12 +37,23 @@ export class PodNetwork extends pulumi.ComponentResource {
       // A transform takes no Output, so the MTU is noted on the way to the file's name, which it comes after.
       let known = { podCidr, networkMtu: 0 };
       const file = facts.apply((values) => ((known = values), calicoManifest(calico)));
-      new yaml.v2.ConfigFile(name, { file, skipAwait: true }, { ...child, transforms: [retaining((object) => adaptCalico(object, known))] });
+      new yaml.v2.ConfigFile(
+        name,
+        { file, skipAwait: true },
+        { ...child, transforms: [retaining((object) => adaptCalico(object, known))] },
+      );
     } else {
       const { chart, version } = cilium;
-      const source = chart === undefined ? { chart: "cilium", version, repositoryOpts: { repo: "https://helm.cilium.io" } } : { chart };
+      const source =
+        chart === undefined
+          ? { chart: "cilium", version, repositoryOpts: { repo: "https://helm.cilium.io" } }
+          : { chart };
       const values = facts.apply((known) => ciliumValues(cilium, known));
-      new helm.v4.Chart(name, { ...source, name: "cilium", namespace: "kube-system", values, skipAwait: true }, { ...child, transforms: [retaining()] });
+      new helm.v4.Chart(
+        name,
+        { ...source, name: "cilium", namespace: "kube-system", values, skipAwait: true },
+        { ...child, transforms: [retaining()] },
+      );
     }
     this.registerOutputs({});
   }

@@ -5,8 +5,11 @@ import { kubernetesSdk } from "../sdks";
 export type KubernetesProvider = Provider;
 
 /** Without an identifier, Pulumi would replace every object in the cluster when its kubeconfig is renewed. */
-export const providerFor = (name: string, kubeconfig: pulumi.Output<string>, parent: pulumi.Resource): KubernetesProvider =>
-  new (kubernetesSdk().Provider)(name, { kubeconfig, clusterIdentifier: name }, { parent });
+export const providerFor = (
+  name: string,
+  kubeconfig: pulumi.Output<string>,
+  parent: pulumi.Resource,
+): KubernetesProvider => new (kubernetesSdk().Provider)(name, { kubeconfig, clusterIdentifier: name }, { parent });
 
 /** Leaves every object of a manifest or chart in the cluster when it is deleted from the stack. */
 export const retaining =
@@ -15,7 +18,11 @@ export const retaining =
     custom ? { props: adapt(props), opts: { ...opts, retainOnDelete: true } } : undefined;
 
 /** So that a stack which deploys nothing needs neither the SDK nor its plugin. */
-export function lazyProvider(name: string, kubeconfig: pulumi.Output<string> | undefined, parent: pulumi.Resource): () => KubernetesProvider {
+export function lazyProvider(
+  name: string,
+  kubeconfig: pulumi.Output<string> | undefined,
+  parent: pulumi.Resource,
+): () => KubernetesProvider {
   let made: KubernetesProvider | undefined;
   return () => {
     if (kubeconfig === undefined) throw new pulumi.RunError(`${name} has no kubeconfig, and so no provider.`);

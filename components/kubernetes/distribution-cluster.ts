@@ -46,7 +46,12 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
   readonly patching?: PatchReport;
   private readonly providerOnce: () => KubernetesProvider;
 
-  protected constructor(name: string, args: DistributionArgs, particulars: Particulars, options?: pulumi.ComponentResourceOptions) {
+  protected constructor(
+    name: string,
+    args: DistributionArgs,
+    particulars: Particulars,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
     const { nodes, clusterName = name, secretSettings: hide = false } = args;
     const { distribution, version, k3s, rules } = particulars;
     const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
@@ -58,11 +63,13 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     super("kubestead:kubernetes:DistributionCluster", name, {}, options);
 
     const { id, machines, listing } = surveyHosts(name, args, distribution, this);
-    const known = (node: { nodeName: string }): DeepInput<KnownMachine> => machines[node.nodeName] as DeepInput<KnownMachine>;
+    const known = (node: { nodeName: string }): DeepInput<KnownMachine> =>
+      machines[node.nodeName] as DeepInput<KnownMachine>;
     const servers = nodes.filter(({ role }) => isControlPlane(role));
     const controlPlanes = Object.fromEntries(servers.map((node) => [node.nodeName, known(node)]));
     const access = { id, distribution, controlPlanes, drain: rules.drain, maxUnavailable: rules.maxUnavailable };
-    const mayHoldSecrets = hide || /"(agent-)?token"|"datastore-endpoint"|secret-key|:\/\/[^/"]*@/.test(JSON.stringify(k3s ?? {}));
+    const mayHoldSecrets =
+      hide || /"(agent-)?token"|"datastore-endpoint"|secret-key|:\/\/[^/"]*@/.test(JSON.stringify(k3s ?? {}));
     const spec = { name: clusterName, distribution, version, sources, k3s: secretIf(mayHoldSecrets, k3s) };
     const whole = new Managed(
       "DistributionCluster",
@@ -74,7 +81,11 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
 
     const cluster = { ...access, authority: whole.output("authority") };
     const members = nodes.map((node) => {
-      const own = { machine: known(node), controlPlane: isControlPlane(node.role), marks: marksFor(node.role, node.marks) };
+      const own = {
+        machine: known(node),
+        controlPlane: isControlPlane(node.role),
+        marks: marksFor(node.role, node.marks),
+      };
       return new Managed("DistributionMember", node.resourceName, { ...own, cluster, spec, rules }, { parent: node });
     });
     const marker = new Managed("InService", name, { cluster }, { parent: this, dependsOn: members });

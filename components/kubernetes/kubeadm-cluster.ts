@@ -152,7 +152,9 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       ...{ machines: mapValues(nodes, known), rules, renewBeforeDays, backupFolder: backup?.folder },
       hostSettings: protectHostSettings(hostSettings, hide, offline?.sources),
     };
-    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints, ...upkeep }, initOptions, ["kubeconfig"]);
+    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints, ...upkeep }, initOptions, [
+      "kubeconfig",
+    ]);
 
     const parts: pulumi.Resource[] = args.nodes.map((node) => {
       const inputs = { ...shared(node), spec: safeSpec, marks: marksFor(node.role, node.marks) };
@@ -171,8 +173,12 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         new Managed("PodNetwork", name, { cluster, podCidr, networkMtu: mtu }, { parent: this, dependsOn: init }),
       );
 
-    this.endpoint = pulumi.output(publicAddress ?? spec.endpoint.host).apply((host) => endpointUrl({ ...spec.endpoint, host }));
-    const kubeconfig = pulumi.all([init.output("kubeconfig"), this.endpoint]).apply(([text, url]) => withServer(text, url));
+    this.endpoint = pulumi
+      .output(publicAddress ?? spec.endpoint.host)
+      .apply((host) => endpointUrl({ ...spec.endpoint, host }));
+    const kubeconfig = pulumi
+      .all([init.output("kubeconfig"), this.endpoint])
+      .apply(([text, url]) => withServer(text, url));
     if (spec.cni === "calico" || spec.cni === "cilium") {
       const { calico, cilium } = kubernetes;
       const provider = providerFor(`${name}/network`, kubeconfig, this);
@@ -194,7 +200,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: parts },
     );
 
-    if (backup !== undefined) new Managed("BackupSchedule", name, { cluster, backup }, { parent: this, dependsOn: readiness });
+    if (backup !== undefined)
+      new Managed("BackupSchedule", name, { cluster, backup }, { parent: this, dependsOn: readiness });
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
     const target = { cluster, machines: mapValues(nodes, known), sources, rules: kubernetes, ownsRuntime: true };
     declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });

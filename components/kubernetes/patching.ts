@@ -28,6 +28,11 @@ export function declarePatching(
   return new Managed("Patching", name, inputs, options, ["outcomes"]).output("outcomes");
 }
 
-export function declarePackages(name: string, packages: string[] = [], { machines, sources }: Patchable, options: pulumi.CustomResourceOptions): void {
+export function declarePackages(
+  name: string,
+  packages: string[] = [],
+  { machines, sources }: Patchable,
+  options: pulumi.CustomResourceOptions,
+): void {
   if (packages.length > 0) new Managed("HostPackages", name, { machines, sources, packages }, options);
 }

@@ -23,7 +23,10 @@ export interface HostedClusterArgs {
 export const knownMachine = (
   { nodeName, machine }: ClusterNode,
   trust: pulumi.Output<Record<string, Trust>>,
-): DeepInput<KnownMachine> => ({ ...machineInput(nodeName, machine), trust: trust.apply((all) => all[nodeName] as Trust) });
+): DeepInput<KnownMachine> => ({
+  ...machineInput(nodeName, machine),
+  trust: trust.apply((all) => all[nodeName] as Trust),
+});
 
 export const ownerOf = (clusterName: string): string => `${pulumi.getProject()}/${pulumi.getStack()}/${clusterName}`;
 
@@ -36,11 +39,16 @@ export function surveyHosts(
 ): { id: pulumi.Output<string>; machines: Record<string, DeepInput<KnownMachine>>; listing: Listing } {
   const byName = Object.fromEntries(nodes.map((node) => [node.nodeName, node]));
   const hosts = mapValues(byName, (node, key) => machineInput(key, node.machine));
-  const survey = new Managed("HostSurvey", name, { owner: ownerOf(clusterName), hosts, distribution }, { parent }, ["trust"]);
+  const survey = new Managed("HostSurvey", name, { owner: ownerOf(clusterName), hosts, distribution }, { parent }, [
+    "trust",
+  ]);
   const trust = survey.output("trust");
   return {
     id: survey.id,
     machines: mapValues(byName, (node) => knownMachine(node, trust)),
-    listing: listMachines(nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, machine })), trust),
+    listing: listMachines(
+      nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, machine })),
+      trust,
+    ),
   };
 }

@@ -22,6 +22,10 @@ export function declareBastion(
   parent: pulumi.Resource,
 ): Server {
   const [id, name] = [`${prefix}/bastion`, `${clusterName}-bastion`];
-  const group = new SecurityGroup(id, { cloud: args.network.cloud, name, rules: sshFrom(allowFrom) }, { parent, dependsOn: args.network });
+  const group = new SecurityGroup(
+    id,
+    { cloud: args.network.cloud, name, rules: sshFrom(allowFrom) },
+    { parent, dependsOn: args.network },
+  );
   return new Server(id, { ...args, name, securityGroups: [group], floatingIp: true }, { parent });
 }

@@ -62,12 +62,20 @@ export class Network extends pulumi.ComponentResource {
     const outside =
       external === undefined
         ? undefined
-        : found(`the external network ${external}`, networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup));
+        : found(
+            `the external network ${external}`,
+            networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup),
+          );
     [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
 
     if (existing !== undefined) {
-      const network = found(`the network ${existing}`, networking.getNetwork(byNameOrId(existing, "networkId"), lookup));
-      const subnet = network.id.apply((networkId) => found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)));
+      const network = found(
+        `the network ${existing}`,
+        networking.getNetwork(byNameOrId(existing, "networkId"), lookup),
+      );
+      const subnet = network.id.apply((networkId) =>
+        found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)),
+      );
       [this.networkId, this.subnetId, this.mtu] = [
         after(guard, network.id),
         after(guard, subnet.id),
@@ -114,9 +122,10 @@ const after = <Value>(resource: pulumi.CustomResource, value: pulumi.Output<Valu
   resource.id.apply(() => value);
 
 /** A failed lookup would otherwise be shown with a stack trace, and without what was looked for. */
-const found = <Value>(what: string, lookup: Promise<Value>): pulumi.Output<pulumi.Unwrap<Value>> =>
-  pulumi.output(
-    lookup.catch((error: unknown) => {
-      throw new pulumi.RunError(`Cannot find ${what}: ${messageOf(error).replace(/^[^]*\t\* /, "").trim()}`);
-    }),
-  ) as pulumi.Output<pulumi.Unwrap<Value>>;
+function found<Value>(what: string, lookup: Promise<Value>): pulumi.Output<pulumi.Unwrap<Value>> {
+  const refuse = (error: unknown): never => {
+    const cause = messageOf(error).replace(/^[^]*\t\* /, "");
+    throw new pulumi.RunError(`Cannot find ${what}: ${cause.trim()}`);
+  };
+  return pulumi.output<Value>(lookup.catch(refuse));
+}

@@ -17,9 +17,20 @@ export function declareHooks(
       ...{ HOOK_INVENTORY: ansibleInventory, HOOK_SSH_CONFIG: sshConfig },
       ...{ HOOK_KEY: sshPrivateKey ?? "", HOOK_KUBECONFIG: kubeconfig ?? "" },
     });
-    const args = { create: hookScript(hook).text, environment, triggers: [hook.revision ?? "", nodes], addPreviousOutputInEnv: false };
+    const args = {
+      create: hookScript(hook).text,
+      environment,
+      triggers: [hook.revision ?? "", nodes],
+      addPreviousOutputInEnv: false,
+    };
     const dependsOn = [...(options.dependsOn ?? []), ...declared];
-    declared.push(new (commandSdk().local.Command)(`${prefix}/${name}`, args, { ...options, dependsOn, additionalSecretOutputs: ["stdout", "stderr"] }));
+    declared.push(
+      new (commandSdk().local.Command)(`${prefix}/${name}`, args, {
+        ...options,
+        dependsOn,
+        additionalSecretOutputs: ["stdout", "stderr"],
+      }),
+    );
   }
   return declared;
 }

@@ -68,10 +68,21 @@ export function declareKubeadm(
     serve: (after: pulumi.Resource) => airGap.serve(machines, after),
   };
   const { patching, addons, hooks } = layout.config;
-  const dependsOn = declareHooks(`${name}/after-machines`, hooks?.afterMachines, { ...outputs, ...listMachines(placed) }, { parent });
+  const dependsOn = declareHooks(
+    `${name}/after-machines`,
+    hooks?.afterMachines,
+    { ...outputs, ...listMachines(placed) },
+    { parent },
+  );
   const nodes = kubeadm ? placed.filter(isNode).map((each) => declareNode(name, each, parent)) : [];
   const cluster =
-    kubeadm && new KubeadmCluster(name, { ...kubeadm, ...facilities, secretSettings, nodes, patching, packages: hostPackagesOf(addons) }, { parent, dependsOn }, supply);
+    kubeadm &&
+    new KubeadmCluster(
+      name,
+      { ...kubeadm, ...facilities, secretSettings, nodes, patching, packages: hostPackagesOf(addons) },
+      { parent, dependsOn },
+      supply,
+    );
   return {
     ...{ ...outputs, kubeconfig: cluster?.kubeconfig, endpoint: cluster?.endpoint, mirror: airGap?.access },
     patching: cluster?.patching,

@@ -21,7 +21,10 @@ export function declareOtherCluster(
   const { placed } = declareMachines(name, layout, { parent, secretSettings });
   const nodes = placed.filter(isNode).map((each) => declareNode(name, each, parent));
   const args = { clusterName, nodes, sources, patching, secretSettings, packages: hostPackagesOf(addons) };
-  const options = { parent, dependsOn: declareHooks(`${name}/after-machines`, hooks?.afterMachines, listMachines(placed), { parent }) };
+  const options = {
+    parent,
+    dependsOn: declareHooks(`${name}/after-machines`, hooks?.afterMachines, listMachines(placed), { parent }),
+  };
 
   if (existing !== undefined) {
     const cluster = new ExistingCluster(name, { ...args, existing }, options);
@@ -30,5 +33,12 @@ export function declareOtherCluster(
   const cluster = k3s
     ? new K3sCluster(name, { ...args, k3s }, options)
     : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, options);
-  return cluster && { ...cluster.listing, kubeconfig: cluster.kubeconfig, endpoint: cluster.endpoint, patching: cluster.patching };
+  return (
+    cluster && {
+      ...cluster.listing,
+      kubeconfig: cluster.kubeconfig,
+      endpoint: cluster.endpoint,
+      patching: cluster.patching,
+    }
+  );
 }

@@ -1,6 +1,13 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { Addons, type AddonsArgs, PodNetwork, type PodNetworkArgs, RegistrySeed, type RegistrySeedArgs } from "kubestead";
+import {
+  Addons,
+  type AddonsArgs,
+  PodNetwork,
+  type PodNetworkArgs,
+  RegistrySeed,
+  type RegistrySeedArgs,
+} from "kubestead";
 
 const config = new pulumi.Config();
 

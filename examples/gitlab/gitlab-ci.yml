@@ -1,6 +1,6 @@
 # Save as .gitlab-ci.yml. Set PULUMI_BACKEND_URL and PULUMI_CONFIG_PASSPHRASE as masked variables.
 default:
-  image: {name: pulumi/pulumi-nodejs, entrypoint: [""]}
+  image: { name: pulumi/pulumi-nodejs, entrypoint: [""] }
   before_script: [npm ci]
 
 .stacks:
@@ -15,7 +15,7 @@ preview:
   script:
     - case ",$CI_MERGE_REQUEST_LABELS," in *,destructive,*) flag= ;; *) flag=--fail-on-destructive ;; esac
     - pulumi preview --stack "$STACK" --json --policy-pack policies | npx kubestead report $flag >report.md
-  artifacts: {when: always, expose_as: preview, paths: [report.md]}
+  artifacts: { when: always, expose_as: preview, paths: [report.md] }
 
 apply:
   extends: .stacks

@@ -38,7 +38,13 @@ const MODULES = {
     programs: { "pulumi-language-nodejs": "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs" },
     linkerFlags: `${PULUMI_VERSION}=v3.68.0`,
   },
-  etcd: { programs: { etcd: "go.etcd.io/etcd/server/v3", etcdctl: "go.etcd.io/etcd/etcdctl/v3", etcdutl: "go.etcd.io/etcd/etcdutl/v3" } },
+  etcd: {
+    programs: {
+      etcd: "go.etcd.io/etcd/server/v3",
+      etcdctl: "go.etcd.io/etcd/etcdctl/v3",
+      etcdutl: "go.etcd.io/etcd/etcdutl/v3",
+    },
+  },
   "metrics-server": { programs: { "metrics-server": "sigs.k8s.io/metrics-server/cmd/metrics-server" } },
   actionlint: { programs: { actionlint: "github.com/rhysd/actionlint/cmd/actionlint" } },
   crane: { programs: { crane: "github.com/google/go-containerregistry/cmd/crane" } },

@@ -38,9 +38,19 @@ export class BareApiServer {
       "-keyout",
       "tls.key",
     ] as const;
-    await run([...request, "-addext", `subjectAltName=IP:${address},DNS:kubernetes`, ...(sign ? [] : ["-x509"]), "-out", "tls.crt"], {
-      cwd,
-    });
+    await run(
+      [
+        ...request,
+        "-addext",
+        `subjectAltName=IP:${address},DNS:kubernetes`,
+        ...(sign ? [] : ["-x509"]),
+        "-out",
+        "tls.crt",
+      ],
+      {
+        cwd,
+      },
+    );
     const own = fs.readFileSync(file("tls.crt"), "utf8");
     const { certificate, ca } = (await sign?.(file("tls.crt"))) ?? { certificate: own, ca: own };
     const kubeconfig = {

@@ -42,7 +42,10 @@ export class Upstream {
       JSON.stringify({
         version: 0.1,
         log: { level: "warn" },
-        storage: { filesystem: { rootdirectory: storage ?? (await images()) }, maintenance: { readonly: { enabled: true } } },
+        storage: {
+          filesystem: { rootdirectory: storage ?? (await images()) },
+          maintenance: { readonly: { enabled: true } },
+        },
         http: { addr: `${GATEWAY}:5000` },
       }),
     );

@@ -21,7 +21,9 @@ export class SimulatedApi {
   private revision = 0;
 
   get nodes(): Node[] {
-    return [...this.objects].filter(([path]) => path.startsWith(`${NODES}/`)).map(([, node]) => node as unknown as Node);
+    return [...this.objects]
+      .filter(([path]) => path.startsWith(`${NODES}/`))
+      .map(([, node]) => node as unknown as Node);
   }
 
   node(name: string): Node | undefined {
@@ -29,14 +31,18 @@ export class SimulatedApi {
   }
 
   write(path: string, patch: unknown): Tree {
-    const merged = mergePatch(mergePatch(this.objects.get(path), patch), { metadata: { resourceVersion: `${++this.revision}` } }) as Tree;
+    const merged = mergePatch(mergePatch(this.objects.get(path), patch), {
+      metadata: { resourceVersion: `${++this.revision}` },
+    }) as Tree;
     this.objects.set(path, merged);
     return merged;
   }
 
   answer(request: ApiRequest): ApiResponse {
     const result = this.handle(request);
-    return typeof result === "number" ? { status: result, body: `{"message":"${result}"}` } : { status: 200, body: JSON.stringify(result) };
+    return typeof result === "number"
+      ? { status: result, body: `{"message":"${result}"}` }
+      : { status: 200, body: JSON.stringify(result) };
   }
 
   private handle({ method, path: whole, body, contentType }: ApiRequest): object | number {
@@ -44,7 +50,8 @@ export class SimulatedApi {
     const { name, resourceVersion } = (body as Partial<Node> | undefined)?.metadata ?? {};
     if (pathname === "/readyz") return {};
     if (pathname === NODES) return { items: this.nodes };
-    if (pathname === "/api/v1/pods") return { items: this.podsOn(searchParams.get("fieldSelector")?.split("=")[1] ?? "") };
+    if (pathname === "/api/v1/pods")
+      return { items: this.podsOn(searchParams.get("fieldSelector")?.split("=")[1] ?? "") };
     if (pathname.endsWith("/eviction")) return this.evicted.add(name ?? "");
 
     const path = method === "POST" ? `${pathname}/${name}` : pathname;

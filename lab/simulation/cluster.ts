@@ -47,7 +47,12 @@ export class SimulatedCluster {
   isUp = (host: SimulatedHost): boolean => Date.now() >= host.downUntil;
 
   reboot(host: SimulatedHost): void {
-    Object.assign(host, { boots: host.boots + 1, downUntil: Date.now() + REBOOT_MS, needsReboot: false, running: host.installed });
+    Object.assign(host, {
+      boots: host.boots + 1,
+      downUntil: Date.now() + REBOOT_MS,
+      needsReboot: false,
+      running: host.installed,
+    });
   }
 
   /** Returns what the script prints. It throws if the script fails. */
@@ -83,8 +88,14 @@ export class SimulatedCluster {
       const node = !only || only === host.name ? this.api.node(host.name) : undefined;
       if (node === undefined) continue;
       const isReady = this.isUp(host) && host.role !== undefined;
-      const nodeInfo = isReady ? { machineID: digest(host.name), bootID: bootId(host), kubeletVersion: `v${host.running}` } : node.status?.nodeInfo;
-      node.status = { nodeInfo, addresses: [{ address: host.address }], conditions: [{ type: "Ready", status: isReady ? "True" : "False" }] };
+      const nodeInfo = isReady
+        ? { machineID: digest(host.name), bootID: bootId(host), kubeletVersion: `v${host.running}` }
+        : node.status?.nodeInfo;
+      node.status = {
+        nodeInfo,
+        addresses: [{ address: host.address }],
+        conditions: [{ type: "Ready", status: isReady ? "True" : "False" }],
+      };
     }
   }
 
@@ -94,8 +105,11 @@ export class SimulatedCluster {
       this.brokenPromises.add(`${host.name} was disrupted without a drain`);
     change();
     // No check can see a failure that comes just after it.
-    const isUnforeseen = [...this.hosts.values()].some((other) => other !== host && other.downUntil - REBOOT_MS > Date.now() - 500);
-    if (hadQuorum && !this.hasQuorum() && this.etcd.size > 2 && !isUnforeseen) this.brokenPromises.add("etcd lost its quorum");
+    const isUnforeseen = [...this.hosts.values()].some(
+      (other) => other !== host && other.downUntil - REBOOT_MS > Date.now() - 500,
+    );
+    if (hadQuorum && !this.hasQuorum() && this.etcd.size > 2 && !isUnforeseen)
+      this.brokenPromises.add("etcd lost its quorum");
   }
 
   private enter(host: SimulatedHost, script: string, isInit: boolean, halfWay: boolean): void {
@@ -116,31 +130,82 @@ export class SimulatedCluster {
     this.api.write(KUBEADM_CONFIG, { data: { ClusterConfiguration: `kubernetesVersion: ${version}` } });
   }
 
-  private membership = ({ stage, name }: SimulatedHost): string => (stage ? `v1 ${stage} ${name} ${this.clusterId}` : "");
+  private membership = ({ stage, name }: SimulatedHost): string =>
+    stage ? `v1 ${stage} ${name} ${this.clusterId}` : "";
 
   private facts(host: SimulatedHost): string {
-    const system = ["os debian 13", "arch amd64", "systemd yes", "cgroup2 yes", "memory-cgroup yes", "cpus 4", "memory-kib 8000000", "free-kib 9000000"];
-    const own = [`machine-id ${digest(host.name)}`, `address ${host.address}`, `membership ${this.membership(host)}`, `time ${Math.round(Date.now() / 1000)}`];
+    const system = [
+      "os debian 13",
+      "arch amd64",
+      "systemd yes",
+      "cgroup2 yes",
+      "memory-cgroup yes",
+      "cpus 4",
+      "memory-kib 8000000",
+      "free-kib 9000000",
+    ];
+    const own = [
+      `machine-id ${digest(host.name)}`,
+      `address ${host.address}`,
+      `membership ${this.membership(host)}`,
+      `time ${Math.round(Date.now() / 1000)}`,
+    ];
     return [...system, ...own].join("\n");
   }
 
-  private updatesOf = ({ updates, needsReboot }: SimulatedHost): string => `${updates > 0 ? "Inst libc6 [1] (2 lab)" : ""}\n${needsReboot ? "marker yes" : ""}`;
+  private updatesOf = ({ updates, needsReboot }: SimulatedHost): string =>
+    `${updates > 0 ? "Inst libc6 [1] (2 lab)" : ""}\n${needsReboot ? "marker yes" : ""}`;
 
   private members(): string {
     const urls = (name: string, port: number): string[] => [`https://${this.hosts.get(name)?.address}:${port}`];
-    return JSON.stringify({ members: [...this.etcd].map((name) => ({ ID: name, name, peerURLs: urls(name, 2380), clientURLs: urls(name, 2379) })) });
+    return JSON.stringify({
+      members: [...this.etcd].map((name) => ({
+        ID: name,
+        name,
+        peerURLs: urls(name, 2380),
+        clientURLs: urls(name, 2379),
+      })),
+    });
   }
 
   private readonly acts: [RegExp, Act][] = [
     [/echo "os /, (host) => this.facts(host)],
-    [/"api-server yes"/, (host) => `membership ${this.membership(host)}\nversion ${host.installed ?? ""}\n${host.role ? "kubelet yes" : ""}\n${host.role === "control-plane" ? "api-server yes" : ""}`],
-    [/secure-port/, (host) => (host.role === "control-plane" ? `${this.membership(host)}\n6443\n${this.kubeconfig}` : "")],
-    [/"sandbox .*--kubernetes-version (\S+)/, (host, [, version]) => ((host.installed = version), "containerd 2.1.0\nsandbox pause:3\ndevice eth0")],
-    [/'v1 prepared \S+ ([^']+)'\s*(\}[^\n]*\s*)?$(?<=containerd-applied[^]*)/, (host, [, id = ""], halfWay) => void (halfWay || ((host.stage ??= "prepared"), (this.clusterId ||= id)))],
-    [/[^]*kubeadm (init|join) --config/, (host, [script = "", action], halfWay) => this.enter(host, script, action === "init", halfWay)],
-    [/kubeadm upgrade apply (\S+)/, (_host, [, version = ""], halfWay) => void (halfWay || this.recordVersion(version))],
-    [/kubeadm reset/, (host, _match, halfWay) => this.disrupt(host, () => Object.assign(host, { stage: halfWay ? "joining" : "prepared", role: undefined, inService: false }))],
-    [/rm -rf \/etc\/kubestead \/var/, (host, _match, halfWay) => void (halfWay || Object.assign(host, { stage: undefined, installed: undefined }))],
+    [
+      /"api-server yes"/,
+      (host) =>
+        `membership ${this.membership(host)}\nversion ${host.installed ?? ""}\n${host.role ? "kubelet yes" : ""}\n${host.role === "control-plane" ? "api-server yes" : ""}`,
+    ],
+    [
+      /secure-port/,
+      (host) => (host.role === "control-plane" ? `${this.membership(host)}\n6443\n${this.kubeconfig}` : ""),
+    ],
+    [
+      /"sandbox .*--kubernetes-version (\S+)/,
+      (host, [, version]) => ((host.installed = version), "containerd 2.1.0\nsandbox pause:3\ndevice eth0"),
+    ],
+    [
+      /'v1 prepared \S+ ([^']+)'\s*(\}[^\n]*\s*)?$(?<=containerd-applied[^]*)/,
+      (host, [, id = ""], halfWay) => void (halfWay || ((host.stage ??= "prepared"), (this.clusterId ||= id))),
+    ],
+    [
+      /[^]*kubeadm (init|join) --config/,
+      (host, [script = "", action], halfWay) => this.enter(host, script, action === "init", halfWay),
+    ],
+    [
+      /kubeadm upgrade apply (\S+)/,
+      (_host, [, version = ""], halfWay) => void (halfWay || this.recordVersion(version)),
+    ],
+    [
+      /kubeadm reset/,
+      (host, _match, halfWay) =>
+        this.disrupt(host, () =>
+          Object.assign(host, { stage: halfWay ? "joining" : "prepared", role: undefined, inService: false }),
+        ),
+    ],
+    [
+      /rm -rf \/etc\/kubestead \/var/,
+      (host, _match, halfWay) => void (halfWay || Object.assign(host, { stage: undefined, installed: undefined })),
+    ],
     [/systemctl stop kubelet/, (host) => this.disrupt(host, () => (host.running = host.installed))],
     [/member\/list/, () => this.members()],
     [/\/health >/, () => [...this.etcd].filter((name) => this.isVoting(name)).join("\n")],
@@ -148,11 +213,23 @@ export class SimulatedCluster {
     [/\/dev\/null \S+in-service/, (host) => void (host.inService = true)],
     [/in-service \] \|\| echo/, (host) => (host.inService ? "yes" : "")],
     [/rm -f \S+in-service/, (host) => void (host.inService = false)],
-    [/upgrade \|\| status/, (host, _match, halfWay) => (this.disrupt(host, () => halfWay || Object.assign(host, { needsReboot: host.needsReboot || host.updates > 0, updates: 0 })), this.updatesOf(host))],
+    [
+      /upgrade \|\| status/,
+      (host, _match, halfWay) => (
+        this.disrupt(
+          host,
+          () => halfWay || Object.assign(host, { needsReboot: host.needsReboot || host.updates > 0, updates: 0 }),
+        ),
+        this.updatesOf(host)
+      ),
+    ],
     [/upgrade --simulate/, (host) => this.updatesOf(host)],
     [/random\/boot_id/, (host) => `${bootId(host)} 1`],
     [/systemctl reboot/, (host, _match, halfWay) => void (halfWay || this.disrupt(host, () => this.reboot(host)))],
     // These change nothing that is simulated.
-    [/kubeadm upgrade node|init phase|config images|--download-only|maintenance\/snapshot|base64 -w0|ping -q|keepalived/, () => ""],
+    [
+      /kubeadm upgrade node|init phase|config images|--download-only|maintenance\/snapshot|base64 -w0|ping -q|keepalived/,
+      () => "",
+    ],
   ];
 }

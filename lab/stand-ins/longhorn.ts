@@ -17,7 +17,8 @@ const STUCK = "stand-in/stuck";
 const api = apiFromKubeconfig(fs.readFileSync(process.argv[2] ?? "", "utf8"));
 const waitingSince = new Map<string, number>();
 
-const write = (path: string, body: object): Promise<unknown> => api.patch(`${LONGHORN}/${path}?fieldValidation=Strict`, body);
+const write = (path: string, body: object): Promise<unknown> =>
+  api.patch(`${LONGHORN}/${path}?fieldValidation=Strict`, body);
 const isHealthy = ({ spec }: Replica): boolean => Boolean(spec.healthyAt) && !spec.failedAt;
 
 function hasWaited(key: string): boolean {
@@ -37,7 +38,12 @@ async function keepInstanceManager(node: Node, replicas: Replica[]): Promise<voi
   const hasLast = replicas.some((each) => each.spec.nodeID === here && isHealthy(each) && !isElsewhere(each));
   if (node.spec.unschedulable) return hasLast ? undefined : api.delete(budget);
   const containers = [{ name: "manager", image: BUSYBOX_IMAGE, command: ["sleep", "99999"] }];
-  await api.apply({ apiVersion: "v1", kind: "Pod", metadata, spec: { nodeName: here, containers, terminationGracePeriodSeconds: 1 } });
+  await api.apply({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata,
+    spec: { nodeName: here, containers, terminationGracePeriodSeconds: 1 },
+  });
   await api.apply(budget);
 }
 
@@ -46,26 +52,42 @@ async function reconcile(): Promise<void> {
   const stores = await api.list<StorageNode>(`${LONGHORN}/nodes`);
   const volumes = await api.list<Volume>(`${LONGHORN}/volumes`);
   const replicas = await api.list<NamedReplica>(`${LONGHORN}/replicas`);
-  const managers = (await api.list<Pod>(`/api/v1/namespaces/${namespace}/pods`)).filter(isReady).map(({ spec }) => spec.nodeName);
+  const managers = (await api.list<Pod>(`/api/v1/namespaces/${namespace}/pods`))
+    .filter(isReady)
+    .map(({ spec }) => spec.nodeName);
   const nodeOf = (name?: string): Node | undefined => nodes.find(({ metadata }) => metadata.name === name);
 
-  for (const { metadata: { name } } of stores) {
+  for (const {
+    metadata: { name },
+  } of stores) {
     const node = nodeOf(name);
     if (node !== undefined) await keepInstanceManager(node, replicas);
-    const conditions = Object.entries({ Ready: isReady(node), Schedulable: !node?.spec.unschedulable }).map(([type, holds]) => ({ type, status: holds ? "True" : "False" }));
-    const scheduledReplica = Object.fromEntries(replicas.map(({ metadata, spec }) => [metadata.name, spec.nodeID === name ? 1 : null]));
+    const conditions = Object.entries({ Ready: isReady(node), Schedulable: !node?.spec.unschedulable }).map(
+      ([type, holds]) => ({ type, status: holds ? "True" : "False" }),
+    );
+    const scheduledReplica = Object.fromEntries(
+      replicas.map(({ metadata, spec }) => [metadata.name, spec.nodeID === name ? 1 : null]),
+    );
     await write(`nodes/${name}/status`, { status: { conditions, diskStatus: { disk: { scheduledReplica } } } });
   }
-  for (const { metadata: { name, annotations }, status } of volumes) {
+  for (const {
+    metadata: { name, annotations },
+    status,
+  } of volumes) {
     const own = replicas.filter(({ spec }) => spec.volumeName === name);
     const isAttached = status?.state === "attached";
     for (const { metadata, spec } of own) {
-      const change = (to: object): Promise<unknown> => write(`replicas/${metadata.name}`, { spec: Object.assign(spec, to) });
+      const change = (to: object): Promise<unknown> =>
+        write(`replicas/${metadata.name}`, { spec: Object.assign(spec, to) });
       const isEvicted = stores.some((store) => store.metadata.name === spec.nodeID && store.spec.evictionRequested);
-      const spare = stores.find((store) => store.spec.allowScheduling && !own.some((each) => each.spec.nodeID === store.metadata.name));
+      const spare = stores.find(
+        (store) => store.spec.allowScheduling && !own.some((each) => each.spec.nodeID === store.metadata.name),
+      );
       if (isEvicted && spare && hasWaited(metadata.name)) await change({ nodeID: spare.metadata.name });
-      else if (isAttached && !managers.includes(spec.nodeID)) await change({ failedAt: spec.failedAt || new Date().toISOString() });
-      else if (spec.failedAt && annotations?.[STUCK] === undefined && hasWaited(metadata.name)) await change({ failedAt: "" });
+      else if (isAttached && !managers.includes(spec.nodeID))
+        await change({ failedAt: spec.failedAt || new Date().toISOString() });
+      else if (spec.failedAt && annotations?.[STUCK] === undefined && hasWaited(metadata.name))
+        await change({ failedAt: "" });
     }
     const robustness = own.every(isHealthy) ? "healthy" : own.some(isHealthy) ? "degraded" : "faulted";
     await write(`volumes/${name}/status`, { status: { robustness: isAttached ? robustness : "unknown" } });
@@ -73,6 +95,9 @@ async function reconcile(): Promise<void> {
 }
 
 async function main(): Promise<void> {
-  for (;;) await reconcile().catch(console.error).then(() => sleep(1000));
+  for (;;)
+    await reconcile()
+      .catch(console.error)
+      .then(() => sleep(1000));
 }
 void main();

@@ -8,7 +8,12 @@ type Settings<Key extends keyof AddonsConfig> = NonNullable<AddonsConfig[Key]>;
 
 const [namespace, RBAC] = ["kube-system", "rbac.authorization.k8s.io"];
 const HELPER_IMAGE = "docker.io/library/busybox:1.37";
-const securityContext = { allowPrivilegeEscalation: false, runAsNonRoot: true, runAsUser: 1000, capabilities: { drop: ["ALL"] } };
+const securityContext = {
+  allowPrivilegeEscalation: false,
+  runAsNonRoot: true,
+  runAsUser: 1000,
+  capabilities: { drop: ["ALL"] },
+};
 
 const IMAGES = {
   metricsServer: "registry.k8s.io/metrics-server/metrics-server",
@@ -30,7 +35,13 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
   const container = {
     ...{ name, image: `${IMAGES.metricsServer}:v${version}`, securityContext },
     // /dev/shm, because an emptyDir would keep the node from being drained.
-    args: ["--cert-dir=/dev/shm", "--secure-port=10250", "--kubelet-preferred-address-types=InternalIP", "--metric-resolution=15s", ...(kubeletInsecureTls ? ["--kubelet-insecure-tls"] : [])],
+    args: [
+      "--cert-dir=/dev/shm",
+      "--secure-port=10250",
+      "--kubelet-preferred-address-types=InternalIP",
+      "--metric-resolution=15s",
+      ...(kubeletInsecureTls ? ["--kubelet-insecure-tls"] : []),
+    ],
     readinessProbe: { httpGet: { path: "/readyz", port: 10250, scheme: "HTTPS" }, periodSeconds: 5 },
     resources: { requests: { cpu: "100m", memory: "200Mi" } },
   };
@@ -39,13 +50,29 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
     ...accountWith(name, { "core: nodes/metrics": "get", "core: pods nodes": READ }),
     binding("ClusterRole", "system:auth-delegator", { name: `${name}-delegator` }),
     binding("Role", "extension-apiserver-authentication-reader", { name, namespace }),
-    { apiVersion: `${RBAC}/v1`, kind: "ClusterRole", metadata: { name: "metrics-reader", labels }, rules: [{ apiGroups: ["metrics.k8s.io"], resources: ["pods", "nodes"], verbs: READ.split(" ") }] },
-    workload("Deployment", name, { serviceAccountName: name, priorityClassName: "system-cluster-critical", containers: [container] }),
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: "ClusterRole",
+      metadata: { name: "metrics-reader", labels },
+      rules: [{ apiGroups: ["metrics.k8s.io"], resources: ["pods", "nodes"], verbs: READ.split(" ") }],
+    },
+    workload("Deployment", name, {
+      serviceAccountName: name,
+      priorityClassName: "system-cluster-critical",
+      containers: [container],
+    }),
     service(name, 443, 10250),
     {
       ...{ apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", metadata: { name: "v1beta1.metrics.k8s.io" } },
       // It signs its own certificate at each start.
-      spec: { group: "metrics.k8s.io", version: "v1beta1", groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: { name, namespace } },
+      spec: {
+        group: "metrics.k8s.io",
+        version: "v1beta1",
+        groupPriorityMinimum: 100,
+        versionPriority: 100,
+        insecureSkipTLSVerify: true,
+        service: { name, namespace },
+      },
     },
   ];
 }
@@ -53,13 +80,21 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
 /** It has no rights of its own: each user logs in with a token. */
 function dashboard({ version }: Settings<"dashboard">): KubernetesObject[] {
   const name = "headlamp";
-  const container = { name, image: `${IMAGES.dashboard}:v${version}`, args: ["-in-cluster"], securityContext: { ...securityContext, runAsUser: 100 } };
+  const container = {
+    name,
+    image: `${IMAGES.dashboard}:v${version}`,
+    args: ["-in-cluster"],
+    securityContext: { ...securityContext, runAsUser: 100 },
+  };
   return [workload("Deployment", name, { containers: [container] }), service(name, 80, 4466)];
 }
 
 function localPath({ version, folder, isDefault }: Settings<"localPath">): KubernetesObject[] {
   const name = "local-path";
-  const helper = { tolerations: [{ key: "node.kubernetes.io/disk-pressure", operator: "Exists" }], containers: [{ name: "helper", image: HELPER_IMAGE }] };
+  const helper = {
+    tolerations: [{ key: "node.kubernetes.io/disk-pressure", operator: "Exists" }],
+    containers: [{ name: "helper", image: HELPER_IMAGE }],
+  };
   const data = {
     "config.json": JSON.stringify({ nodePathMap: [{ node: "DEFAULT_PATH_FOR_NON_LISTED_NODES", paths: [folder] }] }),
     "helperPod.yaml": toYaml({ apiVersion: "v1", kind: "Pod", metadata: { name: "helper-pod" }, spec: helper }),
@@ -73,11 +108,25 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
   };
   const edit = `${READ} create patch update delete`;
   return [
-    ...accountWith(name, { "core: nodes persistentvolumeclaims configmaps pods/log": READ, "core: persistentvolumes pods": edit, "core: events": "create patch", "storage.k8s.io: storageclasses": READ }),
+    ...accountWith(name, {
+      "core: nodes persistentvolumeclaims configmaps pods/log": READ,
+      "core: persistentvolumes pods": edit,
+      "core: events": "create patch",
+      "storage.k8s.io: storageclasses": READ,
+    }),
     { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "local-path-config", namespace }, data },
-    workload("Deployment", name, { serviceAccountName: name, containers: [container], volumes: [{ name: "config", configMap: { name: "local-path-config" } }] }),
+    workload("Deployment", name, {
+      serviceAccountName: name,
+      containers: [container],
+      volumes: [{ name: "config", configMap: { name: "local-path-config" } }],
+    }),
     {
-      ...{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", provisioner: "rancher.io/local-path", volumeBindingMode: "WaitForFirstConsumer" },
+      ...{
+        apiVersion: "storage.k8s.io/v1",
+        kind: "StorageClass",
+        provisioner: "rancher.io/local-path",
+        volumeBindingMode: "WaitForFirstConsumer",
+      },
       metadata: { name, annotations: { "storageclass.kubernetes.io/is-default-class": `${isDefault}` } },
     },
   ];
@@ -90,6 +139,8 @@ export const builtInAddons = (addons: AddonsConfig): Record<string, KubernetesOb
 });
 
 export const builtInImages = (addons: AddonsConfig): string[] => [
-  ...(["metricsServer", "dashboard", "localPath"] as const).flatMap((key) => (addons[key] ? `${IMAGES[key]}:v${addons[key].version}` : [])),
+  ...(["metricsServer", "dashboard", "localPath"] as const).flatMap((key) =>
+    addons[key] ? `${IMAGES[key]}:v${addons[key].version}` : [],
+  ),
   ...(addons.localPath ? [HELPER_IMAGE] : []),
 ];

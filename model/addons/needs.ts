@@ -16,21 +16,33 @@ function manifestsOf({ addons, kubernetes }: ClusterConfig): Record<string, stri
   return {
     ...(kubernetes?.cni === "calico" && { "kubernetes.calico.manifest": calicoManifest(kubernetes.calico) }),
     ...(addons?.longhorn && { "addons.longhorn.manifest": longhornManifest(addons.longhorn) }),
-    ...Object.fromEntries(Object.entries(addons?.manifests ?? {}).map(([name, place]) => [`addons.manifests.${name}`, place])),
+    ...Object.fromEntries(
+      Object.entries(addons?.manifests ?? {}).map(([name, place]) => [`addons.manifests.${name}`, place]),
+    ),
   };
 }
 
 export function addonNeeds(config: ClusterConfig): Record<"images" | "manifests" | "packages", string[]> {
   const { addons, kubernetes } = config;
-  const images = [...(addons ? builtInImages(addons) : []), ...(kubernetes?.cni === "cilium" ? ciliumImages(kubernetes.cilium) : [])];
+  const images = [
+    ...(addons ? builtInImages(addons) : []),
+    ...(kubernetes?.cni === "cilium" ? ciliumImages(kubernetes.cilium) : []),
+  ];
   return { images, manifests: Object.values(manifestsOf(config)), packages: hostPackagesOf(addons) };
 }
 
 export function* addonProblems(config: ClusterConfig): Generator<Problem> {
   const { addons, kubernetes, k3s, offline } = config;
   const at = (key: string, message: string): Problem => ({ path: key.split("."), message });
-  if (addons?.metricsServer?.kubeletInsecureTls === false && kubernetes && kubernetes.kubelet?.serverTLSBootstrap !== true)
-    yield at("addons.metricsServer", "cannot verify kubelets' self-signed certificates. Set kubeletInsecureTls: true, or kubernetes.kubelet.serverTLSBootstrap and approve their requests");
+  if (
+    addons?.metricsServer?.kubeletInsecureTls === false &&
+    kubernetes &&
+    kubernetes.kubelet?.serverTLSBootstrap !== true
+  )
+    yield at(
+      "addons.metricsServer",
+      "cannot verify kubelets' self-signed certificates. Set kubeletInsecureTls: true, or kubernetes.kubelet.serverTLSBootstrap and approve their requests",
+    );
   for (const [key, name] of Object.entries({ metricsServer: "metrics-server", localPath: "local-storage" }))
     if (k3s && addons?.[key as keyof AddonsConfig] && ![k3s.server?.disable].flat().includes(name))
       yield at(`addons.${key}`, `k3s brings its own, unless k3s.server.disable lists ${name}`);
@@ -39,5 +51,6 @@ export function* addonProblems(config: ClusterConfig): Generator<Problem> {
     ...(kubernetes?.cni === "cilium" && { "kubernetes.cilium.chart": kubernetes.cilium.chart ?? "https://" }),
   };
   for (const [key, place] of Object.entries(offline ? places : {}))
-    if (place.includes("://")) yield at(key, "must be a local file in an offline stack. Download it, and keep it beside the stack file");
+    if (place.includes("://"))
+      yield at(key, "must be a local file in an offline stack. Download it, and keep it beside the stack file");
 }

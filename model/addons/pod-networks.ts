@@ -29,9 +29,14 @@ export function adaptCalico(object: Tree, { podCidr, networkMtu }: NetworkFacts)
   };
   const probe = (check: string): Tree => ({ exec: { command: ["/bin/calico-node", `-felix-${check}`] } });
   const containers = (valueAt(object, ["spec", "template", "spec", "containers"]) as Container[]).map((container) => {
-    const env = [...(container.env ?? []).filter(({ name }) => !(name in variables)), ...Object.entries(variables).map(([name, value]) => ({ name, value }))];
+    const env = [
+      ...(container.env ?? []).filter(({ name }) => !(name in variables)),
+      ...Object.entries(variables).map(([name, value]) => ({ name, value })),
+    ];
     // Without BGP there is no BIRD to ask.
-    return container.name === "calico-node" ? merge({ ...container }, { env, livenessProbe: probe("live"), readinessProbe: probe("ready") }) : container;
+    return container.name === "calico-node"
+      ? merge({ ...container }, { env, livenessProbe: probe("live"), readinessProbe: probe("ready") })
+      : container;
   });
   return merge(object, { spec: { template: { spec: { containers } } } });
 }

@@ -8,7 +8,10 @@ const LONGHORN_IMAGE = /^(docker\.io\/)?longhornio\/[\w-]+:[\w.-]+$/;
 
 function* imagesBelow(value: unknown): Generator<string> {
   for (const [key, item] of Object.entries(isTree(value) || Array.isArray(value) ? value : {})) {
-    const name = typeof item === "string" && (key === "image" || LONGHORN_IMAGE.test(item)) ? tryParseImageName(item.trim()) : undefined;
+    const name =
+      typeof item === "string" && (key === "image" || LONGHORN_IMAGE.test(item))
+        ? tryParseImageName(item.trim())
+        : undefined;
     if (name !== undefined) yield formatImageName(name);
     else yield* imagesBelow(item);
   }

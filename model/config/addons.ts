@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { passedThrough, shaped, shortName } from "./fields";
 
-const release = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 1.2.3").overwrite((text) => text.replace(/^v/, ""));
+const release = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 1.2.3").overwrite((text) =>
+  text.replace(/^v/, ""),
+);
 const place = shaped(/^[^\r\n]+$/, "a path or URL");
 
 export const calicoSchema = z.strictObject({
@@ -17,14 +19,19 @@ export const ciliumSchema = z.strictObject({
 
 const metricsServer = z.strictObject({
   version: release.default("0.8.1").describe("Its release."),
-  kubeletInsecureTls: z.boolean().default(false).describe("Does not verify kubelets, whose certificates kubeadm leaves self-signed."),
+  kubeletInsecureTls: z
+    .boolean()
+    .default(false)
+    .describe("Does not verify kubelets, whose certificates kubeadm leaves self-signed."),
 });
 
 const dashboard = z.strictObject({ version: release.default("0.38.0").describe("The release of Headlamp.") });
 
 const localPath = z.strictObject({
   version: release.default("0.0.32").describe("The release of local-path-provisioner."),
-  folder: shaped(/^(\/[\w.@-]+)+$/, "an absolute path").default("/opt/local-path").describe("Where on each node the volumes are."),
+  folder: shaped(/^(\/[\w.@-]+)+$/, "an absolute path")
+    .default("/opt/local-path")
+    .describe("Where on each node the volumes are."),
   isDefault: z.boolean().default(false).describe("Makes it the default StorageClass."),
 });
 

@@ -7,7 +7,10 @@ const hook = z
     playbook: filePath.optional().describe("An Ansible playbook, in place of `run`."),
     revision: z.string().optional().describe("Change it to run the hook again."),
   })
-  .refine(({ run, playbook }) => (run === undefined) !== (playbook === undefined), "give exactly one of run and playbook");
+  .refine(
+    ({ run, playbook }) => (run === undefined) !== (playbook === undefined),
+    "give exactly one of run and playbook",
+  );
 export type Hook = z.output<typeof hook>;
 
 const hooks = z.record(shortName, hook).default({});

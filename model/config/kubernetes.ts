@@ -47,7 +47,11 @@ const endpoint = z
 
 export const drainSchema = z.strictObject({
   timeoutSeconds: z.int().min(1).default(600).describe("How long a drain may wait for its pods to leave."),
-  storageTimeoutSeconds: z.int().min(1).optional().describe("How long Longhorn may take to move or rebuild replicas. 3600 by default."),
+  storageTimeoutSeconds: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("How long Longhorn may take to move or rebuild replicas. 3600 by default."),
   deleteEmptyDirData: z.boolean().default(false).describe("Evict pods with emptyDir volumes, whose data is then lost."),
   deleteUnmanagedPods: z.boolean().default(false).describe("Evict pods that no controller will make again."),
 });
@@ -65,8 +69,17 @@ export const disruptionFields = {
 };
 export type DisruptionRules = z.output<z.ZodObject<typeof disruptionFields>>;
 
-export const rulesOf = ({ maxUnavailable, allowApiDowntime, timeoutSeconds, drain }: DisruptionRules): DisruptionRules => ({
-  maxUnavailable, allowApiDowntime, timeoutSeconds, drain });
+export const rulesOf = ({
+  maxUnavailable,
+  allowApiDowntime,
+  timeoutSeconds,
+  drain,
+}: DisruptionRules): DisruptionRules => ({
+  maxUnavailable,
+  allowApiDowntime,
+  timeoutSeconds,
+  drain,
+});
 
 const patchName = shaped(
   /^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment)[\w-]*(\+(strategic|merge|json))?\.(yaml|json)$/,

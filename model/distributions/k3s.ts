@@ -36,7 +36,9 @@ function registries({ sources }: DistributionSpec): Tree {
     return { endpoint: [origin], rewrite: prefix ? { "^(.*)$": `${prefix}/$1` } : undefined };
   });
   const configs = Object.values(urls).map(({ host, username, password }) => {
-    const auth = username ? { username: decodeURIComponent(username), password: decodeURIComponent(password) } : undefined;
+    const auth = username
+      ? { username: decodeURIComponent(username), password: decodeURIComponent(password) }
+      : undefined;
     return [host, { auth, tls: sources.caCertificate && { ca_file: CA_FILE } }] as const;
   });
   return { mirrors, configs: Object.fromEntries(configs) };
@@ -96,10 +98,15 @@ export interface K3sNode {
   join?: { address: string; token: string };
 }
 
-export function k3sInstallScript(spec: DistributionSpec, { name, address, controlPlane, cluster, join }: K3sNode): Script {
+export function k3sInstallScript(
+  spec: DistributionSpec,
+  { name, address, controlPlane, cluster, join }: K3sNode,
+): Script {
   const { installer = "", server } = spec.k3s ?? {};
   const first = server?.["datastore-endpoint"] === undefined ? { "cluster-init": true } : {};
-  const entry = join ? { server: `https://${join.address}:${Number(server?.["https-listen-port"] ?? 6443)}`, token: join.token } : first;
+  const entry = join
+    ? { server: `https://${join.address}:${Number(server?.["https-listen-port"] ?? 6443)}`, token: join.token }
+    : first;
   return sh`
 ${provide(spec, controlPlane)}
 ${FIND_UNIT}

@@ -25,7 +25,10 @@ echo "workloads $(count pods --all-namespaces --field-selector metadata.namespac
 
 export const microk8sFiles = ({ sources }: DistributionSpec): Record<string, string> =>
   Object.fromEntries(
-    Object.entries(sources.registries).map(([host, url]) => [`${DATA}/args/certs.d/${host}/hosts.toml`, registryMirror(url)]),
+    Object.entries(sources.registries).map(([host, url]) => [
+      `${DATA}/args/certs.d/${host}/hosts.toml`,
+      registryMirror(url),
+    ]),
   );
 
 /** Installs the snap or moves it to the channel. containerd reads the registries' files at each pull. */

@@ -7,7 +7,8 @@ import { controlPlaneProblems } from "./rules";
 const KINDS = ["kubernetes", "k3s", "microk8s", "existing"] as const;
 
 /** Which of the keys that describe the cluster itself a stack has. */
-export const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] => KINDS.filter((key) => config[key] !== undefined);
+export const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] =>
+  KINDS.filter((key) => config[key] !== undefined);
 
 /** What is wrong with the choice of cluster, and with the settings that depend on it. */
 export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Generator<Problem> {
@@ -16,10 +17,12 @@ export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Gene
   if (second !== undefined) yield { path: [second], message: `give only one of ${KINDS.join(", ")}` };
   if (kind === undefined && hosts !== undefined)
     yield { path: ["kubernetes"], message: "is required with hosts, unless you give k3s, microk8s or existing" };
-  else if (kind === undefined && patching !== undefined) yield { path: ["patching"], message: "needs a cluster on hosts or pools" };
+  else if (kind === undefined && patching !== undefined)
+    yield { path: ["patching"], message: "needs a cluster on hosts or pools" };
   if (config.addons && (kind ?? "existing") === "existing" && config.magnum === undefined)
     yield { path: ["addons"], message: "needs kubernetes, k3s, microk8s or magnum" };
-  if (config.addons?.longhorn && config.magnum) yield { path: ["addons", "longhorn"], message: "needs packages on the nodes, which Magnum manages" };
+  if (config.addons?.longhorn && config.magnum)
+    yield { path: ["addons", "longhorn"], message: "needs packages on the nodes, which Magnum manages" };
   if (nodes.length === 0 && Object.keys(config.hooks?.afterMachines ?? {}).length > 0)
     yield { path: ["hooks", "afterMachines"], message: "needs machines: use afterCluster" };
   yield* addonProblems(config);

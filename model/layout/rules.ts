@@ -125,7 +125,9 @@ export function clusterProblems(cluster: ClusterFacts): Problem[] {
   const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
   problems.push(...controlPlaneProblems(nodes, cluster.nodesPath));
   if (kubernetes.adopt && (kubernetes.cni !== "none" || kubernetes.endpoint?.host === undefined))
-    problems.push(at("adopt", "needs cni: none and endpoint.host, since the cluster has its own pod network and endpoint"));
+    problems.push(
+      at("adopt", "needs cni: none and endpoint.host, since the cluster has its own pod network and endpoint"),
+    );
   const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes.cni);
   if (tooLow !== undefined) problems.push({ path: cluster.mtuPath, message: tooLow });
   return problems;

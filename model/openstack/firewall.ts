@@ -16,7 +16,10 @@ export interface IngressRule {
 const BETWEEN_NODES: Record<Cni, Omit<IngressRule, "from">[]> = {
   flannel: [{ protocol: "udp", port: 8472 }],
   calico: [{ protocol: "udp", port: 4789 }],
-  cilium: [{ protocol: "udp", port: 8472 }, { protocol: "tcp", port: 4240 }],
+  cilium: [
+    { protocol: "udp", port: 8472 },
+    { protocol: "tcp", port: 4240 },
+  ],
   none: [{}],
 };
 

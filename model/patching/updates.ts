@@ -52,7 +52,8 @@ export function parseUpdates(output: string): Updates {
 export function describeOutcome({ packages, rebooted, rebootDue, seconds }: PatchOutcome): string {
   const names = packages.map(({ name }) => name);
   const listed = `${names.slice(0, 8).join(", ")}${names.length > 8 ? ", ..." : ""}`;
-  const changed = names.length === 0 ? "no packages" : `${names.length} package${names.length > 1 ? "s" : ""} (${listed})`;
+  const changed =
+    names.length === 0 ? "no packages" : `${names.length} package${names.length > 1 ? "s" : ""} (${listed})`;
   const due = rebootDue === undefined ? "" : `; a reboot is due, as ${rebootDue}`;
   return `${changed} changed, ${rebooted ? "rebooted" : "not rebooted"}, ${seconds} s${due}`;
 }

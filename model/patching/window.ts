@@ -8,7 +8,13 @@ export interface MaintenanceWindow {
 }
 
 const clockIn = (timeZone: string): Intl.DateTimeFormat =>
-  new Intl.DateTimeFormat("en-US", { timeZone, weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  new Intl.DateTimeFormat("en-US", {
+    timeZone,
+    weekday: "short",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  });
 
 export function isTimeZone(name: string): boolean {
   try {
@@ -22,7 +28,10 @@ export function isTimeZone(name: string): boolean {
 export function whyClosed(window: MaintenanceWindow, now: Date): string | undefined {
   const { days = [...DAYS], timeZone } = window;
   const [start = "", end = ""] = [window.start, window.end].map((time) => time.padStart(5, "0"));
-  const [day = "", time = ""] = clockIn(timeZone).format(now).toLowerCase().split(/[,\s]+/);
+  const [day = "", time = ""] = clockIn(timeZone)
+    .format(now)
+    .toLowerCase()
+    .split(/[,\s]+/);
   const openedOn = (daysAgo: number): boolean =>
     days.some((each) => DAYS[(DAYS.indexOf(each) + daysAgo) % DAYS.length] === day);
   const isOpen =

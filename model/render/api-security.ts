@@ -34,7 +34,13 @@ export function apiServerSettings(spec: ClusterSpec): Tree | undefined {
       ...{ "audit-log-maxage": `${auditLog.maxAgeDays}`, "audit-log-maxsize": "100", "audit-log-maxbackup": "10" },
     }),
   };
-  const mount = (name: string, path: string, readOnly: boolean): Tree => ({ name, hostPath: path, mountPath: path, readOnly, pathType: "DirectoryOrCreate" });
+  const mount = (name: string, path: string, readOnly: boolean): Tree => ({
+    name,
+    hostPath: path,
+    mountPath: path,
+    readOnly,
+    pathType: "DirectoryOrCreate",
+  });
   const extraArgs = Object.entries(flags).map(([name, value]) => ({ name, value }));
   const settings = {
     ...(publicAddress && { certSANs: [publicAddress] }),

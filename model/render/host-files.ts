@@ -12,7 +12,10 @@ export const sysctlsOf = (settings: HostSettings): Record<string, string> => ({
 
 export const managedLines = (lines: string[]): string => [MANAGED, ...lines, ""].join("\n");
 
-export function proxyVariables({ sources: { proxy }, internal }: Pick<HostSettings, "sources" | "internal">): Record<string, string> {
+export function proxyVariables({
+  sources: { proxy },
+  internal,
+}: Pick<HostSettings, "sources" | "internal">): Record<string, string> {
   if (proxy === undefined) return {};
   const direct = ["localhost", "127.0.0.1", ...internal, ...proxy.noProxy].join(",");
   return { http_proxy: proxy.url, https_proxy: proxy.url, no_proxy: direct };

@@ -93,7 +93,11 @@ export const patchFiles = (spec: ClusterSpec): Record<string, string> =>
   mapValues(spec.kubeadm.patches ?? {}, (patch) => (typeof patch === "string" ? patch : `${JSON.stringify(patch)}\n`));
 
 /** What kubeadm reads on a control plane. */
-export const kubeadmFiles = (spec: ClusterSpec, { name, address }: { name: string; address: string }, taints: Taint[] = []): KubeadmFiles => ({
+export const kubeadmFiles = (
+  spec: ClusterSpec,
+  { name, address }: { name: string; address: string },
+  taints: Taint[] = [],
+): KubeadmFiles => ({
   config: initConfig(spec, { name, address, controlPlane: true, taints }),
   patches: patchFiles(spec),
   others: auditFiles(spec),

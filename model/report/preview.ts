@@ -45,15 +45,22 @@ class Reader {
   read({ op, urn, oldState, newState }: Step): void {
     const [prefix = "", , types = "", ...names] = urn.split("::");
     const [name, kind] = [names.join("::"), kindOf(urn)];
-    const [before, after] = [oldState, newState].map((state) => (path: string) => valueAt(state?.inputs, path.split("."))) as [(path: string) => unknown, (path: string) => unknown];
+    const [before, after] = [oldState, newState].map(
+      (state) => (path: string) => valueAt(state?.inputs, path.split(".")),
+    ) as [(path: string) => unknown, (path: string) => unknown];
     const changes = (path: string): boolean => op === "update" && canonical(before(path)) !== canonical(after(path));
-    const text = (path: string): string | undefined => [after(path), before(path)].find((each) => typeof each === "string");
+    const text = (path: string): string | undefined =>
+      [after(path), before(path)].find((each) => typeof each === "string");
     this.found.stack ||= prefix.replace("urn:pulumi:", "");
 
     if (types === "pulumi:pulumi:Stack")
-      for (const node of [oldState?.outputs?.nodes ?? []].flat().filter(isTree)) this.mark(String(node.name), "stays", node.role !== "worker", node.role === "none");
-    const [, what] = HOLDS_DATA.find(([pattern]) => pattern.test(types)) ?? (/command:local:Command$/.test(types) && name.endsWith("/assets") ? [0, "the OpenShift cluster"] : []);
-    if (what && ["delete", "replace"].includes(op) && !oldState?.retainOnDelete) this.found.losses.push(`${what} ${text("volume") ?? text("name") ?? name}`);
+      for (const node of [oldState?.outputs?.nodes ?? []].flat().filter(isTree))
+        this.mark(String(node.name), "stays", node.role !== "worker", node.role === "none");
+    const [, what] =
+      HOLDS_DATA.find(([pattern]) => pattern.test(types)) ??
+      (/command:local:Command$/.test(types) && name.endsWith("/assets") ? [0, "the OpenShift cluster"] : []);
+    if (what && ["delete", "replace"].includes(op) && !oldState?.retainOnDelete)
+      this.found.losses.push(`${what} ${text("volume") ?? text("name") ?? name}`);
 
     if (kind === "Member" || kind === "DistributionMember") {
       const fate = op === "create" ? "joins" : op === "delete" ? "leaves" : "stays";
@@ -61,29 +68,39 @@ class Reader {
     } else if (kind === "LibvirtDomain" || kind === "NovaServer") {
       const systemDisk = (read: typeof before): unknown => (read("hardware.disks") as Tree[] | undefined)?.[0]?.volume;
       const rebuilds = changes("rebuild") || (op === "update" && systemDisk(before) !== systemDisk(after));
-      if (rebuilds || changes("hardware") || changes("flavor")) this.mark(text("name") ?? name, rebuilds ? "rebuilt" : "restarts");
+      if (rebuilds || changes("hardware") || changes("flavor"))
+        this.mark(text("name") ?? name, rebuilds ? "rebuilt" : "restarts");
       if (changes("rebuild")) this.found.losses.push(`the system disk of ${text("name") ?? name}`);
     } else if (kind === "HostPreparation" && changes("settings.containerd")) {
       this.mark(text("machine.name") ?? name, "restarts");
     } else if (kind === "ClusterInit" || kind === "DistributionCluster") {
       if (op === "create" || changes("spec.version"))
-        this.found.versions.push({ what: text("spec.distribution") ?? "Kubernetes", from: before("spec.version") as string | undefined, to: text("spec.version") ?? "" });
+        this.found.versions.push({
+          what: text("spec.distribution") ?? "Kubernetes",
+          from: before("spec.version") as string | undefined,
+          to: text("spec.version") ?? "",
+        });
       if (["spec.version", "spec.kubelet", "spec.k3s"].some(changes)) this.forAll.push({ fate: "restarts" });
-      if (["spec.kubeadm", "spec.encryptSecrets", "spec.auditLog"].some(changes)) this.forAll.push({ fate: "restarts", onlyControlPlanes: true });
+      if (["spec.kubeadm", "spec.encryptSecrets", "spec.auditLog"].some(changes))
+        this.forAll.push({ fate: "restarts", onlyControlPlanes: true });
     } else if (kind === "Patching" && (op === "create" || changes("patching.revision"))) {
       this.forAll.push({ fate: "patched" });
     } else if (kind === "MagnumNodeGroup" && op !== "same") {
       const from = Number(valueAt(oldState?.outputs, ["facts", "count"]) ?? 0);
-      const to = op === "delete" ? 0 : op === "update" && after("wanted.autoscaled") ? from : Number(after("wanted.count"));
+      const to =
+        op === "delete" ? 0 : op === "update" && after("wanted.autoscaled") ? from : Number(after("wanted.count"));
       this.found.groups.push({ name: text("name") ?? name, from, to, suspends: after("wanted.suspended") === true });
-      const removed = [after("wanted.remove") ?? []].flat().filter((each) => ![before("wanted.remove")].flat().includes(each));
-      for (const server of removed) this.mark(String(server), "leaves");
+      const removed = [after("wanted.remove") ?? []]
+        .flat()
+        .filter((each) => ![before("wanted.remove")].flat().includes(each));
+      for (const server of removed) if (typeof server === "string") this.mark(server, "leaves");
     }
   }
 
   finish(): Findings {
     for (const { fate, onlyControlPlanes } of this.forAll)
-      for (const [name, { controlPlane }] of this.found.nodes) if (controlPlane || !onlyControlPlanes) this.mark(name, fate);
+      for (const [name, { controlPlane }] of this.found.nodes)
+        if (controlPlane || !onlyControlPlanes) this.mark(name, fate);
     return this.found;
   }
 
@@ -91,7 +108,8 @@ class Reader {
   private mark(name: string, fate: Fate, controlPlane?: boolean, isNoNode = false): void {
     const known = this.found.nodes.get(name);
     const gravest = FATES.find((each) => each === fate || each === known?.fate) ?? fate;
-    if (!isNoNode) this.found.nodes.set(name, { fate: gravest, controlPlane: controlPlane ?? known?.controlPlane ?? false });
+    if (!isNoNode)
+      this.found.nodes.set(name, { fate: gravest, controlPlane: controlPlane ?? known?.controlPlane ?? false });
   }
 }
 
@@ -106,16 +124,30 @@ export function readPreview(text: string): Findings {
   if (!isTree(digest) || !["steps", "diagnostics", "changeSummary"].some((key) => key in digest))
     throw new UserError("it is not the output of `pulumi preview --json`.");
   const reader = new Reader();
-  for (const step of [digest.steps ?? []].flat()) if (isTree(step) && typeof step.urn === "string") reader.read(step as unknown as Step);
+  for (const step of [digest.steps ?? []].flat())
+    if (isTree(step) && typeof step.urn === "string") reader.read(step as unknown as Step);
 
   const found = reader.finish();
-  const diagnostics = [digest.diagnostics ?? []].flat().filter(isTree).map(({ message, severity }) => ({ message: String(message).trim(), severity }));
+  const diagnostics = [digest.diagnostics ?? []]
+    .flat()
+    .filter(isTree)
+    .map(({ message, severity }) => ({ message: String(message).trim(), severity }));
   const lines = diagnostics.flatMap(({ message }) => message.split("\n"));
-  const after = (prefix: string): string[] => [...new Set(lines.filter((line) => line.startsWith(prefix)).map((line) => line.slice(prefix.length)))];
-  const counts = Object.entries(isTree(digest.changeSummary) ? digest.changeSummary : {}).filter(([op]) => /^[a-z-]+$/.test(op) && op !== "same");
+  const after = (prefix: string): string[] => [
+    ...new Set(lines.filter((line) => line.startsWith(prefix)).map((line) => line.slice(prefix.length))),
+  ];
+  const counts = Object.entries(isTree(digest.changeSummary) ? digest.changeSummary : {}).filter(
+    ([op]) => /^[a-z-]+$/.test(op) && op !== "same",
+  );
   return {
     ...{ ...found, notes: after("note: "), violations: after(POLICY_LINE) },
-    errors: [...new Set(diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message.replace(/^error: /, "")))],
+    errors: [
+      ...new Set(
+        diagnostics
+          .filter(({ severity }) => severity === "error")
+          .map(({ message }) => message.replace(/^error: /, "")),
+      ),
+    ],
     counts: Object.fromEntries(counts.map(([op, count]) => [op, Number(count)])),
   };
 }
@@ -124,4 +156,5 @@ export const namesWith = ({ nodes }: Findings, fate: Fate): string[] =>
   [...nodes].filter(([, node]) => node.fate === fate).map(([name]) => name);
 
 export const isDestructive = (found: Findings): boolean =>
-  [...found.losses, ...namesWith(found, "leaves"), ...namesWith(found, "rebuilt")].length > 0 || found.groups.some(({ from, to }) => to < from);
+  [...found.losses, ...namesWith(found, "leaves"), ...namesWith(found, "rebuilt")].length > 0 ||
+  found.groups.some(({ from, to }) => to < from);

@@ -63,7 +63,10 @@ fi`;
 }
 
 export function kubeadmScript({ action, member, discovery, pki = {}, hasData, ...files }: KubeadmRun): Script {
-  const flags = [action === "init" && "--skip-token-print", hasData && "--ignore-preflight-errors=DirAvailable--var-lib-etcd"];
+  const flags = [
+    action === "init" && "--skip-token-print",
+    hasData && "--ignore-preflight-errors=DirAvailable--var-lib-etcd",
+  ];
   return sh`
 ${HOST_LOCK}
 ${PUT}

@@ -50,7 +50,9 @@ export interface NodeUpgrade extends KubeadmFiles {
 export function upgradeNodeScript({ version, isFirst, renamesApiServer, ...files }: NodeUpgrade): Script {
   const patches = Object.keys(files.patches).length > 0 && sh`--patches ${HOST_PATHS.patches}`;
   // Its test Job needs a node that is not cordoned. The cluster's health has been checked.
-  const action = isFirst ? sh`apply ${`v${version}`} --yes --allow-release-candidate-upgrades --ignore-preflight-errors CreateJob` : sh`node`;
+  const action = isFirst
+    ? sh`apply ${`v${version}`} --yes --allow-release-candidate-upgrades --ignore-preflight-errors CreateJob`
+    : sh`node`;
   return sh`
 ${useKubeadm(version)}
 ${writeKubeadmFiles(files)}

@@ -28,7 +28,9 @@ type Kubeadm = NonNullable<Deployment["kubeadm"]>;
 function refuseMismatch({ spec }: Kubeadm, backup: BackupFacts): void {
   const age = minorOf(spec.version) - minorOf(backup.kubernetes);
   if (age < 0 || age > 1)
-    throw new UserError(`The backup is of Kubernetes ${backup.kubernetes}, and the stack has ${spec.version}. Restore it into a stack of its own version.`);
+    throw new UserError(
+      `The backup is of Kubernetes ${backup.kubernetes}, and the stack has ${spec.version}. Restore it into a stack of its own version.`,
+    );
   if (backup.encryptsSecrets && !spec.encryptSecrets)
     throw new UserError("The backup's Secrets are encrypted. Restore it into a stack with kubernetes.encryptSecrets.");
 }
@@ -40,18 +42,31 @@ async function readyControlPlanes(id: string, nodes: KubeadmNode[]): Promise<voi
     if (state.membership === undefined && !state.hasKubelet) await prepare(machine, id, settings);
     else if (state.membership?.cluster !== id) throw new UserError(`${machine.name}: it belongs to another cluster.`);
   });
-  if (errors.length > 0) throw new UserError(`No data was changed:\n${bulleted(errors.map(messageOf))}\n${howToForget("NAME")}`);
+  if (errors.length > 0)
+    throw new UserError(`No data was changed:\n${bulleted(errors.map(messageOf))}\n${howToForget("NAME")}`);
 }
 
 /** One with the restored CA keeps its pods. */
-async function bringBackWorker(link: ClusterLink, { spec }: Kubeadm, node: KubeadmNode, caCertificate: string): Promise<void> {
+async function bringBackWorker(
+  link: ClusterLink,
+  { spec }: Kubeadm,
+  node: KubeadmNode,
+  caCertificate: string,
+): Promise<void> {
   const { machine, marks, settings } = node;
   const [host, state] = [Host.of(machine), await nodeState(machine)];
   const trusted = atob((await host.run("reading its CA", readFilesScript([`${PKI_FOLDER}/ca.crt`]))).trim());
-  if (state.hasKubelet && trusted.trim() === caCertificate.trim()) await host.run("restarting kubelet", sh`systemctl restart kubelet`);
+  if (state.hasKubelet && trusted.trim() === caCertificate.trim())
+    await host.run("restarting kubelet", sh`systemctl restart kubelet`);
   else {
     await (state.membership ? resetNode(machine, link.access.id) : prepare(machine, link.access.id, settings));
-    await join(link, spec, { machine, controlPlane: false, taints: marks.taints, maxUnavailable: 1, isReplacement: true });
+    await join(link, spec, {
+      machine,
+      controlPlane: false,
+      taints: marks.taints,
+      maxUnavailable: 1,
+      isReplacement: true,
+    });
   }
   await mark(link.api, machine.name, marks);
 }
@@ -72,29 +87,42 @@ export async function restore(id: string, kubeadm: Kubeadm, backup: BackupFacts,
     await host.feed("receiving the backup", RECEIVE_BACKUP, archive);
     await host.run("restoring the snapshot", unpackScript(files.config, machine), { seconds: 3600 });
   });
-  await forAll(controlPlanes, (each) => Host.of(each.machine).run("keeping its old data", KEEP_OLD_DATA, { seconds: 1800 }));
+  await forAll(controlPlanes, (each) =>
+    Host.of(each.machine).run("keeping its old data", KEEP_OLD_DATA, { seconds: 1800 }),
+  );
   await forAll(controlPlanes, (each) => resetNode(each.machine, id));
   await host.run("placing the restored data", PLACE_RESTORED_DATA, { seconds: 1800 });
   const init = kubeadmScript({ ...files, action: "init", member: { node: machine.name, cluster: id }, hasData: true });
   await step(machine.name, "starting the control plane", () => host.run("kubeadm init", init, { seconds: 3600 }));
 
-  const cluster = { id, controlPlanes: Object.fromEntries(controlPlanes.map((each) => [each.machine.name, each.machine])) };
+  const cluster = {
+    id,
+    controlPlanes: Object.fromEntries(controlPlanes.map((each) => [each.machine.name, each.machine])),
+  };
   const link = ClusterLink.to(cluster);
   const listNodes = (): Promise<Node[]> => link.api.list<Node>("/api/v1/nodes");
   for (const { metadata } of await listNodes())
     if (!nodes.some((each) => each.machine.name === metadata.name)) await link.api.delete(nodePath(metadata.name));
-  for (const name of await recordedOutages(link.api)) await reopen(link.api, name).then(() => endOutage(link.api, name));
+  for (const name of await recordedOutages(link.api))
+    await reopen(link.api, name).then(() => endOutage(link.api, name));
   for (const each of others)
     await join(link, spec, { ...each, taints: each.marks.taints, maxUnavailable: 1, isReplacement: true });
   await forAll(controlPlanes, (each) => mark(link.api, each.machine.name, each.marks));
   await beginService(cluster);
 
   const workers = nodes.filter(({ controlPlane }) => !controlPlane);
-  const { results, errors } = await settleAll(workers, (each) => bringBackWorker(link, kubeadm, each, backup.caCertificate).then(() => each));
+  const { results, errors } = await settleAll(workers, (each) =>
+    bringBackWorker(link, kubeadm, each, backup.caCertificate).then(() => each),
+  );
   for (const error of errors) warn("a worker is not back", messageOf(error));
   await waitFor(spec.name, "the nodes to be Ready", 600, async () => {
     const ready = (await listNodes()).filter(isReady).map(({ metadata }) => metadata.name);
-    return [...controlPlanes, ...results].map((each) => each.machine.name).filter((name) => !ready.includes(name)).join(", ") || undefined;
+    return (
+      [...controlPlanes, ...results]
+        .map((each) => each.machine.name)
+        .filter((name) => !ready.includes(name))
+        .join(", ") || undefined
+    );
   });
   report(spec.name, `is back as it was at ${backup.created}`);
 }

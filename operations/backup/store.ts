@@ -9,7 +9,9 @@ const MANUAL_KEPT = 5;
 
 /** Needs only this member of etcd, so it works without a quorum too. Returns the backup's path. */
 export const takeBackup = async (machine: KnownMachine, folder: string): Promise<string> =>
-  (await Host.of(machine).run("backing up etcd", backupScript(folder, "manual", MANUAL_KEPT), { seconds: 3600 })).trim();
+  (
+    await Host.of(machine).run("backing up etcd", backupScript(folder, "manual", MANUAL_KEPT), { seconds: 3600 })
+  ).trim();
 
 export async function listBackups(machine: KnownMachine, folder: string): Promise<{ name: string; bytes: number }[]> {
   const lines = keyedLines(await Host.of(machine).run("listing its backups", listScript(folder)))("backup");

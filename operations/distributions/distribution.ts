@@ -41,5 +41,8 @@ export interface Distribution {
 }
 
 export function runOn({ machine, spec }: Subject, doing: string, script: Script, secret?: string): Promise<string> {
-  return Host.of(machine).run(doing, script, { seconds: 3600, secrets: [...credentialsIn(spec.sources), secret ?? ""] });
+  return Host.of(machine).run(doing, script, {
+    seconds: 3600,
+    secrets: [...credentialsIn(spec.sources), secret ?? ""],
+  });
 }

@@ -3,7 +3,13 @@ import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report, step } from "../../clients/progress";
 import { Host } from "../../clients/ssh/host";
 import type { DisruptionRules } from "../../model/config/kubernetes";
-import { authorityOf, digestOf, type DistributionSpec, type Installation, parseInstallation } from "../../model/distributions/spec";
+import {
+  authorityOf,
+  digestOf,
+  type DistributionSpec,
+  type Installation,
+  parseInstallation,
+} from "../../model/distributions/spec";
 import { bulleted, messageOf, UserError } from "../../model/errors";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
 import { redact } from "../../model/redact";
@@ -18,13 +24,19 @@ import { microk8s } from "./microk8s";
 export const distributionOf = ({ distribution }: DistributionSpec): Distribution => ({ k3s, microk8s })[distribution];
 
 export const installationOn = async (machine: KnownMachine, spec: DistributionSpec): Promise<Installation> =>
-  parseInstallation(await Host.of(machine).run("reading what is installed", distributionOf(spec).facts, { seconds: 1300 }));
+  parseInstallation(
+    await Host.of(machine).run("reading what is installed", distributionOf(spec).facts, { seconds: 1300 }),
+  );
 
 /** Adds the end of the node's own log to an error. */
 export async function withLog<Result>({ machine, spec }: Subject, work: () => Promise<Result>): Promise<Result> {
   return work().catch(async (error: unknown) => {
     const { log } = distributionOf(spec);
-    const text = log && (await Host.of(machine).run("reading its log", log).catch(() => ""));
+    const text =
+      log &&
+      (await Host.of(machine)
+        .run("reading its log", log)
+        .catch(() => ""));
     throw text ? new UserError(`${messageOf(error)}\nIts log ends:\n${redact(text)}`) : error;
   });
 }
@@ -46,7 +58,9 @@ export async function establish({ cluster, spec, rules }: Whole): Promise<{ auth
   const installed = hosts.filter(({ found }) => found.version !== undefined && found.controlPlane);
   const holders = installed.filter(({ found }) => !distribution.isBlank(found));
   if (new Set(holders.map(({ found }) => found.authority)).size > 1)
-    throw new UserError(`${holders.map(({ machine }) => machine.name).join(", ")} are not all in one cluster. Nothing was changed.`);
+    throw new UserError(
+      `${holders.map(({ machine }) => machine.name).join(", ")} are not all in one cluster. Nothing was changed.`,
+    );
 
   const first = holders[0] ?? installed[0] ?? hosts[0];
   if (first === undefined) throw new UserError("There is no control plane.");
@@ -73,7 +87,9 @@ export async function converge({ cluster, spec, rules }: Whole, machines: KnownM
 
   const refusals = nodes.filter(upgrades).flatMap(({ name, node, controlPlane, found }) => {
     // A channel such as latest/stable names no version.
-    const from = /^v?1\./.test(found.version ?? "") ? found.version : node.status?.nodeInfo?.kubeletVersion?.replace(/\.\d+$/, "");
+    const from = /^v?1\./.test(found.version ?? "")
+      ? found.version
+      : node.status?.nodeInfo?.kubeletVersion?.replace(/\.\d+$/, "");
     const stopsApi = controlPlane && controlPlanes < 3 && !rules.allowApiDowntime;
     const why = whyNoUpgrade(from ?? spec.version, spec.version);
     const downtime = `going from ${from} to ${spec.version} stops the API for a while. Set allowApiDowntime to allow it.`;

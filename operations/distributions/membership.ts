@@ -18,8 +18,13 @@ import { distributionOf, installationOn, withLog } from "./lifecycle";
 
 const listNodes = (link: ClusterLink): Promise<Node[]> => link.api.list<Node>("/api/v1/nodes");
 
-export const installationIfReachable = ({ machine, spec }: Pick<Subject, "machine" | "spec">): Promise<Installation | Error> =>
-  installationOn(machine, spec).catch((error: unknown) => (isOutOfReach(error) ? error : Promise.reject(error as Error)));
+export const installationIfReachable = ({
+  machine,
+  spec,
+}: Pick<Subject, "machine" | "spec">): Promise<Installation | Error> =>
+  installationOn(machine, spec).catch((error: unknown) =>
+    isOutOfReach(error) ? error : Promise.reject(error as Error),
+  );
 
 /** Adopts the node, or joins it. Returns its name in Kubernetes. */
 export async function enter(link: ClusterLink, subject: Subject): Promise<string> {
@@ -30,17 +35,23 @@ export async function enter(link: ClusterLink, subject: Subject): Promise<string
   const hasOurAuthority = found.version !== undefined && found.authority === link.access.authority;
   if (hasOurAuthority && node !== undefined) {
     if (found.controlPlane !== controlPlane)
-      throw new UserError(`${name}: it has joined as a ${controlPlane ? "worker" : "control plane"}. Give it that role.`);
+      throw new UserError(
+        `${name}: it has joined as a ${controlPlane ? "worker" : "control plane"}. Give it that role.`,
+      );
     report(name, node.metadata.name === name ? "is in the cluster" : `is in the cluster as ${node.metadata.name}`);
     return node.metadata.name;
   }
   if (found.version !== undefined && found.authority !== undefined && !hasOurAuthority && !distribution.isBlank(found))
-    throw new UserError(`${name}: it is part of another ${distribution.title} cluster, or has workloads of its own. Uninstall that first.`);
+    throw new UserError(
+      `${name}: it is part of another ${distribution.title} cluster, or has workloads of its own. Uninstall that first.`,
+    );
 
   const join = async (): Promise<Node | undefined> => {
     if (node !== undefined) await distribution.forget(link, subject, node.metadata.name);
     else if (found.version === undefined) await distribution.forget(link, subject, name);
-    await step(name, `joining as a ${controlPlane ? "control plane" : "worker"}`, () => distribution.join(link, subject, hasOurAuthority));
+    await step(name, `joining as a ${controlPlane ? "control plane" : "worker"}`, () =>
+      distribution.join(link, subject, hasOurAuthority),
+    );
     const obstacle = async (): Promise<string | undefined> => {
       const joined = await findNode();
       return isReady(joined) ? undefined : whyNodeIsNotReady(joined);
@@ -55,7 +66,13 @@ export async function enter(link: ClusterLink, subject: Subject): Promise<string
 function refuseLossOfQuorum(nodes: Node[], name: string): void {
   const voters = nodes
     .filter(isControlPlaneNode)
-    .map((node) => ({ id: node.metadata.name, name: node.metadata.name, address: "", isLearner: false, healthy: isReady(node) }));
+    .map((node) => ({
+      id: node.metadata.name,
+      name: node.metadata.name,
+      address: "",
+      isLearner: false,
+      healthy: isReady(node),
+    }));
   const leaving = voters.find(({ id }) => id === name);
   const obstacle = leaving && whyNotRemovable(voters, leaving);
   if (obstacle !== undefined) throw new UserError(`${name}: cannot leave. ${obstacle}`);
@@ -69,10 +86,13 @@ export async function exit(stored: ClusterHandle, subject: Subject, name: string
   const found = await askLeaver(machine.name, inService, () => installationIfReachable(subject));
   const isOurs = !(found instanceof Error) && found.membership?.cluster === cluster.id;
   const uninstall = (): Promise<string> =>
-    step(machine.name, "uninstalling", () => runOn(subject, `uninstalling ${distribution.title}`, distribution.uninstall));
+    step(machine.name, "uninstalling", () =>
+      runOn(subject, `uninstalling ${distribution.title}`, distribution.uninstall),
+    );
 
   if (!inService) {
-    if (found instanceof Error && !isForgotten(machine.name)) throw new UserError(`${found.message} ${howToForget(machine.name)}`);
+    if (found instanceof Error && !isForgotten(machine.name))
+      throw new UserError(`${found.message} ${howToForget(machine.name)}`);
     return void (isOurs ? await uninstall() : report(machine.name, "is left as it is"));
   }
   const link = ClusterLink.to(cluster);
@@ -84,7 +104,8 @@ export async function exit(stored: ClusterHandle, subject: Subject, name: string
     refuseLossOfQuorum(nodes, name);
     await vacate(link.api, name, { drain: cluster.drain, eviction: "always" });
     if (found instanceof Error) warn(machine.name, "could not be reached. Wipe it before it is switched on again.");
-    else if (node !== undefined && found.authority === cluster.authority) await distribution.depart(link, subject, node);
+    else if (node !== undefined && found.authority === cluster.authority)
+      await distribution.depart(link, subject, node);
     await distribution.forget(link, subject, name);
     if (isOurs) await uninstall();
     await forgetStorage(link.api, name);

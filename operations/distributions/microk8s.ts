@@ -5,7 +5,11 @@ import { type Distribution, runOn, type Subject } from "./distribution";
 
 async function provide(subject: Subject): Promise<void> {
   const { spec, machine, clusterId, rules } = subject;
-  await runOn(subject, "installing MicroK8s", scripts.microk8sScript(spec, machine.name, clusterId, rules.timeoutSeconds));
+  await runOn(
+    subject,
+    "installing MicroK8s",
+    scripts.microk8sScript(spec, machine.name, clusterId, rules.timeoutSeconds),
+  );
 }
 
 export const microk8s: Distribution = {
@@ -27,9 +31,13 @@ export const microk8s: Distribution = {
     await provide(subject);
     // A failed join spends its token, so each try gets a new one. By address: a name would break dqlite.
     const server = await link.server();
-    const { token, urls } = JSON.parse(await server.host.run("making a token", scripts.ADD_NODE)) as { token: string; urls: string[] };
+    const { token, urls } = JSON.parse(await server.host.run("making a token", scripts.ADD_NODE)) as {
+      token: string;
+      urls: string[];
+    };
     const url = urls.find((each) => each.startsWith(`${server.machine.address}:`));
-    if (url === undefined) throw new UserError(`${server.machine.name}: MicroK8s does not listen on ${server.machine.address}.`);
+    if (url === undefined)
+      throw new UserError(`${server.machine.name}: MicroK8s does not listen on ${server.machine.address}.`);
     await runOn(subject, "microk8s join", scripts.joinScript(url, controlPlane), token.split("/")[0]);
   },
 

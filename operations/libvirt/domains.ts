@@ -29,7 +29,10 @@ export const consoleOf = ({ uri, name, pool }: DomainAccess): ConsoleLog => new 
 /** "running", "shut off", "paused" and so on. */
 export const stateOf = ({ uri, uuid }: DomainAccess): Promise<string> => Virsh.at(uri).run(["domstate", uuid]);
 
-export async function requireVirtualization({ uri, name }: Pick<DomainAccess, "uri" | "name">, hardware: Pick<Hardware, "arch" | "emulation">): Promise<void> {
+export async function requireVirtualization(
+  { uri, name }: Pick<DomainAccess, "uri" | "name">,
+  hardware: Pick<Hardware, "arch" | "emulation">,
+): Promise<void> {
   const virsh = Virsh.at(uri);
   const { arch, machine } = machineType(hardware);
   const type = hardware.emulation ? "qemu" : "kvm";

@@ -8,7 +8,13 @@ import { credentialsIn } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
 import type { Node } from "../../model/kubernetes-objects";
 import type { KnownMachine } from "../../model/machine";
-import { describeOutcome, type PackageChange, parseUpdates, type PatchOutcome, type Updates } from "../../model/patching/updates";
+import {
+  describeOutcome,
+  type PackageChange,
+  parseUpdates,
+  type PatchOutcome,
+  type Updates,
+} from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import { downloadScript, type PatchSource, updatesScript, upgradeScript, userCommand } from "../../model/scripts/patch";
 import type { Script } from "../../model/scripts/shell";
@@ -49,7 +55,11 @@ const progressOf = ({ metadata }: Node): Progress | undefined =>
 const run = (machine: KnownMachine, source: PatchSource, doing: string, script: Script): Promise<string> =>
   Host.of(machine).run(doing, script, { seconds: 7200, secrets: credentialsIn(source.sources) });
 
-export const pendingUpdates = async (machine: KnownMachine, source: PatchSource, changesNothing = false): Promise<Updates> =>
+export const pendingUpdates = async (
+  machine: KnownMachine,
+  source: PatchSource,
+  changesNothing = false,
+): Promise<Updates> =>
   parseUpdates(await run(machine, source, "looking for updates", updatesScript(source, changesNothing)));
 
 /** One run of patching, over all nodes. */
@@ -96,7 +106,8 @@ export class Patching {
 
   private wantsReboot({ controlPlane, updates, progress }: Patient): boolean {
     const { patching, rules } = this.request;
-    if (patching.reboot === "never" || (controlPlane && this.controlPlanes < 3 && !rules.allowApiDowntime)) return false;
+    if (patching.reboot === "never" || (controlPlane && this.controlPlanes < 3 && !rules.allowApiDowntime))
+      return false;
     const isDone = progress?.revision === patching.revision && progress.bootMark === undefined;
     return !isDone && (patching.reboot === "always" || updates.reboot !== undefined);
   }
@@ -113,11 +124,15 @@ export class Patching {
     if (closed) throw new UserError(`${name}: not started, since ${closed}.`);
     patient.started = Date.now();
     if (updates.packages.length > 0 && !updates.isInterrupted)
-      await step(name, "downloading updates", () => run(machine, this.source, "downloading updates", downloadScript(this.source)));
+      await step(name, "downloading updates", () =>
+        run(machine, this.source, "downloading updates", downloadScript(this.source)),
+      );
     await this.runCommands(patient, "beforeDrain", beforeDrain);
 
     const earlier = isResumed ? progress : undefined;
-    const packages = [...new Map([...(earlier?.packages ?? []), ...updates.packages].map((each) => [each.name, each])).values()];
+    const packages = [
+      ...new Map([...(earlier?.packages ?? []), ...updates.packages].map((each) => [each.name, each])).values(),
+    ];
     await this.record(patient, { bootMark: earlier?.bootMark ?? (await bootMarkOf(machine)), packages });
   }
 
@@ -127,13 +142,15 @@ export class Patching {
     const installs = patient.updates.packages.length > 0 || patient.updates.isInterrupted;
     if (installs) {
       const script = upgradeScript(this.source);
-      patient.updates = parseUpdates(await step(name, "upgrading", () => run(machine, this.source, "upgrading", script)));
+      patient.updates = parseUpdates(
+        await step(name, "upgrading", () => run(machine, this.source, "upgrading", script)),
+      );
     }
     const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== patient.progress?.bootMark;
     if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) {
- await awaitSpareVote(this.link, patient, rules.timeoutSeconds);
- await reboot(machine, rules.timeoutSeconds);
- }
+      await awaitSpareVote(this.link, patient, rules.timeoutSeconds);
+      await reboot(machine, rules.timeoutSeconds);
+    }
     const rebooted = await hasRebooted();
     if (rebooted) await this.runCommands(patient, "afterReboot", patching.afterReboot);
     const rebootDue = rebooted ? undefined : patient.updates.reboot;

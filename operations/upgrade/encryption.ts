@@ -27,16 +27,24 @@ export async function beginEncryption(controlPlanes: RollNode[]): Promise<void> 
   const script = sh`${PUT}
 put ${PATH} 600 ${encryptionConfig(key, false)}`;
   const lacking = controlPlanes.filter((_node, index) => keys[index] === undefined);
-  await forAll(lacking, ({ machine }) => Host.of(machine).run("storing the encryption key", script, { secrets: [key] }));
+  await forAll(lacking, ({ machine }) =>
+    Host.of(machine).run("storing the encryption key", script, { secrets: [key] }),
+  );
 }
 
-export async function finishEncryption(link: ClusterLink, controlPlanes: RollNode[], rules: DisruptionRules): Promise<void> {
+export async function finishEncryption(
+  link: ClusterLink,
+  controlPlanes: RollNode[],
+  rules: DisruptionRules,
+): Promise<void> {
   const change = async (node: RollNode): Promise<object> => {
     const key = (await keyOn(node)) ?? "";
     const script = sh`${PUT}
 put ${PATH} 600 ${encryptionConfig(key, true)}
 ${restartContainers(["kube-apiserver"])}`;
-    await step(node.name, "starting to encrypt", () => Host.of(node.machine).run("restarting its API server", script, { secrets: [key] }));
+    await step(node.name, "starting to encrypt", () =>
+      Host.of(node.machine).run("restarting its API server", script, { secrets: [key] }),
+    );
     return {};
   };
   await rollNodes(link, { title: "Encryption", rules, needsDrain: () => false, change }, controlPlanes, () => true);
@@ -44,6 +52,14 @@ ${restartContainers(["kube-apiserver"])}`;
   const { api } = link;
   const rewrite = (body: KubernetesObject): Promise<unknown> =>
     // One that has changed meanwhile has been encrypted by that.
-    api.call({ method: "PUT", path: `/api/v1/namespaces/${body.metadata.namespace ?? ""}/secrets/${body.metadata.name}`, body }).catch(tolerate(404, 409));
-  await step("Secrets", "encrypting those that there are", async () => forAll(await api.list<KubernetesObject>("/api/v1/secrets"), rewrite, 4));
+    api
+      .call({
+        method: "PUT",
+        path: `/api/v1/namespaces/${body.metadata.namespace ?? ""}/secrets/${body.metadata.name}`,
+        body,
+      })
+      .catch(tolerate(404, 409));
+  await step("Secrets", "encrypting those that there are", async () =>
+    forAll(await api.list<KubernetesObject>("/api/v1/secrets"), rewrite, 4),
+  );
 }

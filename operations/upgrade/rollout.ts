@@ -45,12 +45,15 @@ type Digests = ReturnType<typeof settingsDigests>;
 
 /** kubeadm's own record of the cluster. */
 export async function liveConfiguration({ api }: ClusterLink): Promise<Tree> {
-  const map = await api.find<{ data: Record<string, string> }>("/api/v1/namespaces/kube-system/configmaps/kubeadm-config");
+  const map = await api.find<{ data: Record<string, string> }>(
+    "/api/v1/namespaces/kube-system/configmaps/kubeadm-config",
+  );
   return (parse(map?.data.ClusterConfiguration ?? "") as Tree | null) ?? {};
 }
 
 const kubeletOf = ({ status }: Node): string => status?.nodeInfo?.kubeletVersion?.slice(1) ?? "";
-const liveVersion = async (link: ClusterLink): Promise<string> => String((await liveConfiguration(link)).kubernetesVersion).slice(1);
+const liveVersion = async (link: ClusterLink): Promise<string> =>
+  String((await liveConfiguration(link)).kubernetesVersion).slice(1);
 
 export class Rollout {
   private readonly wanted: Digests;
@@ -75,24 +78,36 @@ export class Rollout {
       const isDue = (each: IdentifiedNode): boolean => upgrading.includes(each) || this.changes(each).length > 0;
       await this.requireHealth(nodes.filter(isDue));
       if (upgrading.some(({ controlPlane }) => controlPlane)) await this.snapshot();
-      if (upgrading.length > 0) await step(spec.name, `fetching ${spec.version} to every node`, () => forAll(upgrading, (each) => this.stage(each), 8));
+      if (upgrading.length > 0)
+        await step(spec.name, `fetching ${spec.version} to every node`, () =>
+          forAll(upgrading, (each) => this.stage(each), 8),
+        );
 
       const encrypts = spec.encryptSecrets && !before.encryptSecrets;
       const controlPlanes = nodes.filter(({ controlPlane }) => controlPlane);
       if (encrypts) await beginEncryption(controlPlanes);
       await this.storeSettings(nodes);
       // Running pods do not notice the control plane's own settings.
-      const needsDrain = (each: IdentifiedNode): boolean => upgrading.includes(each) || this.changes(each).includes("kubelet");
+      const needsDrain = (each: IdentifiedNode): boolean =>
+        upgrading.includes(each) || this.changes(each).includes("kubelet");
       const change = (each: IdentifiedNode): Promise<Sign> => this.change(each, needsDrain(each));
-      await rollNodes(link, { title: upgrading.length > 0 ? "The upgrade" : "The change", rules, needsDrain, change }, nodes, isDue);
+      await rollNodes(
+        link,
+        { title: upgrading.length > 0 ? "The upgrade" : "The change", rules, needsDrain, change },
+        nodes,
+        isDue,
+      );
       if (encrypts) await finishEncryption(link, controlPlanes, rules);
       await this.rollKubeProxy();
     });
   }
 
   private changes({ node, controlPlane }: IdentifiedNode): (keyof Digests)[] {
-    const applied = (JSON.parse(node.metadata.annotations?.[APPLIED] ?? "null") as Digests | null) ?? settingsDigests(this.before);
-    return (["kubelet", ...(controlPlane ? ["controlPlane" as const] : [])] as const).filter((part) => applied[part] !== this.wanted[part]);
+    const applied =
+      (JSON.parse(node.metadata.annotations?.[APPLIED] ?? "null") as Digests | null) ?? settingsDigests(this.before);
+    return (["kubelet", ...(controlPlane ? ["controlPlane" as const] : [])] as const).filter(
+      (part) => applied[part] !== this.wanted[part],
+    );
   }
 
   private async requireHealth(due: IdentifiedNode[]): Promise<void> {
@@ -102,9 +117,12 @@ export class Rollout {
     const problems = [
       whyNoUpgrade(await liveVersion(link), version),
       out.length > 0 || due.length === 0 ? undefined : await whyEtcdAils(link),
-      ...due.map(({ name, node }) => (isReady(node) || out.includes(name) ? undefined : `${name} is not Ready. Repair or remove it first.`)),
+      ...due.map(({ name, node }) =>
+        isReady(node) || out.includes(name) ? undefined : `${name} is not Ready. Repair or remove it first.`,
+      ),
     ].filter((problem) => problem !== undefined);
-    if (problems.length > 0) throw new UserError(`The cluster is not fit for the change, and none was made:\n${bulleted(problems)}`);
+    if (problems.length > 0)
+      throw new UserError(`The cluster is not fit for the change, and none was made:\n${bulleted(problems)}`);
   }
 
   private async snapshot(): Promise<void> {
@@ -122,7 +140,9 @@ export class Rollout {
   /** kubeadm renders each node's files from what is stored in the cluster. Only `upgrade apply` may move the version there. */
   private async storeSettings(nodes: IdentifiedNode[]): Promise<void> {
     const changed = new Set(nodes.flatMap((each) => this.changes(each)));
-    const parts = Object.entries({ controlPlane: "kubeadm", kubelet: "kubelet" }).filter(([part]) => changed.has(part as keyof Digests));
+    const parts = Object.entries({ controlPlane: "kubeadm", kubelet: "kubelet" }).filter(([part]) =>
+      changed.has(part as keyof Digests),
+    );
     if (parts.length > 0) await this.runPhases(parts.map(([, name]) => ["upload-config", name]));
   }
 
@@ -136,14 +156,23 @@ export class Rollout {
     const { name, machine, controlPlane } = each;
     const { spec, hostSettings } = this.request;
     const record = (digests: object): Promise<unknown> =>
-      this.link.api.patch(nodePath(name), { metadata: { annotations: { [APPLIED]: JSON.stringify({ version: 1, ...digests }) } } });
+      this.link.api.patch(nodePath(name), {
+        metadata: { annotations: { [APPLIED]: JSON.stringify({ version: 1, ...digests }) } },
+      });
     // Until it is done, the node has neither the old settings nor the new.
     const changes = this.changes(each);
     await record({ ...this.wanted, ...Object.fromEntries(changes.map((part) => [part, "changing"])) });
 
-    const [old, now] = [this.before, spec].map(({ kubeadm }) => canonical(valueAt(kubeadm.cluster, ["apiServer", "certSANs"])));
+    const [old, now] = [this.before, spec].map(({ kubeadm }) =>
+      canonical(valueAt(kubeadm.cluster, ["apiServer", "certSANs"])),
+    );
     const isFirst = controlPlane && (await liveVersion(this.link)) !== spec.version;
-    const upgrade = { ...kubeadmFiles(spec, machine), version: spec.version, isFirst, renamesApiServer: controlPlane && old !== now };
+    const upgrade = {
+      ...kubeadmFiles(spec, machine),
+      version: spec.version,
+      isFirst,
+      renamesApiServer: controlPlane && old !== now,
+    };
     const doing = kubeletOf(each.node) === spec.version ? "applying the new settings" : `upgrading to ${spec.version}`;
     await step(name, doing, () => this.on(machine, "kubeadm upgrade", upgradeNodeScript(upgrade)));
     if (restartsKubelet) {
@@ -156,13 +185,18 @@ export class Rollout {
 
   private async rollKubeProxy(): Promise<void> {
     const { link, wanted, request } = this;
-    const read = (): Promise<{ metadata: { generation: number }; spec: Tree; status: Record<string, number | undefined> } | undefined> => link.api.find(KUBE_PROXY);
+    const read = (): Promise<
+      { metadata: { generation: number }; spec: Tree; status: Record<string, number | undefined> } | undefined
+    > => link.api.find(KUBE_PROXY);
     const daemons = await read();
     if (daemons === undefined) return;
-    const applied = valueAt(daemons.spec, ["template", "metadata", "annotations", APPLIED]) ?? settingsDigests(this.before).kubeProxy;
+    const applied =
+      valueAt(daemons.spec, ["template", "metadata", "annotations", APPLIED]) ?? settingsDigests(this.before).kubeProxy;
     if (applied !== wanted.kubeProxy || (this.isRetry && request.spec.kubeProxy !== undefined)) {
       await this.runPhases([["addon", "kube-proxy"]]);
-      await link.api.patch(KUBE_PROXY, { spec: { template: { metadata: { annotations: { [APPLIED]: wanted.kubeProxy } } } } });
+      await link.api.patch(KUBE_PROXY, {
+        spec: { template: { metadata: { annotations: { [APPLIED]: wanted.kubeProxy } } } },
+      });
     }
     await waitFor("kube-proxy", "its pods to be replaced", request.rules.timeoutSeconds, async () => {
       const { metadata, status = {} } = (await read()) ?? {};
@@ -173,6 +207,9 @@ export class Rollout {
   }
 
   private on(machine: KnownMachine, doing: string, script: Script): Promise<string> {
-    return Host.of(machine).run(doing, script, { seconds: 3600, secrets: credentialsIn(this.request.hostSettings.sources) });
+    return Host.of(machine).run(doing, script, {
+      seconds: 3600,
+      secrets: credentialsIn(this.request.hostSettings.sources),
+    });
   }
 }

@@ -26,7 +26,12 @@ export async function changeRuntime({ cluster, machine, controlPlane, settings, 
     return {};
   };
   const roll = (): Promise<void> =>
-    rollNodes(link, { title: "The change to containerd", rules, change }, [{ name, machine, controlPlane }], () => true);
+    rollNodes(
+      link,
+      { title: "The change to containerd", rules, change },
+      [{ name, machine, controlPlane }],
+      () => true,
+    );
   // The others wait for one that a killed run left out, so it must not queue behind them.
   if ((await recordedOutages(link.api)).includes(name)) return roll();
   await rolling(`runtime ${cluster.id}`, name, roll, { width: rules.maxUnavailable, alone: controlPlane });

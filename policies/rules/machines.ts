@@ -8,8 +8,12 @@ const nameOf = (machine: Judged): string => machine.get("name") ?? machine.name;
 
 /** By the names of a stack's nodes. A server that no cluster of ours lists is judged by its name. */
 function roles(resources: Judged[]): (machine: Judged) => "controlPlane" | "worker" | undefined {
-  const hosts = ofKind(resources, "Preflight").flatMap((each) => each.values<{ name: string; controlPlane: boolean }>("hosts"));
-  const known = new Map(hosts.map(({ name, controlPlane }) => [name, controlPlane ? ("controlPlane" as const) : ("worker" as const)]));
+  const hosts = ofKind(resources, "Preflight").flatMap((each) =>
+    each.values<{ name: string; controlPlane: boolean }>("hosts"),
+  );
+  const known = new Map(
+    hosts.map(({ name, controlPlane }) => [name, controlPlane ? ("controlPlane" as const) : ("worker" as const)]),
+  );
   const guess = (name: string): "controlPlane" | "worker" | undefined =>
     /control|master/i.test(name) ? "controlPlane" : /worker|node/i.test(name) ? "worker" : undefined;
   return (machine) => known.get(nameOf(machine)) ?? (known.size === 0 ? guess(nameOf(machine)) : undefined);
@@ -26,7 +30,9 @@ const flavorOf = (machine: Judged): string =>
 /** Of a server of ours, only `NovaServer` has the flavor that it is to have. */
 function machinesIn(resources: Judged[]): Judged[] {
   const ours = new Set(ofKind(resources, "NovaServer").map(nameOf));
-  return resources.filter((each) => each.is("LibvirtDomain", "NovaServer") || (each.is(INSTANCE) && !ours.has(nameOf(each))));
+  return resources.filter(
+    (each) => each.is("LibvirtDomain", "NovaServer") || (each.is(INSTANCE) && !ours.has(nameOf(each))),
+  );
 }
 
 const controlPlaneCount: Rule = {
@@ -52,13 +58,18 @@ const controlPlaneSpread: Rule = {
   fix: "Spread the control planes with the pool's hypervisors, or put them in an anti-affinity group.",
   *all(resources) {
     const roleOf = roles(resources);
-    const [domains = [], servers = []] = ["LibvirtDomain", INSTANCE].map((kind) => ofKind(resources, kind).filter((each) => roleOf(each) === "controlPlane"));
+    const [domains = [], servers = []] = ["LibvirtDomain", INSTANCE].map((kind) =>
+      ofKind(resources, kind).filter((each) => roleOf(each) === "controlPlane"),
+    );
     for (const together of groupBy(domains, (each) => each.get("uri")).values())
       if (domains.length > 1 && together.length * 2 >= domains.length)
         yield `${together.map(nameOf).join(", ")}: etcd loses its quorum with this one hypervisor.`;
-    const keepsApart = ofKind(resources, "serverGroup:ServerGroup").every((group) => String(group.get("policies")).includes("anti-"));
+    const keepsApart = ofKind(resources, "serverGroup:ServerGroup").every((group) =>
+      String(group.get("policies")).includes("anti-"),
+    );
     for (const server of servers.length > 1 ? servers : [])
-      if (!keepsApart || !server.values("schedulerHints").some((hint) => "group" in hint)) yield `${nameOf(server)} is in no anti-affinity group.`;
+      if (!keepsApart || !server.values("schedulerHints").some((hint) => "group" in hint))
+        yield `${nameOf(server)} is in no anti-affinity group.`;
   },
 };
 
@@ -87,8 +98,12 @@ const budget: Rule = {
     const total = { cpus: 0, memoryGib: 0 };
     for (const each of [...machinesIn(resources), ...ofKind(resources, "MagnumNodeGroup", "nodeGroup:NodeGroup")]) {
       const most = each.get<boolean>("wanted.autoscaled") ? each.get<number>("wanted.max") : undefined;
-      const [count, size] = [most ?? each.get<number>("wanted.count") ?? each.get<number>("nodeCount") ?? 1, sizeOf(each, settings)];
-      if (size === undefined) yield `The size of ${flavorOf(each) || nameOf(each)} is not known. List it under this rule's flavors.`;
+      const [count, size] = [
+        most ?? each.get<number>("wanted.count") ?? each.get<number>("nodeCount") ?? 1,
+        sizeOf(each, settings),
+      ];
+      if (size === undefined)
+        yield `The size of ${flavorOf(each) || nameOf(each)} is not known. List it under this rule's flavors.`;
       total.cpus += count * (size?.cpus ?? 0);
       total.memoryGib += count * (size?.memoryGib ?? 0);
     }
@@ -102,7 +117,9 @@ const magnumBounds: Rule = {
   fix: "Keep the count between the group's minimum and maximum.",
   *each(group) {
     if (!group.is("MagnumNodeGroup", "nodeGroup:NodeGroup")) return;
-    const paths = group.is("MagnumNodeGroup") ? ["wanted.count", "wanted.min", "wanted.max"] : ["nodeCount", "minNodeCount", "maxNodeCount"];
+    const paths = group.is("MagnumNodeGroup")
+      ? ["wanted.count", "wanted.min", "wanted.max"]
+      : ["nodeCount", "minNodeCount", "maxNodeCount"];
     const [count = 1, min = 0, max = Infinity] = paths.map((path) => group.get<number>(path));
     if (count < min || count > max) yield `A count of ${count} is outside ${min} to ${max}.`;
   },
@@ -115,7 +132,8 @@ const versionPinned: Rule = {
     const version = resource.is("ClusterInit", "DistributionCluster") ? resource.get("spec.version") : undefined;
     if (/alpha|beta|rc|edge|candidate/.test(version ?? "")) yield `${version} is no fixed release.`;
     const tag = resource.get("labels.kube_tag");
-    if (resource.is("clusterTemplate:ClusterTemplate") && !/^v?\d+\.\d+\.\d+/.test(tag ?? "")) yield "The cluster template names no version in kube_tag.";
+    if (resource.is("clusterTemplate:ClusterTemplate") && !/^v?\d+\.\d+\.\d+/.test(tag ?? ""))
+      yield "The cluster template names no version in kube_tag.";
   },
 };
 

@@ -13,7 +13,10 @@ const mtuFits: Rule = {
   settings: ["maxMtu"],
   *all(resources, { maxMtu = Infinity }) {
     const mtuOf = (each: Judged): number | undefined => each.get<number>("spec.mtu") ?? each.get<number>("mtu");
-    const [networks, clusters] = [ofKind(resources, "LibvirtNetwork", "networking/network:Network"), ofKind(resources, "ClusterInit")];
+    const [networks, clusters] = [
+      ofKind(resources, "LibvirtNetwork", "networking/network:Network"),
+      ofKind(resources, "ClusterInit"),
+    ];
     for (const each of [...networks, ...clusters]) {
       const mtu = mtuOf(each) ?? NaN;
       if (mtu > maxMtu) yield `${each.name} has an MTU of ${mtu}, and this site carries ${maxMtu}.`;
@@ -21,7 +24,8 @@ const mtuFits: Rule = {
     }
     const widest = networks.length === 0 ? Infinity : Math.max(...networks.map((each) => mtuOf(each) ?? Infinity));
     for (const cluster of clusters)
-      if ((mtuOf(cluster) ?? 0) > widest) yield `The cluster's MTU of ${mtuOf(cluster)} is above its network's ${widest}.`;
+      if ((mtuOf(cluster) ?? 0) > widest)
+        yield `The cluster's MTU of ${mtuOf(cluster)} is above its network's ${widest}.`;
     for (const domain of ofKind(resources, "LibvirtDomain"))
       for (const { network, mtu = 0 } of domain.values<{ network?: string; mtu?: number }>("hardware.nics")) {
         const carried = networks.filter((each) => network && each.get("name") === network).map(mtuOf)[0] ?? Infinity;
@@ -40,12 +44,21 @@ const addressRanges: Rule = {
       return range ? [[`${what} (${cidr})`, range]] : [];
     };
     const shared = [
-      ...ofKind(resources, "networking/subnet:Subnet").flatMap((each) => named(`the subnet ${each.name}`, each.get("cidr"))),
+      ...ofKind(resources, "networking/subnet:Subnet").flatMap((each) =>
+        named(`the subnet ${each.name}`, each.get("cidr")),
+      ),
       // Each hypervisor has its copy of a network.
-      ...new Map(ofKind(resources, "LibvirtNetwork").flatMap((each) => named(`the network ${each.get("name")}`, each.get("spec.cidr")))),
+      ...new Map(
+        ofKind(resources, "LibvirtNetwork").flatMap((each) =>
+          named(`the network ${each.get("name")}`, each.get("spec.cidr")),
+        ),
+      ),
       ...reserved.flatMap((cidr) => named("a reserved range", cidr)),
     ];
-    const clusters = ofKind(resources, "ClusterInit").map((each) => [...named("podCidr", each.get("spec.podCidr")), ...named("serviceCidr", each.get("spec.serviceCidr"))]);
+    const clusters = ofKind(resources, "ClusterInit").map((each) => [
+      ...named("podCidr", each.get("spec.podCidr")),
+      ...named("serviceCidr", each.get("spec.serviceCidr")),
+    ]);
     // Two clusters may well use the same ranges inside.
     for (const ranges of [[], ...clusters].map((own) => [...own, ...shared]))
       for (const [index, [what, range]] of ranges.entries())
@@ -61,14 +74,26 @@ const noOpenPorts: Rule = {
     if (resource.get<boolean>("hardware.vnc") && !resource.get("hardware.vncAddress")?.startsWith("127."))
       yield "VNC, which has no password, listens beyond the hypervisor.";
     const exposed = (first: number, last: number): string[] =>
-      Object.entries(GUARDED_PORTS).flatMap(([what, [from = 0, to = 0]]) => (first <= to && last >= from ? `${what} is open to the world.` : []));
+      Object.entries(GUARDED_PORTS).flatMap(([what, [from = 0, to = 0]]) =>
+        first <= to && last >= from ? `${what} is open to the world.` : [],
+      );
     const { props } = resource;
-    if (resource.is("secGroupRule:SecGroupRule") && props.direction === "ingress" && ["tcp", "6", ""].includes(resource.get("protocol") ?? "")) {
+    if (
+      resource.is("secGroupRule:SecGroupRule") &&
+      props.direction === "ingress" &&
+      ["tcp", "6", ""].includes(resource.get("protocol") ?? "")
+    ) {
       const from = resource.get("remoteIpPrefix");
-      const namesSource = ["remoteIpPrefix", "remoteGroupId", "remoteAddressGroupId"].some((key) => key in props && props[key] !== "");
-      if (from ? isWorld(from) : !namesSource) yield* exposed(resource.get<number>("portRangeMin") || 1, resource.get<number>("portRangeMax") || 65535);
+      const namesSource = ["remoteIpPrefix", "remoteGroupId", "remoteAddressGroupId"].some(
+        (key) => key in props && props[key] !== "",
+      );
+      if (from ? isWorld(from) : !namesSource)
+        yield* exposed(resource.get<number>("portRangeMin") || 1, resource.get<number>("portRangeMax") || 65535);
     }
-    if (resource.is("listener:Listener") && (!("allowedCidrs" in props) || resource.values<string>("allowedCidrs").some(isWorld)))
+    if (
+      resource.is("listener:Listener") &&
+      (!("allowedCidrs" in props) || resource.values<string>("allowedCidrs").some(isWorld))
+    )
       yield* exposed(Number(props.protocolPort), Number(props.protocolPort));
   },
 };

@@ -2,7 +2,9 @@ import { AddressRange } from "../../model/addresses";
 import type { SshAccess } from "../../model/machine";
 import { type Judged, ofKind, type Rule } from "../rule";
 
-const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8"].map((cidr) => AddressRange.parse(cidr));
+const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8"].map((cidr) =>
+  AddressRange.parse(cidr),
+);
 const INSIDE_DOMAINS = ["internal", "local", "lan", "home.arpa"];
 
 /** Each login once, from the resource that has them all. */
@@ -10,17 +12,23 @@ const loginsOf = (resource: Judged): { name: string; ssh?: SshAccess }[] =>
   resource.is("Preflight", "HostSurvey") ? resource.values("hosts") : [];
 
 const libvirtUri = (resource: Judged): URL | undefined =>
-  resource.is("LibvirtPool", "LibvirtNetwork") && URL.canParse(resource.get("uri") ?? "") ? new URL(resource.get("uri") ?? "") : undefined;
+  resource.is("LibvirtPool", "LibvirtNetwork") && URL.canParse(resource.get("uri") ?? "")
+    ? new URL(resource.get("uri") ?? "")
+    : undefined;
 const skipsVerifying = (uri: URL | undefined): boolean =>
   uri?.searchParams.get("no_verify") === "1" || uri?.searchParams.get("known_hosts_verify") === "ignore";
-const userDataOf = (resource: Judged): string => (resource.is("LibvirtSeed") ? resource.get("seed.userData") : resource.is("compute/instance:Instance") && resource.get("userData")) || "";
+const userDataOf = (resource: Judged): string =>
+  (resource.is("LibvirtSeed")
+    ? resource.get("seed.userData")
+    : resource.is("compute/instance:Instance") && resource.get("userData")) || "";
 
 const noPasswordLogin: Rule = {
   name: "no-password-login",
   fix: "Log in with a key or an agent. sudoPassword is allowed.",
   *each(resource) {
     for (const { name, ssh } of loginsOf(resource))
-      if ([ssh, ssh?.bastion].some((login) => login && "password" in login)) yield `${name} is logged in to with a password.`;
+      if ([ssh, ssh?.bastion].some((login) => login && "password" in login))
+        yield `${name} is logged in to with a password.`;
     if (resource.is("remote:Command") && resource.get("connection.password")) yield "It logs in with a password.";
     if (/^ssh_pwauth: *(true|yes|on|1)/im.test(userDataOf(resource))) yield "Its cloud-config turns on ssh_pwauth.";
   },
@@ -31,10 +39,13 @@ const hostKeysChecked: Rule = {
   fix: "Pin the hostKey, leave hostKeys at console, and take no_verify out of the URI.",
   settings: ["requirePinned"],
   *each(resource, { requirePinned }) {
-    if (libvirtUri(resource)?.protocol.includes("ssh") && skipsVerifying(libvirtUri(resource))) yield "The hypervisor's host key is not checked.";
+    if (libvirtUri(resource)?.protocol.includes("ssh") && skipsVerifying(libvirtUri(resource)))
+      yield "The hypervisor's host key is not checked.";
     if (resource.get<boolean>("guest.trustsFirstKey")) yield "It takes whichever host key answers first.";
-    if (resource.is("remote:Command") && !("hostKey" in (resource.get<object>("connection") ?? {}))) yield "It checks no host key.";
-    for (const { name, ssh } of requirePinned ? loginsOf(resource) : []) if (ssh && !("hostKey" in ssh)) yield `${name} has no pinned host key.`;
+    if (resource.is("remote:Command") && !("hostKey" in (resource.get<object>("connection") ?? {})))
+      yield "It checks no host key.";
+    for (const { name, ssh } of requirePinned ? loginsOf(resource) : [])
+      if (ssh && !("hostKey" in ssh)) yield `${name} has no pinned host key.`;
   },
 };
 
@@ -43,10 +54,16 @@ const tlsVerified: Rule = {
   fix: "Give the CA's certificate, and turn verification back on.",
   *each(resource) {
     const flags = [...(resource.is("providers:openstack") ? ["insecure"] : []), "tlsDisabled", "insecure_skip_verify"];
-    for (const flag of flags) if ([...resource.find(flag)].some((value) => `${value}` === "true")) yield `It sets ${flag}.`;
-    if (!libvirtUri(resource)?.protocol.includes("ssh") && skipsVerifying(libvirtUri(resource))) yield "The hypervisor's certificate is not verified.";
-    if (/insecure-skip-tls-verify"?: *true/.test(resource.get("cluster.kubeconfig.text") ?? "")) yield "The kubeconfig skips verification.";
-    if (resource.is("ConfigGroup:ConfigGroup", "v2:ConfigGroup") && [...resource.find<string[]>("args")].flat().includes("--kubelet-insecure-tls"))
+    for (const flag of flags)
+      if ([...resource.find(flag)].some((value) => `${value}` === "true")) yield `It sets ${flag}.`;
+    if (!libvirtUri(resource)?.protocol.includes("ssh") && skipsVerifying(libvirtUri(resource)))
+      yield "The hypervisor's certificate is not verified.";
+    if (/insecure-skip-tls-verify"?: *true/.test(resource.get("cluster.kubeconfig.text") ?? ""))
+      yield "The kubeconfig skips verification.";
+    if (
+      resource.is("ConfigGroup:ConfigGroup", "v2:ConfigGroup") &&
+      [...resource.find<string[]>("args")].flat().includes("--kubelet-insecure-tls")
+    )
       yield "metrics-server does not verify kubelets.";
   },
 };
@@ -55,9 +72,13 @@ const noPlainHttpRegistry: Rule = {
   name: "no-plain-http-registry",
   fix: "Serve the registry over HTTPS, and give its CA as caCertificate.",
   *each(resource) {
-    const urls = [...resource.values<string>("hostSettings.sources.registries"), ...(resource.is("DistributionCluster") ? resource.values<string>("spec.sources.registries") : [])];
+    const urls = [
+      ...resource.values<string>("hostSettings.sources.registries"),
+      ...(resource.is("DistributionCluster") ? resource.values<string>("spec.sources.registries") : []),
+    ];
     if (resource.is("RegistrySeed")) urls.push(resource.get("to") ?? "");
-    for (const url of urls.filter((each) => /^http:/i.test(each))) yield `${new URL(url).host} is reached by plain HTTP.`;
+    for (const url of urls.filter((each) => /^http:/i.test(each)))
+      yield `${new URL(url).host} is reached by plain HTTP.`;
     if (resource.get("insecureRegistry")) yield "The cluster template has an insecureRegistry.";
   },
 };
@@ -76,7 +97,8 @@ const imageChecksum: Rule = {
   fix: "Set imageChecksum to the digest that the image's makers publish.",
   *each(resource) {
     if (resource.is("LibvirtImage") && resource.get("image.checksum") === undefined) yield "The image has no checksum.";
-    if (resource.is("images/image:Image") && resource.get<boolean>("verifyChecksum") === false) yield "The image's checksum is not verified.";
+    if (resource.is("images/image:Image") && resource.get<boolean>("verifyChecksum") === false)
+      yield "The image's checksum is not verified.";
   },
 };
 
@@ -85,7 +107,8 @@ const noPlainSecrets: Rule = {
   fix: "Set it with `pulumi config set --secret --path`, and keep secrets out of user-data.",
   *all(resources) {
     for (const resource of resources) {
-      for (const setting of resource.values<string>("plainSecrets")) yield `${setting} is in the stack file in plain text.`;
+      for (const setting of resource.values<string>("plainSecrets"))
+        yield `${setting} is in the stack file in plain text.`;
       if (/PRIVATE KEY-----|^\s*(- )?(plain_text_passwd|password): *\S/m.test(userDataOf(resource)))
         yield `${resource.name} has a private key or a password in its user-data.`;
     }
@@ -98,11 +121,22 @@ const offlineSources: Rule = {
   settings: ["insideDomains"],
   *all(resources, { insideDomains = [] }) {
     const isInside = (host: string): boolean =>
-      !host.includes(".") || PRIVATE.some((range) => range.has(host)) || [...INSIDE_DOMAINS, ...insideDomains].some((domain) => `.${host}`.endsWith(`.${domain}`));
+      !host.includes(".") ||
+      PRIVATE.some((range) => range.has(host)) ||
+      [...INSIDE_DOMAINS, ...insideDomains].some((domain) => `.${host}`.endsWith(`.${domain}`));
     for (const cluster of ofKind(resources, "index:Cluster"))
       for (const { setting, host } of cluster.values<{ setting: string; host: string }>("offlineReaches"))
         if (!isInside(host)) yield `The stack is offline, but ${setting} leads to ${host}.`;
   },
 };
 
-export const SECURITY_RULES = [noPasswordLogin, hostKeysChecked, tlsVerified, noPlainHttpRegistry, libvirtEncrypted, imageChecksum, noPlainSecrets, offlineSources];
+export const SECURITY_RULES = [
+  noPasswordLogin,
+  hostKeysChecked,
+  tlsVerified,
+  noPlainHttpRegistry,
+  libvirtEncrypted,
+  imageChecksum,
+  noPlainSecrets,
+  offlineSources,
+];

@@ -20,7 +20,8 @@ export const distributionCluster: Provider<DistributionInputs, { authority: stri
   declared: ({ cluster }) => declare(cluster),
 
   refusals({ spec: before, cluster }, { spec: after, ...rest }) {
-    if (before.distribution !== after.distribution) return [`A ${before.distribution} cluster cannot become another kind.`];
+    if (before.distribution !== after.distribution)
+      return [`A ${before.distribution} cluster cannot become another kind.`];
     const fixed = FIXED.filter((key) => differs(before.k3s?.server?.[key], after.k3s?.server?.[key]));
     return [
       ...fixed.map((key) => `k3s.server.${key} cannot be changed on a running cluster. Put the old value back.`),
@@ -29,14 +30,23 @@ export const distributionCluster: Provider<DistributionInputs, { authority: stri
     ];
   },
   notes: ({ spec }, after) =>
-    spec.version === after.spec.version ? [] : [`Each node will be drained and moved to ${after.spec.version}, in its turn.`],
+    spec.version === after.spec.version
+      ? []
+      : [`Each node will be drained and moved to ${after.spec.version}, in its turn.`],
 
-  compared: ({ cluster, spec }) => ({ ...cluster, controlPlanes: mapValues(cluster.controlPlanes, withoutTrust), spec }),
+  compared: ({ cluster, spec }) => ({
+    ...cluster,
+    controlPlanes: mapValues(cluster.controlPlanes, withoutTrust),
+    spec,
+  }),
   id: ({ spec }) => spec.name,
 
   async create(inputs) {
     const found = await establish(inputs);
-    await converge({ ...inputs, cluster: { ...inputs.cluster, authority: found.authority } }, Object.values(inputs.machines));
+    await converge(
+      { ...inputs, cluster: { ...inputs.cluster, authority: found.authority } },
+      Object.values(inputs.machines),
+    );
     return found;
   },
 
@@ -47,7 +57,8 @@ export const distributionCluster: Provider<DistributionInputs, { authority: stri
   },
 };
 
-const begin = async ({ cluster }: { cluster: ClusterAccess }): Promise<object> => beginService(cluster).then(() => ({}));
+const begin = async ({ cluster }: { cluster: ClusterAccess }): Promise<object> =>
+  beginService(cluster).then(() => ({}));
 
 /** It depends on every member, so it is deleted first, and only with the whole cluster. */
 export const inService: Provider<{ cluster: ClusterAccess }> = {

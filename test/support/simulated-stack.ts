@@ -14,7 +14,18 @@ import { adapt } from "../../providers/dispatch";
 import { PROVIDERS } from "../../providers/kinds";
 import { planOf } from "./settings";
 
-export const FAULTS = ["killed before", "killed after", "Ctrl-C", "cut before", "cut after", "hanging", "failing", "rebooting", "API away", "second operator"] as const;
+export const FAULTS = [
+  "killed before",
+  "killed after",
+  "Ctrl-C",
+  "cut before",
+  "cut after",
+  "hanging",
+  "failing",
+  "rebooting",
+  "API away",
+  "second operator",
+] as const;
 export type Fault = (typeof FAULTS)[number];
 
 export interface Wanted {
@@ -49,7 +60,9 @@ export function useSimulatedTime() {
   };
   ApiServer.prototype.send = function (request) {
     const isAway = () => Date.now() < current.apiAwayUntil;
-    return current.step(this.machine.name, this.machine.ssh.user, 0, (host, halfWay) => (halfWay || isAway() ? { status: 503, body: "away" } : current.cluster.answer(host, request)));
+    return current.step(this.machine.name, this.machine.ssh.user, 0, (host, halfWay) =>
+      halfWay || isAway() ? { status: 503, body: "away" } : current.cluster.answer(host, request),
+    );
   };
 }
 
@@ -86,9 +99,17 @@ export class SimulatedStack {
   async up(wanted: Wanted, fault?: { at: number; kind: Fault }) {
     current = Object.assign(this, { steps: 0, isInterrupted: false });
     const runs: Promise<string | undefined>[] = [];
-    const start = (state) => this.apply(wanted, state).then(() => undefined, (error) => error.message);
+    const start = (state) =>
+      this.apply(wanted, state).then(
+        () => undefined,
+        (error) => error.message,
+      );
     const outcome = new Promise<string | undefined>((resolve) => {
-      this.fault = fault && { ...fault, kill: () => resolve("killed"), rival: () => void runs.push(start(structuredClone(this.state))) };
+      this.fault = fault && {
+        ...fault,
+        kill: () => resolve("killed"),
+        rival: () => void runs.push(start(structuredClone(this.state))),
+      };
       void start(this.state).then((error) => Promise.all(runs).then(() => resolve(error)));
     });
     let isOver = false;
@@ -117,10 +138,12 @@ export class SimulatedStack {
       const { failures } = await provider.check(old?.inputs ?? {}, inputs);
       if (failures.length > 0) throw new Error(failures[0].reason);
       if (old && !(await provider.diff(id, old.outputs, inputs)).changes) return old.outputs;
-      const { outs } = await (old ? provider.update(id, old.outputs, inputs) : provider.create(inputs)).catch((error) => {
-        if (error.properties) old.outputs = error.properties;
-        throw error;
-      });
+      const { outs } = await (old ? provider.update(id, old.outputs, inputs) : provider.create(inputs)).catch(
+        (error) => {
+          if (error.properties) old.outputs = error.properties;
+          throw error;
+        },
+      );
       state[key] = { inputs, outputs: outs };
       return outs;
     };
@@ -128,7 +151,12 @@ export class SimulatedStack {
       for (const each of await Promise.allSettled(work)) if (each.status === "rejected") throw each.reason;
     };
 
-    const settings = { version: wanted.version, cni: "none", allowApiDowntime: true, kubelet: { maxPods: wanted.maxPods } };
+    const settings = {
+      version: wanted.version,
+      cni: "none",
+      allowApiDowntime: true,
+      kubelet: { maxPods: wanted.maxPods },
+    };
     const plan = plans.get(JSON.stringify(settings)) ?? planOf(settings);
     plans.set(JSON.stringify(settings), plan);
     const { spec, hostSettings, requirements, kubernetes } = plan;
@@ -138,21 +166,46 @@ export class SimulatedStack {
     const hosts = byName(wanted.nodes, (name) => ({ ...bare(name), controlPlane: isControl(name) }));
     const { trust } = await declare("Preflight", { owner: id, hosts, requirements });
     const machines = byName(wanted.nodes, (name) => ({ ...bare(name), trust: trust[name] }));
-    const cluster = { id, controlPlanes: byName(wanted.nodes.filter(isControl), (name) => machines[name]), drain: rules.drain, maxUnavailable: 1 };
+    const cluster = {
+      id,
+      controlPlanes: byName(wanted.nodes.filter(isControl), (name) => machines[name]),
+      drain: rules.drain,
+      maxUnavailable: 1,
+    };
     const roleOf = (name: string) => (isControl(name) ? "both" : "worker");
     const shared = (name: string) => ({ machine: machines[name], controlPlane: isControl(name), cluster });
 
-    await together(wanted.nodes.map((name) => declare(`HostPreparation ${name}`, { ...shared(name), rules, settings: hostSettingsFor(plan, roleOf(name)) })));
+    await together(
+      wanted.nodes.map((name) =>
+        declare(`HostPreparation ${name}`, { ...shared(name), rules, settings: hostSettingsFor(plan, roleOf(name)) }),
+      ),
+    );
     await declare("ClusterInit", { cluster, spec, taints: {}, machines, rules, hostSettings, renewBeforeDays: 30 });
-    await together(wanted.nodes.map((name) => declare(`Member ${name}`, { ...shared(name), spec, marks: marksFor(roleOf(name), { labels: {}, taints: [] }) })));
+    await together(
+      wanted.nodes.map((name) =>
+        declare(`Member ${name}`, { ...shared(name), spec, marks: marksFor(roleOf(name), { labels: {}, taints: [] }) }),
+      ),
+    );
     await declare("Readiness", { cluster, machines, expected: { seconds: 60 } });
     if (wanted.revision !== undefined)
-      await declare("Patching", { cluster, machines, rules, sources: hostSettings.sources, patching: patchingSchema.parse({ revision: wanted.revision }) });
+      await declare("Patching", {
+        cluster,
+        machines,
+        rules,
+        sources: hostSettings.sources,
+        patching: patchingSchema.parse({ revision: wanted.revision }),
+      });
 
     for (const kind of ["Member", "HostPreparation"]) {
       proceed();
       const gone = Object.keys(state).filter((key) => key.startsWith(kind) && !declared.has(key));
-      await together(gone.map((key) => providerOf(key).delete(id, state[key].outputs).then(() => delete state[key])));
+      await together(
+        gone.map((key) =>
+          providerOf(key)
+            .delete(id, state[key].outputs)
+            .then(() => delete state[key]),
+        ),
+      );
     }
   }
 }

@@ -23,7 +23,9 @@ test.each([
   ["v1.34.3+k3s2", "v1.34.3+k3s1", "downgrade"],
   ["1.34.10", "1.34.9", "downgrade"],
   ["1.31/stable", "1.34/stable", "Go to 1.32, then 1.33, then 1.34/stable"],
-])("from %s to %s", (from, to, advice) => expect(whyNoUpgrade(from, to)).toEqual(advice && expect.stringContaining(advice)));
+])("from %s to %s", (from, to, advice) =>
+  expect(whyNoUpgrade(from, to)).toEqual(advice && expect.stringContaining(advice)),
+);
 
 test.each([
   [{ version: "1.35.0" }, "version"],
@@ -41,20 +43,40 @@ test.each([
   [{ encryptSecrets: true }, {}],
   [{}, { kubeadm: { cluster: { etcd: { local: { dataDir: "/data" } } } } }],
   [{}, { kubeadm: { init: { skipPhases: ["addon"] } } }],
-])("%j to %j is refused", (before, after) => expect(refusedSpecChanges(planOf(before).spec, planOf(after).spec)).toHaveLength(1));
+])("%j to %j is refused", (before, after) =>
+  expect(refusedSpecChanges(planOf(before).spec, planOf(after).spec)).toHaveLength(1),
+);
 
 test("adoption names what the stack file lacks, without its value", () => {
   const { spec } = planOf();
-  const live = { ...clusterConfiguration(spec), apiServer: { extraArgs: [{ name: "oidc-client-id", value: "s3cret" }] } };
+  const live = {
+    ...clusterConfiguration(spec),
+    apiServer: { extraArgs: [{ name: "oidc-client-id", value: "s3cret" }] },
+  };
   expect(unrecordedSettings(live, spec)).toEqual(["apiServer.extraArgs has oidc-client-id"]);
 });
 
 test("the built-in add-ons, whose images and packages a bundle picks up", () => {
-  const addons = { metricsServer: { kubeletInsecureTls: true }, dashboard: {}, localPath: {}, longhorn: { version: "1.10.1", manifest: "l.yaml" } };
-  expectGolden("addons.yaml", Object.values(builtInAddons(addonsSchema.parse(addons))).flat().map(toYaml).join("---\n"));
+  const addons = {
+    metricsServer: { kubeletInsecureTls: true },
+    dashboard: {},
+    localPath: {},
+    longhorn: { version: "1.10.1", manifest: "l.yaml" },
+  };
+  expectGolden(
+    "addons.yaml",
+    Object.values(builtInAddons(addonsSchema.parse(addons)))
+      .flat()
+      .map(toYaml)
+      .join("---\n"),
+  );
   const offline = { bundle: "b", platforms: [{ os: "debian-13" }], mirror: "w1" };
   const { images, packages, documents } = needsOf(planLayout(onHosts({ addons, offline })).config);
-  expect([images.length, packages["debian-13/amd64"].includes("open-iscsi"), Object.values(documents)]).toEqual([6, true, ["l.yaml"]]);
+  expect([images.length, packages["debian-13/amd64"].includes("open-iscsi"), Object.values(documents)]).toEqual([
+    6,
+    true,
+    ["l.yaml"],
+  ]);
 });
 
 describe("a backup", () => {
@@ -67,7 +89,9 @@ describe("a backup", () => {
     const files = {
       "kubestead-backup.json": '{"version":1,"node":"cp1"}',
       "snapshot.db": Buffer.concat([data, createHash("sha256").update(data).digest()]),
-      ...Object.fromEntries(["ca.crt", "ca.key", "sa.key", "etcd/ca.crt", "etcd/ca.key"].map((name) => [`pki/${name}`, "pem"])),
+      ...Object.fromEntries(
+        ["ca.crt", "ca.key", "sa.key", "etcd/ca.crt", "etcd/ca.key"].map((name) => [`pki/${name}`, "pem"]),
+      ),
       ...changes,
     };
     fs.mkdirSync(path.join(folder, "pki/etcd"), { recursive: true });

@@ -35,43 +35,59 @@ function expectConverged({ cluster, state, log }: SimulatedStack, wanted: Wanted
     strays: [...cluster.hosts.values()].filter((host) => !hosts.includes(host) && host.role),
     leaked: [...cluster.tokens].filter((token) => (JSON.stringify(state) + log).includes(token)),
   }).toEqual({
-    ...{ context, broken: [], nodes: wanted.nodes.toSorted(), etcd: wanted.nodes.filter((name) => name.startsWith("cp")).sort() },
+    ...{
+      context,
+      broken: [],
+      nodes: wanted.nodes.toSorted(),
+      etcd: wanted.nodes.filter((name) => name.startsWith("cp")).sort(),
+    },
     ...{ cordoned: [], out: {}, versions: [wanted.version], unpatched: [], strays: [], leaked: [] },
   });
 }
 
-test.each(Object.entries(CHANGES))("%s: after any fault at any step, the next run converges", async (title, [from, to]) => {
-  async function prepared() {
-    const stack = new SimulatedStack();
-    if (from) expect(await stack.up(from)).toBeUndefined();
-    releaseUpdates(stack);
-    return stack;
-  }
-  const clean = await prepared();
-  expect(await clean.up(to)).toBeUndefined();
-  expectConverged(clean, to, "no fault");
+test.each(Object.entries(CHANGES))(
+  "%s: after any fault at any step, the next run converges",
+  async (title, [from, to]) => {
+    async function prepared() {
+      const stack = new SimulatedStack();
+      if (from) expect(await stack.up(from)).toBeUndefined();
+      releaseUpdates(stack);
+      return stack;
+    }
+    const clean = await prepared();
+    expect(await clean.up(to)).toBeUndefined();
+    expectConverged(clean, to, "no fault");
 
-  const pairs = Array.from({ length: clean.steps }, (_, step) => FAULTS.map((kind) => ({ at: step + 1, kind }))).flat();
-  const tried = pairs.filter((_pair, index) => index % STRIDE === 0);
-  for (const fault of tried) {
-    const stack = await prepared();
-    const first = await stack.up(to, fault);
-    const context = `${fault.kind} at step ${fault.at}: ${first}`;
-    expect([context, await stack.up(to)]).toEqual([context, undefined]);
-    expectConverged(stack, to, context);
-  }
-  if (STRIDE === 1) process.stderr.write(`${title}: ${tried.length} faults at ${clean.steps} steps\n`);
-}, 1_800_000);
+    const pairs = Array.from({ length: clean.steps }, (_, step) =>
+      FAULTS.map((kind) => ({ at: step + 1, kind })),
+    ).flat();
+    const tried = pairs.filter((_pair, index) => index % STRIDE === 0);
+    for (const fault of tried) {
+      const stack = await prepared();
+      const first = await stack.up(to, fault);
+      const context = `${fault.kind} at step ${fault.at}: ${first}`;
+      expect([context, await stack.up(to)]).toEqual([context, undefined]);
+      expectConverged(stack, to, context);
+    }
+    if (STRIDE === 1) process.stderr.write(`${title}: ${tried.length} faults at ${clean.steps} steps\n`);
+  },
+  1_800_000,
+);
 
 test("random edits and kills converge", async () => {
-  const toggle = (name: string) => (wanted: Wanted) => ({ nodes: wanted.nodes.includes(name) ? wanted.nodes.filter((each) => each !== name) : [...wanted.nodes, name] });
+  const toggle = (name: string) => (wanted: Wanted) => ({
+    nodes: wanted.nodes.includes(name) ? wanted.nodes.filter((each) => each !== name) : [...wanted.nodes, name],
+  });
   const edits = {
     ...Object.fromEntries(["cp2", "cp3", "cp4", "w1", "w2"].map((name) => [name, toggle(name)])),
     upgrade: ({ version }) => ({ version: version.replace(/\d+$/, (patch) => `${Number(patch) + 1}`) }),
     patch: ({ revision = "" }) => ({ revision: `${revision}x` }),
     resize: ({ maxPods = 100 }) => ({ maxPods: maxPods + 1 }),
   };
-  const turn = fc.record({ edits: fc.subarray(Object.keys(edits), { minLength: 1, maxLength: 3 }), killAt: fc.integer({ min: 1, max: 150 }) });
+  const turn = fc.record({
+    edits: fc.subarray(Object.keys(edits), { minLength: 1, maxLength: 3 }),
+    killAt: fc.integer({ min: 1, max: 150 }),
+  });
   const property = fc.asyncProperty(fc.array(turn, { minLength: 2, maxLength: 5 }), async (turns) => {
     const stack = new SimulatedStack();
     let wanted = base;

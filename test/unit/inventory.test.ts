@@ -35,24 +35,37 @@ kube_version=v1.33.4
 test("an INI inventory becomes a stack file that is accepted, without its password", () => {
   expectGolden("imported.yaml", imported(INI));
   expect(imported(INI)).not.toContain("hunter");
-  expect(layoutOf(imported(INI)).nodes.map(({ role }) => role)).toEqual(["control-plane", "worker", "worker", "worker", "none"]);
+  expect(layoutOf(imported(INI)).nodes.map(({ role }) => role)).toEqual([
+    "control-plane",
+    "worker",
+    "worker",
+    "worker",
+    "none",
+  ]);
   expect(layoutOf(imported(INI, { roles: { GPU: "worker" } })).nodes[4].role).toBe("worker");
 });
 
 test("ranges keep their zeros, and take letters and steps", () => {
-  expect(["w[08:10]", "[a:b]-[1:3:2]"].map(expandRange)).toEqual([["w08", "w09", "w10"], ["a-1", "a-3", "b-1", "b-3"]]);
+  expect(["w[08:10]", "[a:b]-[1:3:2]"].map(expandRange)).toEqual([
+    ["w08", "w09", "w10"],
+    ["a-1", "a-3", "b-1", "b-3"],
+  ]);
 });
 
 test("variables follow Ansible's precedence", () => {
-  const text = "all:\n  vars: {a: all, b: all, c: all, d: all}\n  children:\n    workers:\n      vars: {a: group, b: group}\n      hosts:\n        w: {c: host, d: host}";
+  const text =
+    "all:\n  vars: {a: all, b: all, c: all, d: all}\n  children:\n    workers:\n      vars: {a: group, b: group}\n      hosts:\n        w: {c: host, d: host}";
   const [{ variables }] = resolve(text, { all: { b: "file", c: "file" } }, { w: { d: "own file" } });
   expect(variables).toEqual({ a: "group", b: "file", c: "host", d: "own file" });
 });
 
-test.each([`-J jump@gate:2200`, `-o ProxyJump=jump@gate:2200`, `-o ProxyCommand="ssh -W %h:%p -q -p 2200 jump@gate"`])("%s is a bastion", (option) => {
-  const { nodes } = layoutOf(imported(`[workers]\n10.0.0.1\n[all:vars]\nansible_ssh_common_args='${option}'`));
-  expect(nodes[0].ssh.bastion).toMatchObject({ host: "gate", user: "jump", port: 2200 });
-});
+test.each([`-J jump@gate:2200`, `-o ProxyJump=jump@gate:2200`, `-o ProxyCommand="ssh -W %h:%p -q -p 2200 jump@gate"`])(
+  "%s is a bastion",
+  (option) => {
+    const { nodes } = layoutOf(imported(`[workers]\n10.0.0.1\n[all:vars]\nansible_ssh_common_args='${option}'`));
+    expect(nodes[0].ssh.bastion).toMatchObject({ host: "gate", user: "jump", port: 2200 });
+  },
+);
 
 test.each([
   ["[a]\nh pass='secret", "line 2: a quote is not closed."],
@@ -63,7 +76,26 @@ test.each([
 ])("%j is refused", (text, cause) => expect(() => imported(text)).toThrow(cause));
 
 test("any text is refused plainly, or gives a file in which it stays text", () => {
-  const piece = fc.constantFrom("\n", " ", "[", "]", ":", "=", "'", '"', "#", "h", "1", "$(x)", "\u2028", "é", "[all:vars]", "ansible_host=", "__proto__", "{{ a }}");
+  const piece = fc.constantFrom(
+    "\n",
+    " ",
+    "[",
+    "]",
+    ":",
+    "=",
+    "'",
+    '"',
+    "#",
+    "h",
+    "1",
+    "$(x)",
+    "\u2028",
+    "é",
+    "[all:vars]",
+    "ansible_host=",
+    "__proto__",
+    "{{ a }}",
+  );
   const property = fc.property(fc.string({ unit: piece }), (text) => {
     let written;
     try {

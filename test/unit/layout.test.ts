@@ -9,7 +9,10 @@ const cp = host("cp1", 11, "both");
 test.each([
   [kubernetes({ podCIDR: "10.1.0.0/16" }), 'kubernetes.podCIDR: unknown key. Did you mean "podCidr"?'],
   [onHosts({ constructor: 1 }), "constructor: unknown key. The keys here are name, kubernetes"],
-  [kubernetes({ cni: "flanel" }), 'kubernetes.cni: "flanel" is not one of flannel, calico, cilium, none. Did you mean "flannel"?'],
+  [
+    kubernetes({ cni: "flanel" }),
+    'kubernetes.cni: "flanel" is not one of flannel, calico, cilium, none. Did you mean "flannel"?',
+  ],
   [kubernetes({ version: 1.3 }), "kubernetes.version: YAML reads an unquoted 1.30 as the number 1.3"],
   [kubernetes({ version: "1.34" }), 'kubernetes.version: "1.34" is not a full version'],
   [kubernetes({ version: "1.30.9" }), "kubernetes.version: 1.30.9 is not supported"],

@@ -12,7 +12,10 @@ describe("credentials", () => {
     const secure = { clouds: { site: { auth: { password: 1234 } } } };
     expect(resolveCredentials({ name: "site" }, { clouds, secure }, { OS_USERNAME: "other" })).toMatchObject({
       ...{ authUrl: "https://id.example:5000/v3", region: "one", caFile: "/ca.pem", verify: true },
-      auth: { identity: { password: { user: { name: "me", password: "1234" } } }, scope: { project: { name: "work" } } },
+      auth: {
+        identity: { password: { user: { name: "me", password: "1234" } } },
+        scope: { project: { name: "work" } },
+      },
     });
   });
 

@@ -33,23 +33,42 @@ describe("a reboot", () => {
     expect(due("kernel 6.6.9+rpt-rpi-v8", "kernel 6.12.1+rpt-rpi-2712")).toBeUndefined();
   });
 
-  test("is not proved by a probe that returns nothing", () => expect([isBootMark(""), isBootMark(" 12")]).toEqual([false, false]));
+  test("is not proved by a probe that returns nothing", () =>
+    expect([isBootMark(""), isBootMark(" 12")]).toEqual([false, false]));
 });
 
 describe("Longhorn", () => {
   const conditions = ["Ready", "Schedulable"].map((type) => ({ type, status: "True" }));
   const storage = (names: string, placed: Record<string, string>, more = {}) => ({
-    nodes: [...names].map((name) => ({ metadata: { name }, spec: { allowScheduling: true }, status: { conditions, diskStatus: { d: {} } } })),
+    nodes: [...names].map((name) => ({
+      metadata: { name },
+      spec: { allowScheduling: true },
+      status: { conditions, diskStatus: { d: {} } },
+    })),
     volumes: Object.keys(placed).map((name) => ({ metadata: { name }, spec: {} })),
-    replicas: Object.entries(placed).flatMap(([volumeName, on]) => [...on].map((nodeID) => ({ spec: { volumeName, nodeID, healthyAt: "t" } }))),
+    replicas: Object.entries(placed).flatMap(([volumeName, on]) =>
+      [...on].map((nodeID) => ({ spec: { volumeName, nodeID, healthyAt: "t" } })),
+    ),
     ...{ attachments: [], settings: {}, ...more },
   });
 
   test.each([
     ["three replicas on three nodes", storage("abc", { v: "abc" }), "if-needed", false, 0],
     ["the same, on request", storage("abc", { v: "abc" }), "always", true, 1],
-    ["the same, under block-for-eviction", storage("abc", { v: "abc" }, { settings: { "node-drain-policy": "block-for-eviction" } }), "if-needed", true, 1],
-    ["the same, when replicas may share a node", storage("abc", { v: "abc" }, { settings: { "replica-soft-anti-affinity": "true" } }), "always", true, 0],
+    [
+      "the same, under block-for-eviction",
+      storage("abc", { v: "abc" }, { settings: { "node-drain-policy": "block-for-eviction" } }),
+      "if-needed",
+      true,
+      1,
+    ],
+    [
+      "the same, when replicas may share a node",
+      storage("abc", { v: "abc" }, { settings: { "replica-soft-anti-affinity": "true" } }),
+      "always",
+      true,
+      0,
+    ],
     ["a last replica", storage("ab", { v: "a" }), "if-needed", true, 0],
     ["a last replica beside one that cannot move", storage("ab", { v: "a", w: "ab" }), "if-needed", true, 1],
     ["no replica here", storage("ab", { v: "b" }), "always", false, 0],
@@ -59,42 +78,75 @@ describe("Longhorn", () => {
   });
 
   test("a detached volume does not block, and a backing image does", () => {
-    const volumes = [["detached", "unknown"], ["attached", "degraded"]].map(([state, robustness]) => ({ metadata: { name: state }, status: { state, robustness } }));
+    const volumes = [
+      ["detached", "unknown"],
+      ["attached", "degraded"],
+    ].map(([state, robustness]) => ({ metadata: { name: state }, status: { state, robustness } }));
     expect(ailingVolumes({ volumes })).toEqual(["volume attached is degraded"]);
-    expect(leftOn({ status: { diskStatus: { d: { scheduledReplica: null, scheduledBackingImage: { image: 1 } } } } })).toEqual(["image"]);
+    expect(
+      leftOn({ status: { diskStatus: { d: { scheduledReplica: null, scheduledBackingImage: { image: 1 } } } } }),
+    ).toEqual(["image"]);
   });
 });
 
 describe("a host's Node", () => {
-  const node = (name: string, address: string) => ({ metadata: { name }, status: { addresses: [{ address }], nodeInfo: { machineID: name } } });
+  const node = (name: string, address: string) => ({
+    metadata: { name },
+    status: { addresses: [{ address }], nodeInfo: { machineID: name } },
+  });
   const nodes = [node("n12", "10.0.0.12"), node("web", "10.0.0.5")];
-  const find = (name: string, address: string, machineId = "other") => nodeOf({ name, address, trust: { machineId } }, nodes)?.metadata.name;
+  const find = (name: string, address: string, machineId = "other") =>
+    nodeOf({ name, address, trust: { machineId } }, nodes)?.metadata.name;
 
   test("is found by its whole name or address", () => {
-    expect([find("n1", "10.0.0.1"), find("other", "10.0.0.12"), find("web.example.com", "198.18.0.1", "web")]).toEqual([undefined, "n12", "web"]);
+    expect([find("n1", "10.0.0.1"), find("other", "10.0.0.12"), find("web.example.com", "198.18.0.1", "web")]).toEqual([
+      undefined,
+      "n12",
+      "web",
+    ]);
   });
 
-  test("is refused when name and address disagree", () => expect(() => find("web", "10.0.0.12")).toThrow("10.0.0.12 is n12"));
+  test("is refused when name and address disagree", () =>
+    expect(() => find("web", "10.0.0.12")).toThrow("10.0.0.12 is n12"));
 });
 
 describe("scripts", () => {
-  const sources = sourcesSchema.parse({ apt: [{ url: "http://mirror.example/debian" }], registries: { "docker.io": "https://me:p%40ss@mirror.example/hub" } });
-  const k3s = k3sSchema.parse({ version: "1.34.3+k3s1", endpoint: "api.example", server: { disable: ["traefik"] }, preloadImages: true });
+  const sources = sourcesSchema.parse({
+    apt: [{ url: "http://mirror.example/debian" }],
+    registries: { "docker.io": "https://me:p%40ss@mirror.example/hub" },
+  });
+  const k3s = k3sSchema.parse({
+    version: "1.34.3+k3s1",
+    endpoint: "api.example",
+    server: { disable: ["traefik"] },
+    preloadImages: true,
+  });
   const spec = { name: "pi", distribution: "k3s", version: k3s.version, sources, k3s };
 
   test("k3s's settings", () => expectGolden("k3s.yaml", Object.values(k3sFiles(spec, true)).join("---\n")));
 
   test.each([
     upgradeScript({ sources, hold: ["linux-*"], securityOnly: true, ownsRuntime: true }),
-    k3sInstallScript(spec, { name: "a", address: "10.0.0.2", controlPlane: false, cluster: "c", join: { address: "10.0.0.1", token: "it's" } }),
+    k3sInstallScript(spec, {
+      name: "a",
+      address: "10.0.0.2",
+      controlPlane: false,
+      cluster: "c",
+      join: { address: "10.0.0.1", token: "it's" },
+    }),
     k3sChangeScript(spec, true, 60),
     microk8sScript({ ...spec, version: "1.34/stable" }, "a", "c", 60),
-  ])("are valid bash (%#)", (script) => expect(spawnSync("bash", ["-n"], { input: wrapScript(script), encoding: "utf8" }).stderr).toBe(""));
+  ])("are valid bash (%#)", (script) =>
+    expect(spawnSync("bash", ["-n"], { input: wrapScript(script), encoding: "utf8" }).stderr).toBe(""),
+  );
 });
 
 test.each([
   [{ k3s: { version: "v1.34.3+k3s1" } }, "k3s: give only one of"],
-  [{ patching: { revision: 1, window: { start: "1:00", end: "2:00", timeZone: "Mars" } } }, '"Mars" is not a time zone'],
+  [
+    { patching: { revision: 1, window: { start: "1:00", end: "2:00", timeZone: "Mars" } } },
+    '"Mars" is not a time zone',
+  ],
   [{ patching: { revision: 1, hold: ["a; reboot"] } }, "is not a package name"],
   [{ addons: { metricsServer: {} } }, "cannot verify kubelets"],
   [{ kubernetes: { adopt: true } }, "needs cni: none"],

@@ -35,7 +35,8 @@ function fromIni(text: string): Inventory {
       const [, name, suffix = "hosts"] = /^\[\s*([^:\]\s]+)(?::(\w+))?\s*\]\s*(?:[#;].*)?$/.exec(line) ?? [];
       if (name !== undefined) {
         [group, kind] = [name, suffix.toLowerCase()];
-        if (!["hosts", "vars", "children"].includes(kind)) throw new UserError(`${show(suffix)} is not vars or children`);
+        if (!["hosts", "vars", "children"].includes(kind))
+          throw new UserError(`${show(suffix)} is not vars or children`);
         inventory.group(group);
       } else if (kind === "vars") {
         const [key, value] = assignment(line);
@@ -60,7 +61,11 @@ function fromYaml(text: string): Inventory {
   };
   const mapAt = (path: string[], value: unknown): Tree => {
     if (typeof value === "string" && ["hosts", "children"].includes(path.at(-1) ?? "")) return { [value]: null };
-    return isTree(value) ? value : (value ?? null) === null ? {} : refuse(path, `${show(path.at(-1) ?? "the file")} must be a map`);
+    return isTree(value)
+      ? value
+      : (value ?? null) === null
+        ? {}
+        : refuse(path, `${show(path.at(-1) ?? "the file")} must be a map`);
   };
   const read = (name: string, path: string[], written: unknown): void => {
     const { hosts, vars, children, ...others } = mapAt(path, written);
@@ -80,7 +85,8 @@ function fromYaml(text: string): Inventory {
 
 /** By its content, since an inventory is often just called `hosts`. */
 export function readInventory(text: string): Inventory {
-  if (text.startsWith("$ANSIBLE_VAULT")) throw new UserError("it is encrypted. Import a copy from `ansible-vault view`.");
+  if (text.startsWith("$ANSIBLE_VAULT"))
+    throw new UserError("it is encrypted. Import a copy from `ansible-vault view`.");
   const first = text.split("\n").find((line) => !/^\s*([#;]|$)/.test(line)) ?? "";
   return /^\s*(---|\{|[^\s[=:]+\s*:(\s|$))/.test(first) ? fromYaml(text) : fromIni(text);
 }

@@ -26,7 +26,8 @@ const tooMany = (): UserError => new UserError(`more than the limit of ${LIMITS.
 
 /** web[01:03] and db-[a:c], with an optional step. */
 export function expandRange(pattern: string): string[] {
-  const [, head = "", first, last = "", step = "1", tail = ""] = /^([^[]*)\[(\w*):(\w+)(?::(\d+))?\](.*)$/s.exec(pattern) ?? [];
+  const [, head = "", first, last = "", step = "1", tail = ""] =
+    /^([^[]*)\[(\w*):(\w+)(?::(\d+))?\](.*)$/s.exec(pattern) ?? [];
   if (first === undefined) return [pattern];
   const isLetters = /^[a-z]{2}$/i.test(first + last);
   const [from = 0, to = 0] = [first, last].map((end) => (isLetters ? LETTERS.indexOf(end) : Number(end)));

@@ -13,10 +13,13 @@ export interface Login {
 /** Reads the first of some variables that is set. `{{ name }}` is filled in; any other template is a doubt. */
 export function reader(variables: Tree, doubts: string[]): (...names: string[]) => string | undefined {
   const textOf = (name: string): string | undefined =>
-    ["string", "number", "boolean"].includes(typeof variables[name]) ? `${variables[name] as string}`.trim() || undefined : undefined;
+    ["string", "number", "boolean"].includes(typeof variables[name])
+      ? `${variables[name] as string}`.trim() || undefined
+      : undefined;
   return (...names) => {
     const name = names.find((each) => textOf(each) !== undefined);
-    const fill = (whole: string, other: string): string => (/pass|secret|token|vault/i.test(other) ? whole : (textOf(other) ?? whole));
+    const fill = (whole: string, other: string): string =>
+      /pass|secret|token|vault/i.test(other) ? whole : (textOf(other) ?? whole);
     const text = name && textOf(name)?.replace(/\{\{\s*(\w+)\s*\}\}/g, fill);
     if (!/\{[{%]|^\$ANSIBLE_VAULT/.test(text ?? "")) return text;
     doubts.push(`${name ?? ""} is a template or is encrypted, and was left out.`);
@@ -29,9 +32,12 @@ function bastionIn(options: string): Tree | undefined {
   const [, jump] = /(?:-J\s*|ProxyJump[=\s]+)["']?([^\s"',]+)(?=["'\s]|$)/i.exec(options) ?? [];
   const proxy = /ProxyCommand=["']?ssh\s([^"']+)/i.exec(options)?.[1] ?? "";
   const parts = words(proxy);
-  const option = (flag: string): string | undefined => (parts.includes(flag) ? parts[parts.indexOf(flag) + 1] : undefined);
-  const target = jump ?? parts.find((part, index) => !part.startsWith("-") && !/^-[WpilFo]$/.test(parts[index - 1] ?? ""));
-  const [, user = option("-l"), host, port = option("-p")] = /^(?:([^@]+)@)?([\w.-]+)(?::(\d+))?$/.exec(target ?? "") ?? [];
+  const option = (flag: string): string | undefined =>
+    parts.includes(flag) ? parts[parts.indexOf(flag) + 1] : undefined;
+  const target =
+    jump ?? parts.find((part, index) => !part.startsWith("-") && !/^-[WpilFo]$/.test(parts[index - 1] ?? ""));
+  const [, user = option("-l"), host, port = option("-p")] =
+    /^(?:([^@]+)@)?([\w.-]+)(?::(\d+))?$/.exec(target ?? "") ?? [];
   return host === undefined ? undefined : { host, user, port: port && Number(port), privateKeyFile: option("-i") };
 }
 
@@ -44,7 +50,8 @@ export function loginOf(variables: Tree): Login {
   const bastion = bastionIn(options);
   const [connection = "ssh", method = "sudo"] = [read("ansible_connection"), read("ansible_become_method")];
 
-  if (bastion === undefined && /Proxy|-J/i.test(options)) doubts.push("its jump host was not understood. Set ssh.bastion.");
+  if (bastion === undefined && /Proxy|-J/i.test(options))
+    doubts.push("its jump host was not understood. Set ssh.bastion.");
   if (!/ssh|smart/i.test(connection)) doubts.push(`Ansible's connection is ${connection}, but kubestead uses SSH.`);
   if (user === undefined) doubts.push("no user is given. Ansible uses your own name, and kubestead root.");
   if (user !== "root" && (!/sudo$/i.test(method) || /^(false|no)$/i.test(read("ansible_become", "ansible_sudo") ?? "")))
@@ -54,5 +61,9 @@ export function loginOf(variables: Tree): Login {
     ...(has("ansible_password", "ansible_ssh_pass", "ansible_ssh_password") ? ["password"] : []),
     ...(has("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass") ? ["sudoPassword"] : []),
   ];
-  return { ssh: { user, port: port === undefined || port === "22" ? undefined : Number(port), privateKeyFile, bastion }, secrets, doubts };
+  return {
+    ssh: { user, port: port === undefined || port === "22" ? undefined : Number(port), privateKeyFile, bastion },
+    secrets,
+    doubts,
+  };
 }

@@ -13,10 +13,18 @@ let stack: Stack, kubectl: Kubectl;
 
 function file(name: string, ...objects: unknown[]) {
   fs.mkdirSync(path.dirname(path.join(stack.folder, name)), { recursive: true });
-  fs.writeFileSync(path.join(stack.folder, name), objects.map((each) => (typeof each === "string" ? each : stringify(each))).join("---\n"));
+  fs.writeFileSync(
+    path.join(stack.folder, name),
+    objects.map((each) => (typeof each === "string" ? each : stringify(each))).join("---\n"),
+  );
   return name;
 }
-const configMap = (name: string, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace: "kube-system" }, data });
+const configMap = (name: string, data = {}) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name, namespace: "kube-system" },
+  data,
+});
 const dataOf = async (name: string) => (await kubectl.get("configmap", "-n", "kube-system", name)).data;
 const network = { podCidr: "10.244.0.0/16", mtu: 1400 };
 
@@ -28,13 +36,18 @@ function chart(name: string, value: string) {
 
 function up(podNetwork: object, addons = {}) {
   const config = { kubeconfig: bareApi.kubeconfigFile, network: { ...network, ...podNetwork }, addons };
-  stack.writeConfig(Object.fromEntries(Object.entries(config).map(([key, value]) => [`addons-components:${key}`, value])));
+  stack.writeConfig(
+    Object.fromEntries(Object.entries(config).map(([key, value]) => [`addons-components:${key}`, value])),
+  );
   return stack.up();
 }
 
 beforeAll(async () => {
   await Promise.all([bareApi.start(), lab.installPlugin("kubernetes")]);
-  [stack, kubectl] = [await Stack.open("addons", await copyExample("addons-components")), await Kubectl.with(bareApi.kubeconfigFile)];
+  [stack, kubectl] = [
+    await Stack.open("addons", await copyExample("addons-components")),
+    await Kubectl.with(bareApi.kubeconfigFile),
+  ];
 });
 
 afterAll(() => bareApi.stop());
@@ -57,7 +70,11 @@ test("Cilium gets the network's MTU; manifests and charts come and go, and Longh
     manifests: { mine: file("mine.yaml", configMap("mine", { a: "b" })) },
     charts: { shop: { chart: chart("shop", "{{ .Values.colour }} paint"), values: { colour: "red" } } },
   });
-  expect(await Promise.all(["cilium", "shop", "mine"].map(dataOf))).toEqual([{ value: "1400" }, { value: "red paint" }, { a: "b" }]);
+  expect(await Promise.all(["cilium", "shop", "mine"].map(dataOf))).toEqual([
+    { value: "1400" },
+    { value: "red paint" },
+    { a: "b" },
+  ]);
   await up(cilium);
   const left = await kubectl.run("get", "configmaps", "-n", "kube-system");
   expect([/longhorn/.test(left), /mine|shop/.test(left)]).toEqual([true, false]);

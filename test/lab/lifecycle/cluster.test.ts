@@ -20,7 +20,11 @@ let writes = 0;
 
 const up = (...flags: string[]) => (stack.write(settings), stack.up(...flags));
 const versions = async () => (await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo.kubeletVersion);
-const bundle = (...flags: string[]) => run(lab.network.inside([process.execPath, "entry/cli.js", "bundle", "create", stack.file, ...flags]), { cwd: stack.folder, env: { http_proxy: "", https_proxy: "" } });
+const bundle = (...flags: string[]) =>
+  run(lab.network.inside([process.execPath, "entry/cli.js", "bundle", "create", stack.file, ...flags]), {
+    cwd: stack.folder,
+    env: { http_proxy: "", https_proxy: "" },
+  });
 
 async function cli(...args: string[]) {
   const { code, output } = await stack.kubestead(...args);
@@ -30,12 +34,18 @@ async function cli(...args: string[]) {
 
 /** Runs `work` while one client writes to the API and another calls a Service. No acknowledged write may be lost. */
 async function underLoad(title: string, work: () => Promise<unknown>) {
-  const write = async (name: string) => kubectl.run("create", "configmap", name, "--request-timeout=5s").then(() => name);
-  const calls = await sampling(() => w1.shell(`curl -sf -m 2 http://${service}/`), () => sampling(() => write(`write-${++writes}`), work));
+  const write = async (name: string) =>
+    kubectl.run("create", "configmap", name, "--request-timeout=5s").then(() => name);
+  const calls = await sampling(
+    () => w1.shell(`curl -sf -m 2 http://${service}/`),
+    () => sampling(() => write(`write-${++writes}`), work),
+  );
   const stored = (await kubectl.get("configmaps")).items.map(({ metadata }) => metadata.name);
   expect(calls.result.values.length).toBeGreaterThan(5);
   expect(stored).toEqual(expect.arrayContaining(calls.result.values));
-  console.log(`${title}: ${calls.result.values.length} writes; longest gap ${calls.result.longestGapSeconds} s in the API, ${calls.longestGapSeconds} s in the Service`);
+  console.log(
+    `${title}: ${calls.result.values.length} writes; longest gap ${calls.result.longestGapSeconds} s in the API, ${calls.longestGapSeconds} s in the Service`,
+  );
 }
 
 beforeAll(async () => {
@@ -47,12 +57,22 @@ beforeAll(async () => {
   stack = await Stack.open("lifecycle");
   const key = fs.readFileSync(path.join(await debian("trixie"), "repository/key.asc"), "utf8");
   settings.sources.apt = [{ url: `http://${GATEWAY}/debian/{codename}`, suite: "./", key }];
-  settings.offline = { bundle: "old.bundle", platforms: [{ os: "debian-13" }], mirror: "w1", images: [BUSYBOX_IMAGE], serve: ["registry", "apt", "files"] };
+  settings.offline = {
+    bundle: "old.bundle",
+    platforms: [{ os: "debian-13" }],
+    mirror: "w1",
+    images: [BUSYBOX_IMAGE],
+    serve: ["registry", "apt", "files"],
+  };
   settings.kubernetes.version = OLDER_VERSION;
   settings.hosts.nodes = [cp1, w1].map((host) => entry(host));
   stack.write(settings);
   await bundle();
-  stack.write({ ...settings, kubernetes: { ...settings.kubernetes, version: KUBERNETES_VERSION }, addons: { metricsServer: { kubeletInsecureTls: true } } });
+  stack.write({
+    ...settings,
+    kubernetes: { ...settings.kubernetes, version: KUBERNETES_VERSION },
+    addons: { metricsServer: { kubeletInsecureTls: true } },
+  });
   await bundle("--base", "old.bundle", "-o", "delta.bundle");
   await lab.upstream.stop();
 });
@@ -76,7 +96,9 @@ test("it is upgraded from a delta bundle, and killed once on the way", async () 
   Object.assign(settings.offline, { bundle: "delta.bundle", bases: ["old.bundle"] });
   stack.write(settings);
   await underLoad("upgrade", async () => {
-    await stack.killUp(/cp2: upgrading to/, () => until("kubeadm", 60, async () => (await cp2.shell("pgrep -c kubeadm || true")) !== "0"));
+    await stack.killUp(/cp2: upgrading to/, () =>
+      until("kubeadm", 60, async () => (await cp2.shell("pgrep -c kubeadm || true")) !== "0"),
+    );
     expect(await up()).not.toContain("cp1: upgrading");
   });
   expect([await versions(), await kubectl.cordoned()]).toEqual([Array(4).fill(`v${KUBERNETES_VERSION}`), []]);
@@ -109,15 +131,36 @@ test("new settings roll out, with encryption, an audit log and scheduled backups
 
   expect((await kubectl.get("nodes")).items.map(({ status }) => status.capacity.pods)).toEqual(Array(4).fill("77"));
   expect(await kubectl.run("get", "configmap", "-n", "kube-system", "kube-proxy", "-o", "yaml")).toContain("41s");
-  expect(await cp3.shell("openssl x509 -in /etc/kubernetes/pki/apiserver.crt -noout -text")).toContain("api.example.com");
+  expect(await cp3.shell("openssl x509 -in /etc/kubernetes/pki/apiserver.crt -noout -text")).toContain(
+    "api.example.com",
+  );
   expect(await cp3.shell("head -1 /var/log/kubernetes/audit.log")).toContain('"level":"Metadata"');
-  const tls = ["cacert=ca.crt", "cert=server.crt", "key=server.key"].map((flag) => `--${flag.replace("=", "=/etc/kubernetes/pki/etcd/")}`);
-  expect(await kubectl.run("-n", "kube-system", "exec", "etcd-cp2", "--", "etcdctl", ...tls, "get", "/registry/secrets/default/precious")).toContain("k8s:enc:secretbox");
-  expect(storedState() + stack.log).not.toContain(await cp2.shell(`grep -oP 'secret":"\\K[^"]+' /etc/kubernetes/pki/encryption.yaml`));
+  const tls = ["cacert=ca.crt", "cert=server.crt", "key=server.key"].map(
+    (flag) => `--${flag.replace("=", "=/etc/kubernetes/pki/etcd/")}`,
+  );
+  expect(
+    await kubectl.run(
+      "-n",
+      "kube-system",
+      "exec",
+      "etcd-cp2",
+      "--",
+      "etcdctl",
+      ...tls,
+      "get",
+      "/registry/secrets/default/precious",
+    ),
+  ).toContain("k8s:enc:secretbox");
+  expect(storedState() + stack.log).not.toContain(
+    await cp2.shell(`grep -oP 'secret":"\\K[^"]+' /etc/kubernetes/pki/encryption.yaml`),
+  );
 });
 
 test("certificates are renewed, and the kubeconfig follows", async () => {
-  const expiries = async () => JSON.parse((await stack.kubestead("status", "--json")).stdout).nodes.slice(0, 3).map((node) => node.certificatesExpire);
+  const expiries = async () =>
+    JSON.parse((await stack.kubestead("status", "--json")).stdout)
+      .nodes.slice(0, 3)
+      .map((node) => node.certificatesExpire);
   const [before, { kubeconfig }] = [await expiries(), await stack.outputs()];
   stack.write({ ...settings, kubernetes: { ...settings.kubernetes, renewBeforeDays: 366 } });
   await stack.up();
@@ -131,7 +174,9 @@ test("certificates are renewed, and the kubeconfig follows", async () => {
 test("all control planes are wiped, and a restore brings back the data and the worker", async () => {
   await kubectl.run("create", "configmap", "precious", "--from-literal=word=kept");
   expect((await cli("etcd", "list")).match(/cp2:.*scheduled/g)).toHaveLength(2);
-  expect(await cli("etcd", "verify", /cp3:\S+scheduled\S+(?![^]*cp3:)/.exec(await cli("etcd", "list"))![0])).toContain("is whole");
+  expect(await cli("etcd", "verify", /cp3:\S+scheduled\S+(?![^]*cp3:)/.exec(await cli("etcd", "list"))![0])).toContain(
+    "is whole",
+  );
   fs.writeFileSync(path.join(stack.folder, "phrase"), "open sesame\r\n");
   await cli("etcd", "backup", "prod.backup", "--passphrase-file", "phrase");
 
@@ -146,12 +191,17 @@ test("all control planes are wiped, and a restore brings back the data and the w
 
   expect((await kubectl.get("configmap", "precious")).data.word).toBe("kept");
   expect(atob((await kubectl.get("secret", "precious")).data.word)).toBe("swordfish-in-etcd");
-  expect([await kubectl.readyNodes(), await kubectl.etcdMembers("cp3")]).toEqual([["cp2", "cp3", "cp4", "w1"], ["cp2", "cp3", "cp4"]]);
+  expect([await kubectl.readyNodes(), await kubectl.etcdMembers("cp3")]).toEqual([
+    ["cp2", "cp3", "cp4", "w1"],
+    ["cp2", "cp3", "cp4"],
+  ]);
   await stack.expectNoChanges();
 });
 
 test("a wiped host, a deleted Node, a stopped kubelet and an edited label are repaired", async () => {
-  await cp4.shell("systemctl stop kubelet; kubeadm reset --force >/dev/null; rm -rf /var/lib/kubestead /usr/local/bin/kube*");
+  await cp4.shell(
+    "systemctl stop kubelet; kubeadm reset --force >/dev/null; rm -rf /var/lib/kubestead /usr/local/bin/kube*",
+  );
   await Promise.all([kubectl.run("delete", "node", "w1"), cp3.shell("systemctl stop kubelet")]);
   await kubectl.run("label", "node", "cp2", "node-role.kubernetes.io/worker-");
   await up("--refresh");
@@ -178,10 +228,17 @@ test("containerd's settings roll out on drained nodes, and `kubectl top nodes` a
 });
 
 test("without kubestead's marks it is adopted with no restart, and given back", async () => {
-  const processes = () => Promise.all([cp2, w1].map((host) => host.shell("pidof kubelet containerd etcd kube-apiserver flanneld")));
+  const processes = () =>
+    Promise.all([cp2, w1].map((host) => host.shell("pidof kubelet containerd etcd kube-apiserver flanneld")));
   await Promise.all([cp2, w1].map((host) => host.shell("rm -r /var/lib/kubestead")));
   const [before, other] = [await processes(), await Stack.open("adopter")];
-  const kubernetes = { ...settings.kubernetes, adopt: true, cni: "none", endpoint: { host: "10.77.0.10" }, backup: undefined };
+  const kubernetes = {
+    ...settings.kubernetes,
+    adopt: true,
+    cni: "none",
+    endpoint: { host: "10.77.0.10" },
+    backup: undefined,
+  };
   other.write({ name: "theirs", hosts: settings.hosts, kubernetes: { ...kubernetes, kubeadm: {} } });
   expect(await other.failingUp()).toContain("apiServer.certSANs has api.example.com");
   other.write({ name: "theirs", hosts: settings.hosts, kubernetes });

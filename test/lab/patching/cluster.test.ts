@@ -35,8 +35,15 @@ beforeAll(async () => {
   for (const name of ["quiet", "loud", "held-back", "kubelet", "fragile"]) await updates.release(name, "1");
   await security.release("urgent", "1");
   const install = (host, names: string) =>
-    host.shell(`printf '%s\\n' '${updates.sourceLine}' '${security.sourceLine}' >/etc/apt/sources.list.d/lab.list && apt-get update && apt-get install -y ${names}`);
-  await Promise.all([install(cp1, "loud"), install(cp2, "quiet urgent"), install(cp3, "held-back kubelet"), install(w1, "loud fragile")]);
+    host.shell(
+      `printf '%s\\n' '${updates.sourceLine}' '${security.sourceLine}' >/etc/apt/sources.list.d/lab.list && apt-get update && apt-get install -y ${names}`,
+    );
+  await Promise.all([
+    install(cp1, "loud"),
+    install(cp2, "quiet urgent"),
+    install(cp3, "held-back kubelet"),
+    install(w1, "loud fragile"),
+  ]);
 });
 
 afterAll(() => Promise.all([longhorn?.controller.stop(), lab.removeNodes()]));
@@ -47,8 +54,17 @@ test("status shows pending updates and a new kernel, and changes nothing", async
   const kernel = '/boot/vmlinuz-99.0-$(uname -r | sed "s/.*-//")';
   const lists = await cp2.shell(`touch ${kernel} && cat /var/lib/apt/lists/*Release | sha256sum`);
   const { nodes, etcd, drift } = JSON.parse((await stack.kubestead("status", "--json")).stdout);
-  expect(nodes.map(({ updates }) => updates.map(({ name }) => name))).toEqual([["loud"], ["quiet"], ["held-back"], ["loud"]]);
-  expect(nodes[1]).toMatchObject({ state: "Ready", rebootDue: expect.stringContaining("kernel 99.0"), certificatesExpire: expect.any(String) });
+  expect(nodes.map(({ updates }) => updates.map(({ name }) => name))).toEqual([
+    ["loud"],
+    ["quiet"],
+    ["held-back"],
+    ["loud"],
+  ]);
+  expect(nodes[1]).toMatchObject({
+    state: "Ready",
+    rebootDue: expect.stringContaining("kernel 99.0"),
+    certificatesExpire: expect.any(String),
+  });
   expect([etcd.filter(({ healthy }) => healthy).length, drift]).toEqual([3, []]);
   expect(await cp2.shell(`rm ${kernel} && cat /var/lib/apt/lists/*Release | sha256sum`)).toBe(lists);
 });
@@ -56,7 +72,10 @@ test("status shows pending updates and a new kernel, and changes nothing", async
 test("only nodes with updates are touched, only some reboot, one is out at a time, and a Service answers", async () => {
   await cp2.shell("echo mine >/etc/quiet.conf");
   const before = await bootIds();
-  revise({ beforeDrain: ['echo "before $KUBESTEAD_NODE" >>/root/hooks'], afterReboot: ["echo 'after $(x)' >>/root/hooks"] });
+  revise({
+    beforeDrain: ['echo "before $KUBESTEAD_NODE" >>/root/hooks'],
+    afterReboot: ["echo 'after $(x)' >>/root/hooks"],
+  });
   const calls = await sampling(
     () => cp3.shell(`curl -sf -m 3 http://${service}/`),
     () => sampling(() => kubectl.cordoned(), stack.up),
@@ -69,7 +88,11 @@ test("only nodes with updates are touched, only some reboot, one is out at a tim
     cp2: { packages: [{ name: "quiet" }], rebooted: false },
     cp3: { packages: [], rebooted: false },
   });
-  expect([await versionOf(cp3, "kubelet"), await versionOf(cp3, "held-back"), await versionOf(cp2, "quiet")]).toEqual(["1", "1", "2"]);
+  expect([await versionOf(cp3, "kubelet"), await versionOf(cp3, "held-back"), await versionOf(cp2, "quiet")]).toEqual([
+    "1",
+    "1",
+    "2",
+  ]);
   expect(await cp2.shell("cat /etc/quiet.conf")).toBe("mine");
   expect(await w1.shell("cat /root/hooks")).toBe("before w1\nafter $(x)");
   expect(await cp1.shell("apt-mark showhold")).toContain("containerd");
@@ -86,14 +109,23 @@ test("as an existing cluster it takes security updates alone, inside the window,
   const other = await Stack.open("existing");
   const nodes = [{ name: "cp2.example.com", address: "198.18.0.1", role: "worker", ssh: { host: cp2.address } }];
   const write = (patching: object) =>
-    other.write({ name: "theirs", existing: { kubeconfigFile: path.join(stack.folder, "kubeconfig") }, hosts: { nodes }, patching });
+    other.write({
+      name: "theirs",
+      existing: { kubeconfigFile: path.join(stack.folder, "kubeconfig") },
+      hosts: { nodes },
+      patching,
+    });
   const hour = (ahead: number) => `${(new Date().getUTCHours() + 9 + ahead) % 24}:00`;
   write({ revision: "1", securityOnly: true, window: { start: hour(3), end: hour(4), timeZone: "Asia/Tokyo" } });
   expect(await other.failingUp()).toContain("not started, since the maintenance window is");
   write({ revision: "1", securityOnly: true, window: { start: hour(0), end: hour(2), timeZone: "Asia/Tokyo" } });
   await other.up();
   await other.destroy();
-  expect([await versionOf(cp2, "urgent"), await versionOf(cp2, "quiet"), await kubectl.cordoned()]).toEqual(["2", "2", ["cp2"]]);
+  expect([await versionOf(cp2, "urgent"), await versionOf(cp2, "quiet"), await kubectl.cordoned()]).toEqual([
+    "2",
+    "2",
+    ["cp2"],
+  ]);
   await Promise.all([kubectl.run("uncordon", "cp2"), cp2.shell("apt-mark hold quiet")]);
 });
 
@@ -157,7 +189,10 @@ describe("with Longhorn", () => {
 
   test("what can never succeed is refused before the cordon", async () => {
     await updates.release("fragile", "6");
-    await longhorn.put("VolumeAttachment", "three", { volume: "three", attachmentTickets: { ui: { type: "longhorn-api", nodeID: "w1" } } });
+    await longhorn.put("VolumeAttachment", "three", {
+      volume: "three",
+      attachmentTickets: { ui: { type: "longhorn-api", nodeID: "w1" } },
+    });
     revise({ evictReplicas: "always" });
     const { result, values } = await sampling(() => kubectl.cordoned(), stack.failingUp);
     expect(result).toMatch(/Volume three was attached by hand[^]*No other node can take the replica of volume three/);
@@ -171,7 +206,8 @@ describe("with Longhorn", () => {
     revise();
     expect((await watched(stack.up)).values).toContain(1);
     expect((await longhorn.list("replicas")).map(({ spec }) => spec.nodeID)).not.toContain("w1");
-    for (const { spec } of await longhorn.list("nodes")) expect(spec).toMatchObject({ allowScheduling: true, evictionRequested: false });
+    for (const { spec } of await longhorn.list("nodes"))
+      expect(spec).toMatchObject({ allowScheduling: true, evictionRequested: false });
   });
 
   test("a volume that stays degraded keeps the next node in, and a second operator is kept out", async () => {
@@ -181,11 +217,17 @@ describe("with Longhorn", () => {
     revise({ hold: [] }, { drain: { storageTimeoutSeconds: 25 } });
     const second = await Stack.open("second");
     const existing = { kubeconfigFile: path.join(stack.folder, "kubeconfig"), drain: { storageTimeoutSeconds: 1 } };
-    second.write({ name: "theirs", existing, hosts: { nodes: settings.hosts.nodes.slice(0, 1) }, patching: { revision: "1" } });
+    second.write({
+      name: "theirs",
+      existing,
+      hosts: { nodes: settings.hosts.nodes.slice(0, 1) },
+      patching: { revision: "1" },
+    });
     const first = stack.failingUp();
     await until("the first run", 120, async () => (await kubectl.cordoned()).length > 0);
     const waited = second.attempt(UP);
-    const holder = async () => (await kubectl.get("lease", "-n", "kube-system", "kubestead-operator")).spec.holderIdentity;
+    const holder = async () =>
+      (await kubectl.get("lease", "-n", "kube-system", "kubestead-operator")).spec.holderIdentity;
     const { result, values } = await sampling(holder, () => first);
     expect(result).toMatch(/volume pair is degraded[^]*w1: not changed/);
     expect(new Set(values.slice(0, 15)).size).toBe(1);

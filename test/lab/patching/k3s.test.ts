@@ -13,10 +13,18 @@ let stack: Stack;
 let kubectl: Kubectl;
 
 function settings(names: string[], k3s = {}, more = {}) {
-  const nodes = hosts.filter(({ name }) => names.includes(name)).map(({ name, address }) => ({ name, address, role: name === "a1" ? "worker" : "both" }));
+  const nodes = hosts
+    .filter(({ name }) => names.includes(name))
+    .map(({ name, address }) => ({ name, address, role: name === "a1" ? "worker" : "both" }));
   const from = { releases: "http://10.77.0.1/k3s", installer: "http://10.77.0.1/k3s/install.sh" };
   const sources = { registries: { "docker.io": mirror } };
-  return { name: "pi", k3s: { version: OLD, timeoutSeconds: 25, ...from, ...k3s }, sources, hosts: { ssh: { user: "deploy" }, nodes }, ...more };
+  return {
+    name: "pi",
+    k3s: { version: OLD, timeoutSeconds: 25, ...from, ...k3s },
+    sources,
+    hosts: { ssh: { user: "deploy" }, nodes },
+    ...more,
+  };
 }
 const ALL = hosts.map(({ name }) => name);
 const starts = () => Promise.all(hosts.map((host) => host.shell("grep -cE '^k3s (server|agent)' /var/log/stand-in")));
@@ -67,7 +75,9 @@ test("a skipped minor is refused, and an upgrade takes servers first and then pa
   stack.write(settings(ALL, { version: NEW }, { patching: { revision: "1" } }));
   const output = await stack.up();
   expect([...new Set(output.match(/\w+(?=: moving to k3s)/g))]).toEqual(ALL);
-  expect((await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(Array(4).fill(NEW));
+  expect((await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(
+    Array(4).fill(NEW),
+  );
   expect((await stack.outputs()).patching).toMatchObject({ a1: { rebooted: true }, s1: { rebooted: false } });
   expect(await kubectl.cordoned()).toEqual([]);
 });

@@ -13,10 +13,16 @@ function write(chosen = hosts, channel = "1.33/stable") {
   stack.write({ name: "home", microk8s: { channel, timeoutSeconds: 10 }, hosts: { nodes } });
 }
 const joins = async () =>
-  (await Promise.all(hosts.map((host) => host.shell("grep -s '^microk8s join' /var/log/stand-in || true")))).join("\n").split("\n").filter(Boolean);
+  (await Promise.all(hosts.map((host) => host.shell("grep -s '^microk8s join' /var/log/stand-in || true"))))
+    .join("\n")
+    .split("\n")
+    .filter(Boolean);
 
 beforeAll(async () => {
-  const programs = { "/usr/local/bin/snap": standIn("microk8s/snap"), "/etc/stand-in/microk8s": standIn("microk8s/microk8s") };
+  const programs = {
+    "/usr/local/bin/snap": standIn("microk8s/snap"),
+    "/etc/stand-in/microk8s": standIn("microk8s/microk8s"),
+  };
   await bareApi.start();
   await Promise.all(hosts.map((host) => startHost(host, programs)));
   [stack, kubectl] = [await Stack.open("microk8s"), await Kubectl.with(bareApi.kubeconfigFile)];
@@ -53,7 +59,9 @@ test("only the missing nodes join, each with a new token, and a second run does 
 test("a new channel is rolled out", async () => {
   write(hosts, "1.34/stable");
   await stack.up();
-  expect((await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(Array(4).fill("v1.34.1"));
+  expect((await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo.kubeletVersion)).toEqual(
+    Array(4).fill("v1.34.1"),
+  );
 });
 
 test("a node leaves, and destroy uninstalls only what kubestead installed", async () => {

@@ -16,10 +16,16 @@ let stack: Stack;
 async function makeBundle(settings) {
   const key = fs.readFileSync(path.join(await debian("trixie"), "repository/key.asc"), "utf8");
   lab.upstream.publish({ "debian/trixie": path.join(await debian("trixie"), "repository") });
-  settings.sources = { ...devSettings().sources, apt: [{ url: `http://${GATEWAY}/debian/{codename}`, suite: "./", key }] };
+  settings.sources = {
+    ...devSettings().sources,
+    apt: [{ url: `http://${GATEWAY}/debian/{codename}`, suite: "./", key }],
+  };
   settings.offline.images = [];
   stack.write(settings);
-  await run(lab.network.inside([process.execPath, "entry/cli.js", "bundle", "create", stack.file]), { cwd: stack.folder, env: await lab.environment() });
+  await run(lab.network.inside([process.execPath, "entry/cli.js", "bundle", "create", stack.file]), {
+    cwd: stack.folder,
+    env: await lab.environment(),
+  });
 }
 
 beforeAll(async () => {
@@ -29,10 +35,14 @@ beforeAll(async () => {
 });
 
 test.each(files)("%s can be previewed", async (file) => {
-  const settings = parse(fs.readFileSync(path.join(EXAMPLES, file), "utf8").replace("mycloud", "demo")).config["kubestead:cluster"];
+  const settings = parse(fs.readFileSync(path.join(EXAMPLES, file), "utf8").replace("mycloud", "demo")).config[
+    "kubestead:cluster"
+  ];
   if (settings.offline) await makeBundle(settings);
   stack.write(settings);
-  expect(await stack.preview()).toContainEqual(expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/));
+  expect(await stack.preview()).toContainEqual(
+    expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
+  );
 });
 
 test.each(["other-clusters", "openshift-component"])("the program %s can be previewed", async (name) => {
@@ -43,12 +53,19 @@ test.each(["other-clusters", "openshift-component"])("the program %s can be prev
 });
 
 test("the policies judge OpenStack's own resources", async () => {
-  const settings = parse(fs.readFileSync(path.join(EXAMPLES, "nova/Pulumi.prod.yaml"), "utf8").replace("mycloud", "demo")).config["kubestead:cluster"];
+  const settings = parse(
+    fs.readFileSync(path.join(EXAMPLES, "nova/Pulumi.prod.yaml"), "utf8").replace("mycloud", "demo"),
+  ).config["kubestead:cluster"];
   stack.write(settings);
   await stack.pulumi("preview", "--policy-pack", "policies");
   settings.openstack.allowFrom = ["0.0.0.0/0"];
   settings.pools.control.antiAffinity = "none";
   stack.write(settings);
   const { output } = await stack.attempt(["preview", "--policy-pack", "policies"]);
-  for (const problem of ["SSH is open to the world", "the API is open to the world", "prod-control-1 is in no anti-affinity group"]) expect(output).toContain(problem);
+  for (const problem of [
+    "SSH is open to the world",
+    "the API is open to the world",
+    "prod-control-1 is in no anti-affinity group",
+  ])
+    expect(output).toContain(problem);
 });

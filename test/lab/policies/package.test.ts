@@ -10,7 +10,9 @@ import { Kubectl } from "../support/cluster";
 import { devSettings, lab, Stack } from "../support/stack";
 
 const hosts = [DEV_NODES[0], DEV_NODES[3]].map((spec) => lab.node(spec));
-const PEERS = ["pulumi", "kubernetes", "policy", "command"].map((name) => `@pulumi/${name}@${devDependencies[`@pulumi/${name}`]}`);
+const PEERS = ["pulumi", "kubernetes", "policy", "command"].map(
+  (name) => `@pulumi/${name}@${devDependencies[`@pulumi/${name}`]}`,
+);
 const settings = devSettings();
 let stack: Stack;
 
@@ -19,17 +21,24 @@ async function install(name: string, source: string) {
   fs.rmSync(cwd, { recursive: true, force: true });
   fs.mkdirSync(cwd, { recursive: true });
   fs.writeFileSync(path.join(cwd, "package.json"), JSON.stringify({ name, private: true }));
-  await run(["npm", "install", "--no-audit", "--prefer-offline", source, ...PEERS, "typescript@5.9", "@types/node@20"], { cwd });
+  await run(
+    ["npm", "install", "--no-audit", "--prefer-offline", source, ...PEERS, "typescript@5.9", "@types/node@20"],
+    { cwd },
+  );
   return cwd;
 }
 const write = () => stack.writeConfig({ "workload:cluster": settings, "workload:image": BUSYBOX_IMAGE });
 
-beforeAll(() => Promise.all([lab.installPlugin("kubernetes"), lab.installPlugin("command"), ...hosts.map((host) => host.powerOn())]));
+beforeAll(() =>
+  Promise.all([lab.installPlugin("kubernetes"), lab.installPlugin("command"), ...hosts.map((host) => host.powerOn())]),
+);
 afterAll(() => lab.removeNodes());
 
 test("from a git URL, `init` makes a project that `doctor` and the policies can judge", async () => {
   const cwd = await install("from-git", `git+file://${CHECKOUT}`);
-  expect(fs.readdirSync(path.join(cwd, "node_modules/kubestead")).filter((name) => /^(lab|test|bench)$/.test(name))).toEqual([]);
+  expect(
+    fs.readdirSync(path.join(cwd, "node_modules/kubestead")).filter((name) => /^(lab|test|bench)$/.test(name)),
+  ).toEqual([]);
   await run(["npx", "kubestead", "init", "hosts", "--stack", "fresh"], { cwd });
   const fresh = await Stack.open("fresh", cwd);
   expect(await fresh.pulumi("preview", "--policy-pack", "node_modules/kubestead/policies")).toContain("kubestead@v");
@@ -37,7 +46,9 @@ test("from a git URL, `init` makes a project that `doctor` and the policies can 
   fresh.write({ ...settings, hosts: { ...settings.hosts, mtu: 9000, nodes: [settings.hosts.nodes[0]] } });
   const { code, stdout } = await fresh.kubestead("doctor", "--json");
   expect(code).toBe(1);
-  expect(JSON.parse(stdout).filter(({ ok }) => !ok)).toEqual([{ check: "the hosts", ok: false, problem: expect.stringContaining("Set the stack's mtu to 1400") }]);
+  expect(JSON.parse(stdout).filter(({ ok }) => !ok)).toEqual([
+    { check: "the hosts", ok: false, problem: expect.stringContaining("Set the stack's mtu to 1400") },
+  ]);
 });
 
 test("from `npm pack`, a ten-line program builds a cluster and deploys to it, between its hooks", async () => {
@@ -46,15 +57,29 @@ test("from `npm pack`, a ten-line program builds a cluster and deploys to it, be
   fs.cpSync(path.join(CHECKOUT, "examples/workload"), cwd, { recursive: true });
   await run(["npx", "tsc", "--noEmit", "--strict", "--skipLibCheck", "--module", "node16", "index.ts"], { cwd });
 
-  fs.writeFileSync(path.join(cwd, "play.yml"), "- {hosts: kube_node, gather_facts: false, tasks: [raw: 'test ! -e /etc/kubernetes && touch /tmp/played']}");
-  settings.hosts.nodes = hosts.map(({ name, address, hostKey }, index) => ({ name, address, role: index ? "worker" : "both", ssh: { hostKey } }));
-  settings.hooks = { afterMachines: { play: { playbook: "play.yml" } }, afterCluster: { count: { run: "kubectl get nodes -o name >'the nodes'" } } };
+  fs.writeFileSync(
+    path.join(cwd, "play.yml"),
+    "- {hosts: kube_node, gather_facts: false, tasks: [raw: 'test ! -e /etc/kubernetes && touch /tmp/played']}",
+  );
+  settings.hosts.nodes = hosts.map(({ name, address, hostKey }, index) => ({
+    name,
+    address,
+    role: index ? "worker" : "both",
+    ssh: { hostKey },
+  }));
+  settings.hooks = {
+    afterMachines: { play: { playbook: "play.yml" } },
+    afterCluster: { count: { run: "kubectl get nodes -o name >'the nodes'" } },
+  };
   stack = await Stack.open("outside", cwd, { LC_ALL: "C.UTF-8" });
   write();
   await stack.up();
 
   expect((await (await Kubectl.of(stack)).get("pods")).items).toMatchObject([{ status: { phase: "Running" } }]);
-  expect([await hosts[1].shell("ls /tmp/played"), fs.readFileSync(path.join(cwd, "the nodes"), "utf8")]).toEqual(["/tmp/played", "node/cp1\nnode/w1\n"]);
+  expect([await hosts[1].shell("ls /tmp/played"), fs.readFileSync(path.join(cwd, "the nodes"), "utf8")]).toEqual([
+    "/tmp/played",
+    "node/cp1\nnode/w1\n",
+  ]);
   await stack.expectNoChanges();
 });
 

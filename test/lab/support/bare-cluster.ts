@@ -16,7 +16,9 @@ export async function startHost(host: LabNode, programs: Record<string, string> 
     "/etc/stand-in/bare-cluster.sh": standIn("bare-cluster.sh"),
     ...programs,
   };
-  const writes = Object.entries(files).map(([file, text]) => `echo ${btoa(text)} | base64 -d | install -D /dev/stdin ${file}`);
+  const writes = Object.entries(files).map(
+    ([file, text]) => `echo ${btoa(text)} | base64 -d | install -D /dev/stdin ${file}`,
+  );
   await host.powerOn();
   await host.shell([...writes, "apt-get update", "apt-get install -y --no-install-recommends curl"].join(" && "));
 }

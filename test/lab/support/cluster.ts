@@ -30,7 +30,9 @@ export class Kubectl {
     const pod = {
       affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } },
       terminationGracePeriodSeconds: 4,
-      containers: [{ name, image: BUSYBOX_IMAGE, command, readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 2 } }],
+      containers: [
+        { name, image: BUSYBOX_IMAGE, command, readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 2 } },
+      ],
     };
     const spec = { replicas: 2, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } };
     await this.apply({ apiVersion: "apps/v1", kind: "Deployment", metadata: { name }, spec });

@@ -15,10 +15,21 @@ function definition(kind: string) {
   // Longhorn's webhook has this rule.
   const rule = { rule: "!(self.allowScheduling && self.evictionRequested)" };
   const flags = { allowScheduling: { type: "boolean" }, evictionRequested: { type: "boolean" } };
-  const properties = kind === "Node" ? { spec: { ...open, properties: flags, "x-kubernetes-validations": [rule] } } : undefined;
-  const version = { name: "v1beta2", served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema: { ...open, properties } } };
+  const properties =
+    kind === "Node" ? { spec: { ...open, properties: flags, "x-kubernetes-validations": [rule] } } : undefined;
+  const version = {
+    name: "v1beta2",
+    served: true,
+    storage: true,
+    subresources: { status: {} },
+    schema: { openAPIV3Schema: { ...open, properties } },
+  };
   return {
-    ...{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: { name: `${plural}.longhorn.io` } },
+    ...{
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: `${plural}.longhorn.io` },
+    },
     spec: { group: "longhorn.io", scope: "Namespaced", names: { kind, plural }, versions: [version] },
   };
 }
@@ -60,12 +71,27 @@ export class Longhorn {
 
   async addVolume(name: string, nodes: string[], state = "attached") {
     await this.put("Volume", name, { numberOfReplicas: nodes.length });
-    for (const nodeID of nodes) await this.put("Replica", `${name}-${nodeID}`, { volumeName: name, nodeID, healthyAt: "2026-01-01T00:00:00Z" });
-    await this.run("patch", "volumes.longhorn.io", name, "--subresource=status", "--type=merge", "-p", JSON.stringify({ status: { state } }));
-    await until(`volume ${name}`, 90, async () => (await this.list("volumes")).every(({ status }) => ["healthy", "unknown"].includes(status?.robustness)));
+    for (const nodeID of nodes)
+      await this.put("Replica", `${name}-${nodeID}`, { volumeName: name, nodeID, healthyAt: "2026-01-01T00:00:00Z" });
+    await this.run(
+      "patch",
+      "volumes.longhorn.io",
+      name,
+      "--subresource=status",
+      "--type=merge",
+      "-p",
+      JSON.stringify({ status: { state } }),
+    );
+    await until(`volume ${name}`, 90, async () =>
+      (await this.list("volumes")).every(({ status }) => ["healthy", "unknown"].includes(status?.robustness)),
+    );
   }
 
   async removeVolume(name: string, nodes: string[]) {
-    await this.run("delete", `volumes.longhorn.io/${name}`, ...nodes.map((node) => `replicas.longhorn.io/${name}-${node}`));
+    await this.run(
+      "delete",
+      `volumes.longhorn.io/${name}`,
+      ...nodes.map((node) => `replicas.longhorn.io/${name}-${node}`),
+    );
   }
 }

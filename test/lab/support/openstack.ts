@@ -9,7 +9,10 @@ export async function startCloud() {
 export async function openCloudStack(name: string, folder?: string, env = {}) {
   const stack = await Stack.open(name, folder, { ...lab.cloud.environment, ...env });
   // The OpenStack provider takes the home folder from /etc/passwd, but looks in the project too.
-  fs.copyFileSync(path.join(lab.cloud.folder, "home/.config/openstack/secure.yaml"), path.join(stack.folder, "secure.yaml"));
+  fs.copyFileSync(
+    path.join(lab.cloud.folder, "home/.config/openstack/secure.yaml"),
+    path.join(stack.folder, "secure.yaml"),
+  );
   return stack;
 }
 

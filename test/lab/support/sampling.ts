@@ -14,5 +14,10 @@ export async function sampling<Sample, Result>(probe: () => Promise<Sample>, wor
   const answered = samples.filter(({ value }) => value !== undefined);
   const times = [samples[0].at, ...answered.map(({ at }) => at), samples[samples.length - 1].at];
   const longestGapSeconds = Math.max(...times.slice(1).map((at, index) => at - times[index])) / 1000;
-  return { result, values: answered.map(({ value }) => value), failures: samples.length - answered.length, longestGapSeconds };
+  return {
+    result,
+    values: answered.map(({ value }) => value),
+    failures: samples.length - answered.length,
+    longestGapSeconds,
+  };
 }
