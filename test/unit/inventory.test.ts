@@ -34,6 +34,7 @@ kube_version=v1.33.4
 
 test("an INI inventory becomes a stack file that is accepted, without its password", () => {
   expectGolden("imported.yaml", imported(INI));
+  expect(planLayout(fromInventory(resolve(INI)).settings).backend).toBe("hosts");
   expect(imported(INI)).not.toContain("hunter");
   expect(layoutOf(imported(INI)).nodes.map(({ role }) => role)).toEqual([
     "control-plane",

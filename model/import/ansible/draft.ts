@@ -158,7 +158,7 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
   const kind = options.kind ?? kindOf(hosts);
   const bastion = jump && {
     host: reader(jump.variables, [])("ansible_host", "ansible_ssh_host") ?? jump.name,
-    ...{ ...loginOf(jump.variables).ssh, bastion: undefined },
+    ...Object.fromEntries(Object.entries(loginOf(jump.variables).ssh).filter(([key]) => key !== "bastion")),
   };
   const logins = hosts
     .map(({ variables }) => loginOf(variables))
