@@ -46,8 +46,9 @@ function machinePool(key: string, written: unknown, defaults: Tree, comments: Dr
   const source = new Source(isTree(written) ? written : {});
   const platform = new Source({ ...structuredClone(defaults), ...(source.take<Tree>("platform.openstack") ?? {}) });
   const size = platform.take<number>("rootVolume.size");
+  const replicas = source.take<number | string>("replicas");
   const pool = {
-    count: source.take<number>("replicas"),
+    count: replicas === undefined ? undefined : Number(replicas),
     flavor: platform.take("type"),
     zones: platform.take<string[]>("zones"),
     disk: size && `${size}Gi`,
