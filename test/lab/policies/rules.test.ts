@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { goPrograms } from "../../../lab/build/go-programs";
 import { CHECKOUT } from "../../../lab/paths";
 import { attempt } from "../../../lab/processes";
-import { copyCheckout, Stack } from "../support/stack";
+import { Stack } from "../support/stack";
 
 const example = (name: string) =>
   parse(fs.readFileSync(path.join(CHECKOUT, `examples/environments/Pulumi.${name}.yaml`), "utf8")).config[
@@ -41,8 +41,7 @@ const BROKEN = [
 ];
 
 beforeAll(async () => {
-  const folder = await copyCheckout("policies");
-  [prod, dev] = [await Stack.open("prod", folder), await Stack.open("web-dev", folder)];
+  [prod, dev] = [await Stack.open("prod"), await Stack.open("web-dev")];
 });
 
 test("a good production stack passes", async () => {
