@@ -19,10 +19,12 @@ function file(name: string, ...objects: unknown[]) {
   );
   return name;
 }
+// This API server has no garbage collector to wait for.
+const annotations = { "pulumi.com/deletionPropagationPolicy": "background" };
 const configMap = (name: string, data = {}) => ({
   apiVersion: "v1",
   kind: "ConfigMap",
-  metadata: { name, namespace: "kube-system" },
+  metadata: { name, namespace: "kube-system", annotations },
   data,
 });
 const dataOf = async (name: string) => (await kubectl.get("configmap", "-n", "kube-system", name)).data;
