@@ -1,3 +1,4 @@
+import { addNodeScaleBenchmark, previewBenchmark, previewScaleBenchmark } from "./scale";
 import { seedBenchmarks } from "./seed";
 
 export interface Measurement {
@@ -8,7 +9,7 @@ export interface Measurement {
   detail: string;
 }
 
-const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = { seed: seedBenchmarks };
+const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = { seed: seedBenchmarks, preview: previewBenchmark, "preview-scale": previewScaleBenchmark, "add-node-scale": addNodeScaleBenchmark };
 
 export async function bench(args: string[]): Promise<number> {
   const chosen = args.filter((argument) => argument !== "--json");

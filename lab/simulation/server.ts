@@ -1,0 +1,62 @@
+// Serves a simulated cluster over real SSH and TLS. The host nN is 127.1.A.B, where N is 256 A + B; it has the address 10.78.A.B.
+// Its argument is a folder with tls.key, tls.crt and host_key.
+import * as fs from "node:fs";
+import * as https from "node:https";
+import * as net from "node:net";
+import * as path from "node:path";
+import { text } from "node:stream/consumers";
+import { type Connection, Server } from "ssh2";
+import type { ApiRequest } from "../../clients/kubernetes/api-server";
+import { kubeconfigFor } from "../../model/kubeconfig";
+import { SimulatedCluster, type SimulatedHost } from "./cluster";
+import { SIMULATED_SSH_PORT, simulatedHost } from "./hosts";
+
+const API_PORT = 6443;
+const read = (name: string): string => fs.readFileSync(path.join(process.argv[2] ?? "", name), "utf8");
+const trust = { server: `https://127.0.0.1:${API_PORT}`, "certificate-authority-data": btoa(read("tls.crt")) };
+const cluster = new SimulatedCluster(kubeconfigFor("simulated", trust, "admin", { token: "simulated" }));
+
+function hostAt(loopback = ""): SimulatedHost {
+  const [, , high = 0, low = 0] = loopback.split(".").map(Number);
+  const { name, address } = simulatedHost(high * 256 + low);
+  return cluster.add(name, address);
+}
+
+function serve(client: Connection, loopback: string | undefined): void {
+  client.on("error", () => undefined).on("authentication", (context) => context.accept());
+  client.on("session", (accept) =>
+    accept().on("exec", (start) => {
+      const channel = start();
+      let script = "";
+      channel.on("data", (data: Buffer) => (script += data.toString())).on("end", () => {
+        try {
+          channel.write(cluster.run(hostAt(loopback), script));
+          channel.exit(0);
+        } catch (error) {
+          channel.stderr.write(String(error));
+          channel.exit(1);
+        }
+        channel.end();
+      });
+    }),
+  );
+  client.on("tcpip", (accept, _reject, { destIP: host, destPort: port }) => {
+    const [channel, socket] = [accept(), net.connect({ host, port, localAddress: loopback, noDelay: true })];
+    socket.on("error", () => channel.end()).pipe(channel).pipe(socket);
+  });
+}
+
+https
+  .createServer({ key: read("tls.key"), cert: read("tls.crt") }, (request, response) => {
+    void text(request).then((payload) => {
+      const asked = { method: request.method, path: request.url, contentType: request.headers["content-type"], body: JSON.parse(payload || "null") as unknown };
+      const { status, body } = cluster.answer(hostAt(request.socket.remoteAddress), asked as ApiRequest);
+      response.writeHead(status).end(body);
+    });
+  })
+  .listen(API_PORT, "127.0.0.1");
+
+const hostKeys = [read("host_key")];
+net
+  .createServer({ noDelay: true }, (socket) => new Server({ hostKeys }, (client) => serve(client, socket.localAddress)).injectSocket(socket))
+  .listen(SIMULATED_SSH_PORT, "0.0.0.0", () => console.log("listening"));
