@@ -84,14 +84,15 @@ function* membershipProblems(
 ): Generator<string> {
   const { membership, clusterFiles, caDigest, listeningPorts, endpointAnswers } = host.facts;
   const claimed = membership !== undefined && membership.stage !== "prepared";
-  if (claimed && membership.cluster !== clusterId) {
+  const isOfOtherKind = clusterFiles.some((file) => !/kubernetes|etcd/.test(file));
+  if (isOfOtherKind && (claimed || needs.adopts)) {
+    yield "is a node of a cluster that kubeadm did not build";
+  } else if (claimed && membership.cluster !== clusterId) {
     yield `belongs to another cluster, ${membership.cluster}. Remove it from that stack first`;
   } else if (claimed) {
     if (membership.node !== host.name)
       yield `is in this cluster already, as ${membership.node}. To rename a node, remove it, run \`pulumi up\`, and add it again`;
-  } else if (needs.adopts && caDigest !== "" && witness === undefined) {
-    if (clusterFiles.some((file) => !/kubernetes|etcd/.test(file))) yield "was not built with kubeadm";
-  } else if (caDigest === "" || caDigest !== witness?.facts.caDigest) {
+  } else if (caDigest === "" || (witness ? caDigest !== witness.facts.caDigest : !needs.adopts)) {
     if (clusterFiles.length > 0) {
       yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool. To take it over, set kubernetes.adopt`;
       return;

@@ -19,6 +19,7 @@ import { whyStorageAils } from "./longhorn";
 import { mark } from "./mark";
 import { beginOutage, endOutage, recordedOutages, whyNotNow } from "./outages";
 import { prepare } from "./prepare";
+import { liveVersion } from "./upgrade/rollout";
 import { reopen, vacate } from "./vacate";
 
 const RETRY_SECONDS = 5;
@@ -116,6 +117,8 @@ async function attempt(change: MachineChange, upkeep: NodeUpkeep): Promise<Known
     return "no API server answers, so it cannot be drained";
   }
   const { link } = cluster;
+  if (change.rebuilds && (await liveVersion(link)) !== upkeep.spec.version)
+    throw new UserError(`${change.name}: it would join with a newer version than the cluster has. Upgrade in one run, and rebuild in the next.`);
   return holdingLease(link, change.name, async () => {
     const isOut = (await recordedOutages(link.api)).includes(change.name);
     const obstacle = await whyNotNow(link, { ...upkeep, name: change.name });

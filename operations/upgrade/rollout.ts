@@ -52,7 +52,7 @@ export async function liveConfiguration({ api }: ClusterLink): Promise<Tree> {
 }
 
 const kubeletOf = ({ status }: Node): string => status?.nodeInfo?.kubeletVersion?.slice(1) ?? "";
-const liveVersion = async (link: ClusterLink): Promise<string> =>
+export const liveVersion = async (link: ClusterLink): Promise<string> =>
   String((await liveConfiguration(link)).kubernetesVersion).slice(1);
 
 export class Rollout {

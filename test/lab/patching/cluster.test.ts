@@ -129,6 +129,12 @@ test("as an existing cluster it takes security updates alone, inside the window,
   await Promise.all([kubectl.run("uncordon", "cp2"), cp2.shell("apt-mark hold quiet")]);
 });
 
+test("turning this stack's own cluster into an existing one is refused, since that would destroy it", async () => {
+  stack.write({ ...settings, kubernetes: undefined, existing: { kubeconfigFile: "kubeconfig" } });
+  expect(await stack.failingUp()).toContain("this stack built it");
+  expect(await kubectl.readyNodes()).toHaveLength(4);
+});
+
 test("a run killed after the drain is finished by the next", async () => {
   await updates.release("fragile", "2", `sleep 6; ${REBOOT}`);
   revise();
