@@ -9,7 +9,12 @@ export interface Measurement {
   detail: string;
 }
 
-const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = { seed: seedBenchmarks, preview: previewBenchmark, "preview-scale": previewScaleBenchmark, "add-node-scale": addNodeScaleBenchmark };
+const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
+  seed: seedBenchmarks,
+  preview: previewBenchmark,
+  "preview-scale": previewScaleBenchmark,
+  "add-node-scale": addNodeScaleBenchmark,
+};
 
 export async function bench(args: string[]): Promise<number> {
   const chosen = args.filter((argument) => argument !== "--json");

@@ -7,7 +7,10 @@ import type { Measurement } from "./main";
 import { benchLab, BenchStack, inLab, typical, UP } from "./stacks";
 
 function clusterOf(size: number): object {
-  const nodes = Array.from({ length: size }, (_, index) => ({ ...simulatedHost(index + 1), role: index < 3 ? "control-plane" : "worker" }));
+  const nodes = Array.from({ length: size }, (_, index) => ({
+    ...simulatedHost(index + 1),
+    role: index < 3 ? "control-plane" : "worker",
+  }));
   const kubernetes = { version: "1.34.3", cni: "none", podCidr: "10.128.0.0/9", endpoint: { host: "api.example" } };
   return { name: "scale", kubernetes, hosts: { nodes } };
 }
@@ -25,10 +28,36 @@ for (let n = 0; n < ${size + 2}; n++) {
 async function onSimulatedHosts<Result>(work: () => Promise<Result>): Promise<Result> {
   const cwd = fs.mkdtempSync(`${benchLab.folder}/simulation-`);
   await run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "host_key"], { cwd });
-  await run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=kubernetes", "-keyout", "tls.key", "-out", "tls.crt"], { cwd });
+  await run(
+    [
+      "openssl",
+      "req",
+      "-x509",
+      "-newkey",
+      "rsa:2048",
+      "-nodes",
+      "-subj",
+      "/CN=kubernetes",
+      "-keyout",
+      "tls.key",
+      "-out",
+      "tls.crt",
+    ],
+    { cwd },
+  );
   const server = new Daemon(cwd, "server");
-  server.start(benchLab.network.inside([process.execPath, "--require", require.resolve("tsx/cjs"), labSource("simulation", "server.ts"), cwd]));
-  await until(`the simulation (see ${server.logFile})`, 60, () => fs.readFileSync(server.logFile, "utf8").includes("listening"));
+  server.start(
+    benchLab.network.inside([
+      process.execPath,
+      "--require",
+      require.resolve("tsx/cjs"),
+      labSource("simulation", "server.ts"),
+      cwd,
+    ]),
+  );
+  await until(`the simulation (see ${server.logFile})`, 60, () =>
+    fs.readFileSync(server.logFile, "utf8").includes("listening"),
+  );
   return work().finally(() => server.stop());
 }
 
@@ -45,16 +74,29 @@ const compared = (name: string, target: number, work: number, baseline: number, 
 
 export const previewBenchmark = (): Promise<Measurement[]> =>
   inLab(async () => {
-    const [ours, inert] = [await onSimulatedHosts(() => built("ours", 100)), await BenchStack.open("inert", inertProgram(100))];
+    const [ours, inert] = [
+      await onSimulatedHosts(() => built("ours", 100)),
+      await BenchStack.open("inert", inertProgram(100)),
+    ];
     await inert.pulumi(...UP);
-    const preview = (stack: BenchStack): Promise<number> => typical(() => stack.pulumi("preview", "--expect-no-changes"));
-    return compared("preview", 1.3, await preview(ours), await preview(inert), `; ${(ours.stateBytes / 100_000).toFixed(1)} kB of state a node`);
+    const preview = (stack: BenchStack): Promise<number> =>
+      typical(() => stack.pulumi("preview", "--expect-no-changes"));
+    return compared(
+      "preview",
+      1.3,
+      await preview(ours),
+      await preview(inert),
+      `; ${(ours.stateBytes / 100_000).toFixed(1)} kB of state a node`,
+    );
   });
 
 export const previewScaleBenchmark = (): Promise<Measurement[]> =>
   inLab(async () => {
     const stack = await BenchStack.open("first");
-    const preview = (size: number): Promise<number> => (stack.write(clusterOf(size)), typical(() => stack.pulumi("preview")));
+    const preview = (size: number): Promise<number> => (
+      stack.write(clusterOf(size)),
+      typical(() => stack.pulumi("preview"))
+    );
     const baseline = await preview(100);
     return compared("preview-scale", 8, await preview(1000), baseline, `; the largest process took ${stack.peakMb} MB`);
   });

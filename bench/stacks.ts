@@ -25,7 +25,8 @@ export async function seconds(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
-export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+export const median = (values: number[]): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 
 /** The median of `ROUNDS` runs. */
 export async function typical(measure: (round: number) => Promise<number>): Promise<number> {
@@ -64,13 +65,23 @@ export class BenchStack {
   write(cluster: object): void {
     const file = path.join(this.folder, `Pulumi.${this.name}.yaml`);
     const salt = /^encryptionsalt.*\n/m.exec(fs.readFileSync(file, "utf8"))?.[0] ?? "";
-    fs.writeFileSync(file, salt + stringify({ config: { "kubestead:cluster": cluster } }, { aliasDuplicateObjects: false }));
+    fs.writeFileSync(
+      file,
+      salt + stringify({ config: { "kubestead:cluster": cluster } }, { aliasDuplicateObjects: false }),
+    );
   }
 
   /** Returns the seconds that it took. */
   async pulumi(...args: string[]): Promise<number> {
     const [report, env] = [path.join(this.folder, "peak"), await benchLab.environment()];
-    const command = benchLab.network.inside(["/usr/bin/time", "--format=%M", `--output=${report}`, "pulumi", "--non-interactive", ...args]);
+    const command = benchLab.network.inside([
+      "/usr/bin/time",
+      "--format=%M",
+      `--output=${report}`,
+      "pulumi",
+      "--non-interactive",
+      ...args,
+    ]);
     const took = await seconds(() => run(command, { cwd: this.folder, env }));
     this.peakMb = Math.round((Number(fs.readFileSync(report, "utf8")) * 1024) / 1e6);
     return took;

@@ -118,7 +118,9 @@ async function attempt(change: MachineChange, upkeep: NodeUpkeep): Promise<Known
   }
   const { link } = cluster;
   if (change.rebuilds && (await liveVersion(link)) !== upkeep.spec.version)
-    throw new UserError(`${change.name}: it would join with a newer version than the cluster has. Upgrade in one run, and rebuild in the next.`);
+    throw new UserError(
+      `${change.name}: it would join with a newer version than the cluster has. Upgrade in one run, and rebuild in the next.`,
+    );
   return holdingLease(link, change.name, async () => {
     const isOut = (await recordedOutages(link.api)).includes(change.name);
     const obstacle = await whyNotNow(link, { ...upkeep, name: change.name });

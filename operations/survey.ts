@@ -38,7 +38,9 @@ export async function survey(
     const builder = parseMembership(found("membership")[0] ?? "")?.cluster;
     // Pulumi would go on to delete the resources that built it.
     if (!distribution && owner && builder?.startsWith(owner.replace(/[^/]*$/, "")))
-      throw new UserError(`${name}: this stack built it, and would now destroy it. Put the old settings back; patching works with them too.`);
+      throw new UserError(
+        `${name}: this stack built it, and would now destroy it. Put the old settings back; patching works with them too.`,
+      );
     const other = found("has").find((each) => each !== distribution);
     if (distribution && other)
       throw new UserError(`${name}: it has ${other}, beside which ${distribution} cannot run.`);

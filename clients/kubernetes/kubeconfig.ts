@@ -88,7 +88,8 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
     // A plugin's token may have expired.
     if (response.status === 401 && written.exec)
       [connection, response] = [undefined, { status: 503, body: response.body }];
-    while (isPassing(request, response) && Date.now() < deadline) response = await sleep(1000).then(() => once(request));
+    while (isPassing(request, response) && Date.now() < deadline)
+      response = await sleep(1000).then(() => once(request));
     return response;
   });
 }

@@ -88,7 +88,7 @@ export class BareApiServer {
       ...{ "service-account-key-file": file("tls.key"), "service-account-signing-key-file": file("tls.key") },
       ...{ "service-account-issuer": "lab", "token-auth-file": file("tokens"), "authorization-mode": "RBAC" },
       ...{ "service-cluster-ip-range": "10.96.0.0/24", "disable-admission-plugins": "ServiceAccount" },
- "allow-privileged": "true",
+      "allow-privileged": "true",
     };
     const program = path.join(await kubernetesPrograms(), "kube-apiserver");
     api.start(lab.network.inside([program, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)]));

@@ -28,28 +28,38 @@ function serve(client: Connection, loopback: string | undefined): void {
     accept().on("exec", (start) => {
       const channel = start();
       let script = "";
-      channel.on("data", (data: Buffer) => (script += data.toString())).on("end", () => {
-        try {
-          channel.write(cluster.run(hostAt(loopback), script));
-          channel.exit(0);
-        } catch (error) {
-          channel.stderr.write(String(error));
-          channel.exit(1);
-        }
-        channel.end();
-      });
+      channel
+        .on("data", (data: Buffer) => (script += data.toString()))
+        .on("end", () => {
+          try {
+            channel.write(cluster.run(hostAt(loopback), script));
+            channel.exit(0);
+          } catch (error) {
+            channel.stderr.write(String(error));
+            channel.exit(1);
+          }
+          channel.end();
+        });
     }),
   );
   client.on("tcpip", (accept, _reject, { destIP: host, destPort: port }) => {
     const [channel, socket] = [accept(), net.connect({ host, port, localAddress: loopback, noDelay: true })];
-    socket.on("error", () => channel.end()).pipe(channel).pipe(socket);
+    socket
+      .on("error", () => channel.end())
+      .pipe(channel)
+      .pipe(socket);
   });
 }
 
 https
   .createServer({ key: read("tls.key"), cert: read("tls.crt") }, (request, response) => {
     void text(request).then((payload) => {
-      const asked = { method: request.method, path: request.url, contentType: request.headers["content-type"], body: JSON.parse(payload || "null") as unknown };
+      const asked = {
+        method: request.method,
+        path: request.url,
+        contentType: request.headers["content-type"],
+        body: JSON.parse(payload || "null") as unknown,
+      };
       const { status, body } = cluster.answer(hostAt(request.socket.remoteAddress), asked as ApiRequest);
       response.writeHead(status).end(body);
     });
@@ -58,5 +68,7 @@ https
 
 const hostKeys = [read("host_key")];
 net
-  .createServer({ noDelay: true }, (socket) => new Server({ hostKeys }, (client) => serve(client, socket.localAddress)).injectSocket(socket))
+  .createServer({ noDelay: true }, (socket) =>
+    new Server({ hostKeys }, (client) => serve(client, socket.localAddress)).injectSocket(socket),
+  )
   .listen(SIMULATED_SSH_PORT, "0.0.0.0", () => console.log("listening"));

@@ -64,15 +64,13 @@ export async function enter(link: ClusterLink, subject: Subject): Promise<string
 }
 
 function refuseLossOfQuorum(nodes: Node[], name: string): void {
-  const voters = nodes
-    .filter(isControlPlaneNode)
-    .map((node) => ({
-      id: node.metadata.name,
-      name: node.metadata.name,
-      address: "",
-      isLearner: false,
-      healthy: isReady(node),
-    }));
+  const voters = nodes.filter(isControlPlaneNode).map((node) => ({
+    id: node.metadata.name,
+    name: node.metadata.name,
+    address: "",
+    isLearner: false,
+    healthy: isReady(node),
+  }));
   const leaving = voters.find(({ id }) => id === name);
   const obstacle = leaving && whyNotRemovable(voters, leaving);
   if (obstacle !== undefined) throw new UserError(`${name}: cannot leave. ${obstacle}`);

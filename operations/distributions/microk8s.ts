@@ -19,7 +19,8 @@ export const microk8s: Distribution = {
   files: scripts.microk8sFiles,
   kubeletPrefix: (channel) => `v${channel.replace(/\/.*/, "")}.`,
   // Every new installation is a cluster of one. One that does not answer may be anything, unless we have just installed it.
-  isBlank: ({ controlPlane, nodeCount, hasWorkloads, membership }) => controlPlane && !hasWorkloads && (nodeCount === 1 || (nodeCount === 0 && membership !== undefined)),
+  isBlank: ({ controlPlane, nodeCount, hasWorkloads, membership }) =>
+    controlPlane && !hasWorkloads && (nodeCount === 1 || (nodeCount === 0 && membership !== undefined)),
   found: provide,
   change: provide,
 

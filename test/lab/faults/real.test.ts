@@ -9,7 +9,11 @@ let stack: Stack, kubectl: Kubectl;
 
 function write(hosts: (typeof cp1)[]) {
   const settings = devSettings();
-  settings.hosts.nodes = hosts.map(({ name, address }) => ({ name, address, role: name === "cp1" ? "both" : "worker" }));
+  settings.hosts.nodes = hosts.map(({ name, address }) => ({
+    name,
+    address,
+    role: name === "cp1" ? "both" : "worker",
+  }));
   stack.write({ ...settings, kubernetes: { ...settings.kubernetes, timeoutSeconds: 90 } });
 }
 
@@ -51,7 +55,9 @@ test("a full disk, then a cut connection, then a power cut, as a node joins", as
 
 test("the API server is away as a node leaves", async () => {
   write([cp1]);
-  await cp1.shell("pkill -STOP kube-apiserver; systemd-run --on-active=25 --timer-property=AccuracySec=1s pkill -CONT kube-apiserver");
+  await cp1.shell(
+    "pkill -STOP kube-apiserver; systemd-run --on-active=25 --timer-property=AccuracySec=1s pkill -CONT kube-apiserver",
+  );
   await expectConverged(["cp1"]);
 });
 

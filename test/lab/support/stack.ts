@@ -173,7 +173,11 @@ export class Stack {
 export const UP = ["up", "--yes", "--skip-preview"];
 export const DESTROY = ["destroy", "--yes", "--skip-preview"];
 
-const diagnostics = (output: string) => output.slice(Math.max(0, output.indexOf("Diagnostics:"))).replace(/^Outputs:[^]*/m, "").slice(-12000);
+const diagnostics = (output: string) =>
+  output
+    .slice(Math.max(0, output.indexOf("Diagnostics:")))
+    .replace(/^Outputs:[^]*/m, "")
+    .slice(-12000);
 
 /** Everything that the backend has stored: checkpoints, their backups and the history. */
 export function storedState() {
