@@ -1,5 +1,5 @@
 import { step } from "../clients/progress";
-import { isOutOfReach } from "../clients/ssh/errors";
+import { HostKeyError, isOutOfReach } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import { keyedLines } from "../model/host-facts";
 import type { KnownMachine } from "../model/machine";
@@ -33,6 +33,13 @@ export async function nodeState(machine: KnownMachine): Promise<NodeState> {
 export const nodeStateIfReachable = (machine: KnownMachine): Promise<NodeState | Error> =>
   nodeState(machine).catch((error: unknown) => {
     if (isOutOfReach(error)) return error;
+    throw error;
+  });
+
+/** For a refresh. The stack file may pin a new host key that the state does not have yet; `up` is then the judge. */
+export const nodeStateIfKnown = (machine: KnownMachine): Promise<NodeState | Error> =>
+  nodeStateIfReachable(machine).catch((error: unknown) => {
+    if (error instanceof HostKeyError) return error;
     throw error;
   });
 

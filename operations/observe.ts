@@ -1,5 +1,6 @@
 import { ClusterLink, NoApiServerError } from "../clients/kubernetes/cluster-link";
 import { warn } from "../clients/progress";
+import { HostKeyError } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import type { Node } from "../model/kubernetes-objects";
 import type { ClusterAccess, KnownMachine } from "../model/machine";
@@ -12,7 +13,7 @@ export async function linkIfAnswering(cluster: ClusterAccess, subject: string): 
     await link.server(0);
     return link;
   } catch (error) {
-    if (!(error instanceof NoApiServerError)) throw error;
+    if (!(error instanceof NoApiServerError || error instanceof HostKeyError)) throw error;
     warn(subject, "is taken to be unchanged, since no control plane answers");
     return undefined;
   }

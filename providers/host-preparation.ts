@@ -4,7 +4,7 @@ import { isSameSystem } from "../model/machine";
 import { canonical } from "../model/objects";
 import { rolling } from "../operations/gates";
 import { isForgotten, leave } from "../operations/leave";
-import { hasLeftovers, nodeState, nodeStateIfReachable } from "../operations/node-state";
+import { hasLeftovers, nodeState, nodeStateIfKnown, nodeStateIfReachable } from "../operations/node-state";
 import { claim, prepare, release, unprepare } from "../operations/prepare";
 import { type ClusterHandle, isInService } from "../operations/service";
 import { changeRuntime, type RuntimeChange } from "../operations/upgrade/runtime";
@@ -55,7 +55,7 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
   },
 
   async read({ machine }) {
-    const state = await nodeStateIfReachable(machine);
+    const state = await nodeStateIfKnown(machine);
     if (state instanceof Error) warn(machine.name, `is taken to be unchanged: ${state.message}`);
     return state instanceof Error || state.membership !== undefined ? {} : "gone";
   },

@@ -1,4 +1,5 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { HostKeyError } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import type { ClusterSpec } from "../model/cluster-spec";
 import type { NodeMarks } from "../model/config/fields";
@@ -11,7 +12,7 @@ import { join } from "../operations/join";
 import { leave } from "../operations/leave";
 import { mark } from "../operations/mark";
 import { awaitHealth } from "../operations/node-health";
-import { nodeStateIfReachable } from "../operations/node-state";
+import { nodeStateIfKnown } from "../operations/node-state";
 import { ownNode } from "../operations/observe";
 import type { ClusterHandle } from "../operations/service";
 import { reopen } from "../operations/vacate";
@@ -83,8 +84,8 @@ export const member: Provider<MemberInputs> = {
 
   async read({ machine, marks }) {
     // An unreachable host stays in the state, or a dead control plane could never be taken out of etcd.
-    const state = await nodeStateIfReachable(machine);
-    if (state instanceof Error) return {};
+    const state = await nodeStateIfKnown(machine);
+    if (state instanceof Error) return state instanceof HostKeyError ? { drift: "its host key has changed" } : {};
     const node = state.hasKubelet ? await ownNode(machine) : "absent";
     if (node === "absent") return "gone";
     if (state.stopped !== undefined) return { drift: `its ${state.stopped} is stopped` };
