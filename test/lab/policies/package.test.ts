@@ -2,18 +2,18 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { BUSYBOX_IMAGE } from "../../../lab/build/images";
-import { DEV_NODES } from "../../../lab/dev";
 import { CHECKOUT } from "../../../lab/paths";
 import { run } from "../../../lab/processes";
 import { devDependencies } from "../../../package.json";
 import { Kubectl } from "../support/cluster";
 import { devSettings, lab, Stack } from "../support/stack";
 
-const hosts = [DEV_NODES[0], DEV_NODES[3]].map((spec) => lab.node(spec));
+const hosts = ["main", "spare"].map((name, index) => lab.node({ name, number: 51 + index }));
 const PEERS = ["pulumi", "kubernetes", "policy", "command"].map(
   (name) => `@pulumi/${name}@${devDependencies[`@pulumi/${name}`]}`,
 );
 const settings = devSettings();
+settings.kubernetes.endpoint.virtualIp = "10.77.0.50";
 let stack: Stack;
 
 async function install(name: string, source: string) {
@@ -32,7 +32,7 @@ const write = () => stack.writeConfig({ "workload:cluster": settings, "workload:
 beforeAll(() =>
   Promise.all([lab.installPlugin("kubernetes"), lab.installPlugin("command"), ...hosts.map((host) => host.powerOn())]),
 );
-afterAll(() => lab.removeNodes());
+afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 
 test("from a git URL, `init` makes a project that `doctor` and the policies can judge", async () => {
   const cwd = await install("from-git", `git+file://${CHECKOUT}`);
@@ -43,7 +43,7 @@ test("from a git URL, `init` makes a project that `doctor` and the policies can 
   const fresh = await Stack.open("fresh", cwd);
   expect(await fresh.pulumi("preview", "--policy-pack", "node_modules/kubestead/policies")).toContain("kubestead@v");
 
-  fresh.write({ ...settings, hosts: { ...settings.hosts, mtu: 9000, nodes: [settings.hosts.nodes[0]] } });
+  fresh.write({ ...settings, hosts: { ...settings.hosts, mtu: 9000, nodes: [{ name: "main", address: hosts[0].address, role: "both" }] } });
   const { code, stdout } = await fresh.kubestead("doctor", "--json");
   expect(code).toBe(1);
   expect(JSON.parse(stdout).filter(({ ok }) => !ok)).toEqual([
@@ -78,7 +78,7 @@ test("from `npm pack`, a ten-line program builds a cluster and deploys to it, be
   expect((await (await Kubectl.of(stack)).get("pods")).items).toMatchObject([{ status: { phase: "Running" } }]);
   expect([await hosts[1].shell("ls /tmp/played"), fs.readFileSync(path.join(cwd, "the nodes"), "utf8")]).toEqual([
     "/tmp/played",
-    "node/cp1\nnode/w1\n",
+    "node/main\nnode/spare\n",
   ]);
   await stack.expectNoChanges();
 });
@@ -90,7 +90,7 @@ test("the report of a preview that removes a node says so, and can fail on it", 
   const { code, stdout } = await stack.report(["--show-sames"], "--fail-on-destructive");
   console.log(stdout);
   expect(code).toBe(1);
-  expect(stdout).toMatch(/destructive changes[^]*Drained and removed \(1\): `w1`[^]*"cp1"\][^]*"w1: leaves"/);
+  expect(stdout).toMatch(/destructive changes[^]*Drained and removed \(1\): `spare`[^]*"main"\][^]*"spare: leaves"/);
   expect(stdout).not.toContain("Data that will be lost");
   expect((await stack.report([])).code).toBe(0);
 });
