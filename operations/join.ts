@@ -9,12 +9,13 @@ import { UserError } from "../model/errors";
 import { findMember } from "../model/etcd";
 import { keyedLines } from "../model/host-facts";
 import { PKI_FOLDER } from "../model/host-paths";
-import { isReady, type KubernetesObject, type Node } from "../model/kubernetes-objects";
+import { isReady, type KubernetesObject, type Node, type Pod } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { auditFiles } from "../model/render/api-security";
 import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm";
 import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
 import { hostPingScript } from "../model/scripts/probes";
+import { forAll } from "./concurrency";
 import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
 import { disrupting, holdingLease } from "./gates";
 import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
@@ -128,6 +129,14 @@ async function clearReplacedMembers(link: ClusterLink): Promise<void> {
     await removeEtcdMember(link, member);
 }
 
+/** Kubernetes collects them only after a minute. Left for the new kubelet, with their old status, they can fail to start. */
+async function deleteFormerPods({ api }: ClusterLink, name: string): Promise<void> {
+  const pods = await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}` });
+  const remove = ({ metadata }: Pod): Promise<void> =>
+    api.delete(`/api/v1/namespaces/${metadata.namespace ?? ""}/pods/${metadata.name}`, { gracePeriodSeconds: 0 });
+  await forAll(pods, remove);
+}
+
 /** Makes the machine a node. One that is a node already is adopted; what an earlier try left is cleared first. */
 export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner): Promise<void> {
   const { machine, controlPlane, maxUnavailable } = joiner;
@@ -151,8 +160,10 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     }
     // etcd first: stopping a member that still votes could cost the quorum.
     if (controlPlane) await removeEtcdMember(link, machine);
-    if (hasLeftovers(state)) await resetNode(machine, link.access.id);
+    // A host that was reset by hand keeps its pod network's interfaces, with addresses that it may not get again.
+    if (hasLeftovers(state) || node !== undefined) await resetNode(machine, link.access.id);
     await link.api.delete(nodePath(name));
+    await deleteFormerPods(link, name);
     if (controlPlane) {
       await clearAbandonedJoins(link, name);
       await clearReplacedMembers(link);
