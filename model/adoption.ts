@@ -10,6 +10,10 @@ const DEFAULTS: Tree = {
   etcd: { local: { dataDir: "/var/lib/etcd" } },
 };
 
+/** kubeadm leaves out what is false. */
+const asStored = (item: unknown): string =>
+  canonical(isTree(item) ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== false)) : item);
+
 function* leaves(value: unknown, path: string[]): Generator<[string[], unknown]> {
   if (isTree(value)) for (const [key, item] of Object.entries(value)) yield* leaves(item, [...path, key]);
   else yield [path, value];
@@ -21,7 +25,7 @@ export function unrecordedSettings(live: Tree, spec: ClusterSpec): string[] {
   return [...leaves(live, [])].flatMap(([path, value]) => {
     if (["apiVersion", "clusterName"].includes(path[0] ?? "")) return [];
     const ours = valueAt(wanted, path) ?? valueAt(DEFAULTS, path);
-    const has = (item: unknown): boolean => [ours].flat().some((each) => canonical(each) === canonical(item));
+    const has = (item: unknown): boolean => [ours].flat().some((each) => asStored(each) === asStored(item));
     const withPort =
       path[0] === "controlPlaneEndpoint" && !/:\d+$/.test(String(value)) ? `${String(value)}:6443` : value;
     // Arguments may hold secrets.

@@ -28,7 +28,8 @@ export const podNetwork: Provider<PodNetworkInputs> = {
   }),
   id: () => "flannel",
   create: install,
-  update: (_before, after) => install(after),
+  update: async (before, after) =>
+ before.podCidr === after.podCidr && before.networkMtu === after.networkMtu ? {} : install(after),
 
   async read({ cluster }) {
     const link = await linkIfAnswering(cluster, "flannel");

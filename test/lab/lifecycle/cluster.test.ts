@@ -219,7 +219,7 @@ test("three control planes shrink to one, and new SSH credentials touch no node"
 });
 
 test("containerd's settings roll out on drained nodes, and `kubectl top nodes` answers", async () => {
-  await kubectl.run("delete", "pdb", "web");
+  await kubectl.run("delete", "pdb", "web", "--ignore-not-found");
   settings.kubernetes.containerd.config.debug = { level: "warn" };
   settings.addons = { metricsServer: { kubeletInsecureTls: true } };
   expect(await up()).toMatch(/w1: draining/);
