@@ -29,7 +29,7 @@ export const podNetwork: Provider<PodNetworkInputs> = {
   id: () => "flannel",
   create: install,
   update: async (before, after) =>
- before.podCidr === after.podCidr && before.networkMtu === after.networkMtu ? {} : install(after),
+    before.podCidr === after.podCidr && before.networkMtu === after.networkMtu ? {} : install(after),
 
   async read({ cluster }) {
     const link = await linkIfAnswering(cluster, "flannel");

@@ -43,7 +43,10 @@ test("from a git URL, `init` makes a project that `doctor` and the policies can 
   const fresh = await Stack.open("fresh", cwd);
   expect(await fresh.pulumi("preview", "--policy-pack", "node_modules/kubestead/policies")).toContain("kubestead@v");
 
-  fresh.write({ ...settings, hosts: { ...settings.hosts, mtu: 9000, nodes: [{ name: "main", address: hosts[0].address, role: "both" }] } });
+  fresh.write({
+    ...settings,
+    hosts: { ...settings.hosts, mtu: 9000, nodes: [{ name: "main", address: hosts[0].address, role: "both" }] },
+  });
   const { code, stdout } = await fresh.kubestead("doctor", "--json");
   expect(code).toBe(1);
   expect(JSON.parse(stdout).filter(({ ok }) => !ok)).toEqual([
