@@ -1,4 +1,3 @@
-import { addNodeScaleBenchmark, previewBenchmark, previewScaleBenchmark } from "./scale";
 import { seedBenchmarks } from "./seed";
 
 export interface Measurement {
@@ -9,12 +8,7 @@ export interface Measurement {
   detail: string;
 }
 
-const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
-  seed: seedBenchmarks,
-  preview: previewBenchmark,
-  "preview-scale": previewScaleBenchmark,
-  "add-node-scale": addNodeScaleBenchmark,
-};
+const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = { seed: seedBenchmarks };
 
 export async function bench(args: string[]): Promise<number> {
   const chosen = args.filter((argument) => argument !== "--json");

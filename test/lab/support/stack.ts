@@ -110,8 +110,8 @@ export class Stack {
       .sort();
   }
 
-  /** Starts `up`, and ends Pulumi alone with the signal once it has printed `cue` and `when` has resolved. */
-  async killUp(cue: RegExp, when: () => Promise<unknown>, signal: NodeJS.Signals = "SIGKILL") {
+  /** Starts `up`, and ends Pulumi alone with SIGKILL once it has printed `cue` and `when` has resolved. */
+  async killUp(cue: RegExp, when: () => Promise<unknown>) {
     const [program, ...args] = this.command(UP);
     const child = spawn(program, args, { cwd: this.folder, env: { ...process.env, ...this.env } });
     let output = "";
@@ -120,7 +120,7 @@ export class Stack {
       child.on("exit", () => reject(new Error(`pulumi up ended before ${cue}:\n${diagnostics(output)}`)));
     });
     await when().catch((error) => Promise.reject(new Error(`${error.message}\n${diagnostics(output)}`)));
-    await new Promise((resolve) => child.on("exit", resolve).kill(signal));
+    await new Promise((resolve) => child.on("exit", resolve).kill("SIGKILL"));
     this.record(`$ pulumi up (killed)\n${output}`);
     // Pulumi's own lock outlives it.
     await this.pulumi("cancel", "--yes");
