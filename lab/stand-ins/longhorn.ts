@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { apiFromKubeconfig } from "../../clients/kubernetes/kubeconfig";
 import { isReady, type Metadata, type Node, type Pod } from "../../model/kubernetes-objects";
-import type { Replica, StorageNode, Volume } from "../../model/longhorn";
+import { leftOn, type Replica, type StorageNode, type Volume } from "../../model/longhorn";
 import { BUSYBOX_IMAGE } from "../build/images";
 
 type NamedReplica = Replica & { metadata: Metadata };
@@ -57,17 +57,17 @@ async function reconcile(): Promise<void> {
     .map(({ spec }) => spec.nodeName);
   const nodeOf = (name?: string): Node | undefined => nodes.find(({ metadata }) => metadata.name === name);
 
-  for (const {
-    metadata: { name },
-  } of stores) {
+  for (const store of stores) {
+    const { name } = store.metadata;
     const node = nodeOf(name);
     if (node !== undefined) await keepInstanceManager(node, replicas);
     const conditions = Object.entries({ Ready: isReady(node), Schedulable: !node?.spec.unschedulable }).map(
       ([type, holds]) => ({ type, status: holds ? "True" : "False" }),
     );
-    const scheduledReplica = Object.fromEntries(
-      replicas.map(({ metadata, spec }) => [metadata.name, spec.nodeID === name ? 1 : null]),
-    );
+    const scheduledReplica = Object.fromEntries<number | null>([
+      ...leftOn(store).map((replica) => [replica, null] as const),
+      ...replicas.filter(({ spec }) => spec.nodeID === name).map(({ metadata }) => [metadata.name, 1] as const),
+    ]);
     await write(`nodes/${name}/status`, { status: { conditions, diskStatus: { disk: { scheduledReplica } } } });
   }
   for (const {
