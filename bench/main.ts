@@ -1,31 +1,44 @@
+import * as path from "node:path";
+import { CHECKOUT } from "../lab/paths";
+import { run } from "../lab/processes";
+import { addNode, create, patchNoop } from "./cluster";
+import type { Measurement } from "./measure";
+import { addNodeScale, connections, preview, previewScale } from "./scale";
 import { seedBenchmarks } from "./seed";
+import { inLab } from "./stacks";
 
-export interface Measurement {
-  name: string;
-  /** Lower is better. */
-  ratio: number;
-  target: number;
-  detail: string;
-}
+/** In the order that they run. The real cluster comes last, since it stays up and would slow the others. */
+const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
+  seed: seedBenchmarks,
+  preview,
+  "preview-scale": previewScale,
+  connections,
+  "add-node-scale": addNodeScale,
+  create,
+  "add-node": addNode,
+  "patch-noop": patchNoop,
+};
 
-const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = { seed: seedBenchmarks };
+const asLine = ({ name, ratio, target, detail }: Measurement): string =>
+  `${name.padEnd(14)} ${ratio.toFixed(2)}  target ${target.toFixed(2)}  ${ratio <= target ? "met   " : "MISSED"}  ${detail}`;
 
 export async function bench(args: string[]): Promise<number> {
   const chosen = args.filter((argument) => argument !== "--json");
-  const unknown = chosen.find((name) => !(name in BENCHMARKS));
+  const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
   if (unknown !== undefined)
     throw new Error(`There is no benchmark "${unknown}". They are: ${Object.keys(BENCHMARKS).join(", ")}.`);
   // Progress goes to stderr, so that stdout is the result alone.
   const print = console.log;
   console.log = console.error;
 
+  await run([process.execPath, path.join(CHECKOUT, "entry/compile.js")]);
+  const due = Object.entries(BENCHMARKS).filter(([name]) => chosen.length === 0 || chosen.includes(name));
   const results: Measurement[] = [];
-  for (const [name, measure] of Object.entries(BENCHMARKS))
-    if (chosen.length === 0 || chosen.includes(name)) results.push(...(await measure()));
-  const lines = results.map(
-    ({ name, ratio, target, detail }) =>
-      `${name.padEnd(14)} ${ratio.toFixed(2)}  target ${target.toFixed(2)}  ${ratio <= target ? "met   " : "MISSED"}  ${detail}`,
-  );
-  print(args.includes("--json") ? JSON.stringify(results.map(({ detail, ...result }) => result)) : lines.join("\n"));
+  const measureAll = async (): Promise<void> => {
+    for (const [, measure] of due) results.push(...(await measure()));
+  };
+  await (due.every(([name]) => name === "seed") ? measureAll() : inLab(measureAll));
+  const json = JSON.stringify(results.map(({ detail, ...result }) => result));
+  print(args.includes("--json") ? json : results.map(asLine).join("\n"));
   return 0;
 }

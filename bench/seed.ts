@@ -6,10 +6,10 @@ import { CHECKOUT, LAB_HOME } from "../lab/paths";
 import { type Command, run } from "../lab/processes";
 import { installPackages } from "../lab/requirements";
 import { LoopbackRegistry } from "../lab/services/loopback-registry";
-import type { Measurement } from "./main";
+import { mapValues } from "../model/objects";
+import { inTurns, type Measurement, seconds } from "./measure";
 
 const MIB = 2 ** 20;
-const ROUNDS = 3;
 const MEMORY_LIMIT_MB = 200;
 const NAMES = Array.from({ length: 20 }, (_, index) => `example.com/team/app${index}:1`);
 
@@ -82,21 +82,18 @@ async function firstSeed(folder: string, layout: OciLayout, single: string[]): P
       ]),
     crane: (host) => NAMES.map((name, index) => [crane, "push", "--insecure", single[index] ?? "", `${host}/${name}`]),
   };
-  const best: Record<string, number> = {};
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [tool, commands] of Object.entries(tools)) {
-      await withRegistry(folder, async ({ host }) => {
-        const start = performance.now();
+  const timed = (commands: (host: string) => Command[]) => (): Promise<number> =>
+    withRegistry(folder, ({ host }) =>
+      seconds(async () => {
         for (const command of commands(host)) await run(command);
-        best[tool] = Math.min(best[tool] ?? Infinity, (performance.now() - start) / 1000);
-      });
-    }
-  }
-  const { kubestead = NaN, ...baselines } = best;
-  const detail = Object.entries(best)
-    .map(([tool, seconds]) => `${tool} ${seconds.toFixed(1)} s`)
+      }),
+    );
+  const times = await inTurns(mapValues(tools, timed));
+  const { kubestead = NaN, ...baselines } = times;
+  const detail = Object.entries(times)
+    .map(([tool, took]) => `${tool} ${took.toFixed(1)} s`)
     .join(", ");
-  return { name: "seed-first", ratio: kubestead / Math.min(...Object.values(baselines)), target: 0.7, detail };
+  return { name: "seed", ratio: kubestead / Math.min(...Object.values(baselines)), target: 0.7, detail };
 }
 
 function repeatedSeed(folder: string, layout: OciLayout): Promise<Measurement[]> {
@@ -140,7 +137,6 @@ async function largeArchive(folder: string): Promise<Measurement> {
 export async function seedBenchmarks(): Promise<Measurement[]> {
   await installPackages();
   await installPackages(["skopeo", "time"]);
-  await run([process.execPath, path.join(CHECKOUT, "entry/compile.js")]);
   fs.mkdirSync(LAB_HOME, { recursive: true });
   const folder = fs.mkdtempSync(path.join(LAB_HOME, "bench-"));
   try {

@@ -1,5 +1,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
+import { parse } from "yaml";
+import type { Tree } from "../model/objects";
 import { Lab } from "./lab";
 import type { NodeSpec } from "./node/node";
 import { CHECKOUT } from "./paths";
@@ -13,6 +15,14 @@ export const DEV_NODES: NodeSpec[] = [
   { name: "w1", number: 21 },
   { name: "w2", number: 22 },
 ];
+
+/** The dev stack's settings, as a start for those of a test or a benchmark. */
+export function devSettings(): Tree {
+  const file = parse(fs.readFileSync(path.join(CHECKOUT, "Pulumi.dev.yaml"), "utf8")) as {
+    config: Record<string, Tree>;
+  };
+  return file.config["kubestead:cluster"] ?? {};
+}
 
 const NEXT_STEPS = `
 The cluster is up. Things to try:

@@ -19,7 +19,6 @@ export async function contact(
   ssh: SshAccess,
   before?: SeenKeys,
 ): Promise<{ host: Host; keys: SeenKeys }> {
-  const { hostKey, bastion } = await new Host(name, withKeys(ssh, before)).connect();
-  const keys = { hostKey, bastionKey: bastion?.hostKey };
+  const keys = await new Host(name, withKeys(ssh, before)).connect();
   return { host: new Host(name, withKeys(ssh, keys)), keys };
 }

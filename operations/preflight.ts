@@ -30,14 +30,7 @@ async function inspect(
 ): Promise<Inspected> {
   const host = new Host(name, access);
   const facts = parseFacts(await host.run("inspecting it", factsScript(endpoint)), Date.now() / 1000);
-  const { hostKey, bastion } = await host.connect();
-  return {
-    name,
-    address,
-    controlPlane,
-    facts,
-    trust: { hostKey, bastionKey: bastion?.hostKey, machineId: facts.machineId },
-  };
+  return { name, address, controlPlane, facts, trust: { ...(await host.connect()), machineId: facts.machineId } };
 }
 
 /** A pinned key comes first, then the one seen before. Only a new system or a new bastion is trusted afresh. */

@@ -46,8 +46,7 @@ export async function survey(
       throw new UserError(`${name}: it has ${other}, beside which ${distribution} cannot run.`);
     if (distribution && !found("address").includes(address))
       throw new UserError(`${name}: ${address} is not one of its addresses (${found("address").join(", ")}).`);
-    const { hostKey, bastion } = await host.connect();
-    return [name, { hostKey, bastionKey: bastion?.hostKey, machineId: found("id")[0] ?? "" }] as const;
+    return [name, { ...(await host.connect()), machineId: found("id")[0] ?? "" }] as const;
   });
   const kept = Object.entries(before?.trust ?? {}).filter(([name]) => Object.hasOwn(hosts, name));
   const trust = Object.fromEntries([...kept, ...results]);

@@ -37,6 +37,7 @@ async function pour(chunks: Chunks, channel: ClientChannel): Promise<void> {
 export class Connection {
   hostKey = "";
   isOpen = true;
+  openChannels = 0;
   private readonly client = new Client();
   private readonly sessions = new Semaphore(SESSIONS);
 
@@ -155,9 +156,14 @@ export class Connection {
             ? this.lost(cause)
             : new UnreachableError(`cannot reach${onward} from ${this.target}: ${cause}.`),
         );
-      setTimeout(() => fail(`no answer in ${CONNECT_SECONDS} s`), CONNECT_SECONDS * 1000).unref();
+      const timer = setTimeout(() => fail(`no answer in ${CONNECT_SECONDS} s`), CONNECT_SECONDS * 1000).unref();
       try {
-        open((error, channel) => (error ? fail(error.message) : resolve(channel.on("error", () => undefined))));
+        open((error, channel) => {
+          clearTimeout(timer);
+          if (error) return fail(error.message);
+          this.openChannels += 1;
+          resolve(channel.on("error", () => undefined).once("close", () => (this.openChannels -= 1)));
+        });
       } catch {
         fail("the connection was lost");
       }

@@ -5,7 +5,7 @@ import { redact } from "../../model/redact";
 import { quote, type Script, wrapScript } from "../../model/scripts/shell";
 import type { Chunks } from "../bytes";
 import type { Connection } from "./connection";
-import { connectionTo } from "./pool";
+import { withConnection } from "./pool";
 
 export interface RunOptions {
   seconds?: number;
@@ -45,14 +45,14 @@ export class Host {
     return new Host(machine.name, trustedAccess(machine));
   }
 
-  connect(): Promise<Connection> {
-    return this.named(() => connectionTo(this.access));
+  /** Logs in, and returns the keys that were presented. */
+  connect(): Promise<{ hostKey: string; bastionKey?: string }> {
+    return this.connected(({ hostKey, bastion }) => Promise.resolve({ hostKey, bastionKey: bastion?.hostKey }));
   }
 
   /** Returns what the script printed. `doing` completes "failed at ...". */
   run(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions = {}): Promise<string> {
-    return this.named(async () => {
-      const connection = await connectionTo(this.access);
+    return this.connected(async (connection) => {
       const { command, preamble } = await this.rootShell(connection);
       const { code, stdout, stderr } = await connection.exec(`${command} -s`, preamble + wrapScript(script), seconds);
       if (code === 0) return stdout;
@@ -63,8 +63,7 @@ export class Host {
 
   /** Runs a script that reads `data`. This one goes on the command line, so it must hold no secret. */
   feed(doing: string, script: Script, data: Chunks): Promise<void> {
-    return this.named(async () => {
-      const connection = await connectionTo(this.access);
+    return this.connected(async (connection) => {
       const { command, preamble } = await this.rootShell(connection);
       async function* input(): Chunks {
         if (preamble !== "") yield Buffer.from(preamble);
@@ -76,11 +75,12 @@ export class Host {
   }
 
   /** A TCP connection made from the host, by default to its own loopback. */
-  async tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
-    const connection = await this.connect();
+  tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
     // A hardened sshd forwards nothing, but bash can.
     const relay = `exec 3<>/dev/tcp/${quote(target)}/${port} || exit; { cat >&3; kill $$; } <&0 & exec cat <&3`;
-    return connection.forward(target, port).catch(() => connection.start(`bash -c ${quote(relay)}`));
+    return this.connected((connection) =>
+      connection.forward(target, port).catch(() => connection.start(`bash -c ${quote(relay)}`)),
+    );
   }
 
   private rootShell(connection: Connection): Promise<RootShell> {
@@ -92,9 +92,9 @@ export class Host {
   }
 
   /** Puts the node's name before an error's message. The error is copied, since callers share a connection's. */
-  private async named<Result>(work: () => Promise<Result>): Promise<Result> {
+  private async connected<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     try {
-      return await work();
+      return await withConnection(this.access, work);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       throw new (error.constructor as typeof UserError)(`${this.name}: ${error.message}`);

@@ -1,11 +1,28 @@
+// One connection to each host, and a bounded number of them however many hosts there are.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Semaphore } from "async-mutex";
 import type { SshAccess, SshLogin } from "../../model/machine";
 import { canonical } from "../../model/objects";
 import { Connection, describeLogin } from "./connection";
 import { HostKeyError, UnreachableError } from "./errors";
 import { fingerprint } from "./host-keys";
 
-const connections = new Map<string, Promise<Connection>>();
+const MOST_KEPT = 64;
+const MOST_NEW = 64;
+export const MOST_CONNECTIONS = MOST_KEPT + MOST_NEW;
+/** By default, sshd starts to drop logins once ten are under way. */
+const LOGINS_AT_ONCE = 8;
+
+interface Entry {
+  opening: Promise<Connection>;
+  connection?: Connection;
+  users: number;
+}
+
+/** The least recently used comes first. */
+const entries = new Map<string, Entry>();
+const newcomers = new Semaphore(MOST_NEW);
+const jumpHosts = new Map<string, Semaphore>();
 
 function verify(login: SshLogin, presented: string): void {
   if (login.hostKey === undefined || fingerprint(login.hostKey) === fingerprint(presented)) return;
@@ -15,42 +32,71 @@ function verify(login: SshLogin, presented: string): void {
   );
 }
 
-async function open(login: SshAccess, bastion?: Connection): Promise<Connection> {
-  const attempt = (): Promise<Connection> => Connection.open(login, (key) => verify(login, key), bastion);
-  try {
-    return await attempt();
-  } catch (error) {
-    // Once more, for a busy sshd or a lost packet.
-    if (!(error instanceof UnreachableError)) throw error;
-    return sleep(1000).then(attempt);
-  }
+/** A bastion is logged in to once for all its hosts, but a jump command logs in again for each. */
+function logIn(access: SshAccess, bastion?: Connection): Promise<Connection> {
+  const open = (): Promise<Connection> => Connection.open(access, (key) => verify(access, key), bastion);
+  if (access.jumpCommand === undefined) return open();
+  const key = canonical(access.jumpCommand);
+  const logins = jumpHosts.get(key) ?? new Semaphore(LOGINS_AT_ONCE);
+  jumpHosts.set(key, logins);
+  return logins.runExclusive(open);
+}
+
+function connect(access: SshAccess): Promise<Connection> {
+  const attempts = (bastion?: Connection): Promise<Connection> =>
+    logIn(access, bastion).catch((error: unknown) => {
+      // Once more, for a busy sshd or a lost packet.
+      if (!(error instanceof UnreachableError)) throw error;
+      return sleep(1000).then(() => logIn(access, bastion));
+    });
+  return access.bastion ? use(access.bastion, attempts) : attempts();
 }
 
 // Without host keys, so that the connection that first learnt a key goes on being used.
 const keyOf = ({ hostKey, sudoPassword, bastion, ...login }: SshAccess): string =>
   canonical([login, bastion && keyOf(bastion)]);
 
-/** The one connection to a host, opened or reopened as needed. */
-export async function connectionTo(access: SshAccess): Promise<Connection> {
-  const key = keyOf(access);
-  const bastion = access.bastion && (await connectionTo(access.bastion));
-  const pending = connections.get(key) ?? open(access, bastion);
-  connections.set(key, pending);
-  const forget = (): void => void (connections.get(key) === pending && connections.delete(key));
-
-  const connection = await pending.catch((error: unknown) => {
-    forget();
-    throw error;
-  });
-  if (!connection.isOpen) {
-    forget();
-    return connectionTo(access);
+function closeSpare(): void {
+  for (const [key, { connection, users }] of entries) {
+    if (entries.size <= MOST_KEPT) return;
+    if (users > 0 || (connection?.isOpen && connection.openChannels > 0)) continue;
+    connection?.close();
+    entries.delete(key);
   }
-  verify(access, connection.hostKey);
-  return connection;
+}
+
+async function use<Result>(access: SshAccess, work: (connection: Connection) => Promise<Result>): Promise<Result> {
+  const key = keyOf(access);
+  const known = entries.get(key);
+  const entry = known && known.connection?.isOpen !== false ? known : { opening: connect(access), users: 0 };
+  entries.delete(key);
+  entries.set(key, entry);
+  entry.users += 1;
+  try {
+    const connection = await entry.opening.catch((error: unknown) => {
+      if (entries.get(key) === entry) entries.delete(key);
+      throw error;
+    });
+    Object.assign(entry, { connection });
+    if (access.bastion && connection.bastion) verify(access.bastion, connection.bastion.hostKey);
+    verify(access, connection.hostKey);
+    return await work(connection);
+  } finally {
+    entry.users -= 1;
+    closeSpare();
+  }
+}
+
+/** Work on an open connection never queues, so the API stays in reach while many hosts wait their turn. */
+export function withConnection<Result>(
+  access: SshAccess,
+  work: (connection: Connection) => Promise<Result>,
+): Promise<Result> {
+  const isOpen = entries.get(keyOf(access))?.connection?.isOpen;
+  return isOpen ? use(access, work) : newcomers.runExclusive(() => use(access, work));
 }
 
 /** For a host that is known to have gone down, which would otherwise take a minute to notice. */
 export async function disconnect(access: SshAccess): Promise<void> {
-  (await connections.get(keyOf(access))?.catch(() => undefined))?.close();
+  (await entries.get(keyOf(access))?.opening.catch(() => undefined))?.close();
 }

@@ -27,6 +27,7 @@ const OFFERED = [
   "nftables",
   "nginx",
   "procps",
+  "python3-apt",
   "runc",
 ];
 

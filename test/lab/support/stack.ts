@@ -8,9 +8,7 @@ import { testLab } from "../../../lab/suites";
 
 export const lab = testLab;
 
-/** The dev stack's settings, as a start for a test's own. */
-export const devSettings = () =>
-  parse(fs.readFileSync(path.join(CHECKOUT, "Pulumi.dev.yaml"), "utf8")).config["kubestead:cluster"];
+export { devSettings } from "../../../lab/dev";
 
 /** A copy of the checkout as a clone would have it, with nothing compiled. */
 export async function copyCheckout(name: string) {
@@ -110,8 +108,8 @@ export class Stack {
       .sort();
   }
 
-  /** Starts `up`, and ends Pulumi alone with SIGKILL once it has printed `cue` and `when` has resolved. */
-  async killUp(cue: RegExp, when: () => Promise<unknown>) {
+  /** Starts `up`, and ends Pulumi alone with the signal once it has printed `cue` and `when` has resolved. */
+  async killUp(cue: RegExp, when: () => Promise<unknown>, signal: NodeJS.Signals = "SIGKILL") {
     const [program, ...args] = this.command(UP);
     const child = spawn(program, args, { cwd: this.folder, env: { ...process.env, ...this.env } });
     let output = "";
@@ -120,7 +118,7 @@ export class Stack {
       child.on("exit", () => reject(new Error(`pulumi up ended before ${cue}:\n${diagnostics(output)}`)));
     });
     await when().catch((error) => Promise.reject(new Error(`${error.message}\n${diagnostics(output)}`)));
-    await new Promise((resolve) => child.on("exit", resolve).kill("SIGKILL"));
+    await new Promise((resolve) => child.on("exit", resolve).kill(signal));
     this.record(`$ pulumi up (killed)\n${output}`);
     // Pulumi's own lock outlives it.
     await this.pulumi("cancel", "--yes");

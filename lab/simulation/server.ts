@@ -1,0 +1,74 @@
+// Serves a simulated cluster over real SSH and TLS. Its argument is a folder with tls.key, tls.crt and host_key.
+// It logs each new peak of open connections.
+import * as fs from "node:fs";
+import * as https from "node:https";
+import * as net from "node:net";
+import * as path from "node:path";
+import { text } from "node:stream/consumers";
+import { type Connection, Server } from "ssh2";
+import type { ApiRequest } from "../../clients/kubernetes/api-server";
+import { kubeconfigFor } from "../../model/kubeconfig";
+import { SimulatedCluster, type SimulatedHost } from "./cluster";
+import { SIMULATED_SSH_PORT, simulatedHostAt } from "./hosts";
+
+const API_PORT = 6443;
+const read = (name: string): string => fs.readFileSync(path.join(process.argv[2] ?? "", name), "utf8");
+const trust = { server: `https://127.0.0.1:${API_PORT}`, "certificate-authority-data": btoa(read("tls.crt")) };
+const cluster = new SimulatedCluster(kubeconfigFor("simulated", trust, "admin", { token: "simulated" }));
+
+const hostAt = (address = ""): SimulatedHost => cluster.add(simulatedHostAt(address).name, address);
+
+function serve(client: Connection, address: string | undefined): void {
+  client.on("error", () => undefined).on("authentication", (context) => context.accept());
+  client.on("session", (accept) =>
+    accept().on("exec", (start) => {
+      const channel = start();
+      let script = "";
+      channel
+        .on("data", (data: Buffer) => (script += data.toString()))
+        .on("end", () => {
+          try {
+            channel.write(cluster.run(hostAt(address), script));
+            channel.exit(0);
+          } catch (error) {
+            channel.stderr.write(String(error));
+            channel.exit(1);
+          }
+          channel.end();
+        });
+    }),
+  );
+  client.on("tcpip", (accept, _reject, { destIP: host, destPort: port }) => {
+    const [channel, socket] = [accept(), net.connect({ host, port, localAddress: address, noDelay: true })];
+    socket
+      .on("error", () => channel.end())
+      .pipe(channel)
+      .pipe(socket);
+  });
+}
+
+https
+  .createServer({ key: read("tls.key"), cert: read("tls.crt") }, (request, response) => {
+    void text(request).then((payload) => {
+      const asked = {
+        method: request.method,
+        path: request.url,
+        contentType: request.headers["content-type"],
+        body: JSON.parse(payload || "null") as unknown,
+      };
+      const { status, body } = cluster.answer(hostAt(request.socket.remoteAddress), asked as ApiRequest);
+      response.writeHead(status).end(body);
+    });
+  })
+  .listen(API_PORT, "127.0.0.1");
+
+const hostKeys = [read("host_key")];
+let [open, peak] = [0, 0];
+
+function accept(socket: net.Socket): void {
+  if (++open > peak) console.log(`connections ${(peak = open)}`);
+  socket.on("close", () => (open -= 1));
+  new Server({ hostKeys }, (client) => serve(client, socket.localAddress)).injectSocket(socket);
+}
+
+net.createServer({ noDelay: true }, accept).listen(SIMULATED_SSH_PORT, "0.0.0.0", () => console.log("listening"));
