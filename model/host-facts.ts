@@ -40,6 +40,8 @@ export function keyedLines(output: string): (key: string) => string[] {
   return (key) => lines.filter((line) => line.startsWith(`${key} `)).map((line) => line.slice(key.length).trim());
 }
 
+const LINK = /^\S+ [\dA-F]{8} [\dA-F]{8}\b/i;
+
 function parseLink(line: string): Route {
   const [device = "", destination = "", mask = "", mtu] = line.split(" ");
   // /proc/net/route is little-endian hexadecimal.
@@ -70,7 +72,9 @@ export function parseFacts(output: string, now: number): HostFacts {
     machineId: one("machine-id"),
     productUuid: one("product-uuid"),
     addresses: all("address"),
-    links: all("link").map(parseLink),
+    links: all("link")
+      .filter((line) => LINK.test(line))
+      .map(parseLink),
     membership: parseMembership(one("membership")),
     clusterFiles: all("cluster-file"),
     caDigest: one("ca"),

@@ -1,6 +1,8 @@
 import { parseDocument } from "yaml";
 import { UserError } from "./errors";
+import { isTree } from "./objects";
 import { toYaml } from "./render/yaml";
+import { dataOf } from "./yaml-data";
 
 export interface ExecPlugin {
   apiVersion: string;
@@ -26,19 +28,15 @@ interface Kubeconfig {
 }
 
 export function currentContext(text: string, chosen?: string): { cluster: KubeconfigCluster; user: KubeconfigUser } {
-  const document = parseDocument(text);
-  // The parser's own message would quote the line, which may hold a key.
-  if (document.errors[0])
-    throw new UserError(`The kubeconfig is not valid YAML at line ${document.errors[0].linePos?.[0].line ?? 1}.`);
-  const config = (document.toJS() ?? {}) as Kubeconfig;
+  const config = (dataOf(parseDocument(text), "The kubeconfig") ?? {}) as Kubeconfig;
   const named = <Item extends { name: string }>(
     list: Item[] | undefined,
     name: string | undefined,
-  ): Item | undefined => (Array.isArray(list) ? list.find((each) => each.name === name) : undefined);
+  ): Item | undefined => (Array.isArray(list) ? list.find((each) => isTree(each) && each.name === name) : undefined);
   const name = chosen ?? config["current-context"];
   const context = named(config.contexts, name)?.context;
   const cluster = named(config.clusters, context?.cluster)?.cluster;
-  if (cluster === undefined || !URL.canParse(cluster.server))
+  if (!cluster || !URL.canParse(`${cluster.server}`))
     throw new UserError(`The kubeconfig has no ${name ? `context "${name}" with a server` : "current context"}.`);
   return { cluster, user: named(config.users, context?.user)?.user ?? {} };
 }

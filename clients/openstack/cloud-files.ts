@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
-import { UserError } from "../../model/errors";
 import { isTree, type Tree } from "../../model/objects";
 import { type CloudSelector, type Credentials, resolveCredentials } from "../../model/openstack/credentials";
+import { dataOf } from "../../model/yaml-data";
 import { readFirstFile } from "../local-files";
 
 const FOLDERS = [".", `${process.env.XDG_CONFIG_HOME || "~/.config"}/openstack`, "/etc/openstack"];
@@ -11,11 +11,7 @@ async function load(name: string, chosen?: string): Promise<Tree | undefined> {
   const file = await readFirstFile(chosen ? [chosen, ...usual] : usual);
   if (file === undefined) return undefined;
   // Every value as text, so that a password of digits keeps its zeros.
-  const document = parseDocument(file.text, { schema: "failsafe", merge: true });
-  const [error] = document.errors;
-  // The parser's own message would quote the line, which may hold the password.
-  if (error !== undefined) throw new UserError(`${file.path}, line ${error.linePos?.[0].line ?? 1}: not valid YAML.`);
-  const content: unknown = document.toJS();
+  const content = dataOf(parseDocument(file.text, { schema: "failsafe", merge: true }), file.path);
   return isTree(content) ? content : {};
 }
 

@@ -127,7 +127,9 @@ export class Registry {
         url.protocol = "https:";
       url.search += `${url.search === "" ? "" : "&"}digest=${digest}`;
       const headers = { "content-type": "application/octet-stream", "content-length": size };
-      (await this.call({ method: "PUT", url: url.href, headers, body: read, scopes, expect: [201] })).resume();
+      const sent = await this.call({ method: "PUT", url: url.href, headers, body: read, scopes, expect: [201, 404] });
+      // A registry forgets its open uploads when it restarts.
+      if (sent.resume().statusCode === 404) throw new TransientError(`${this.origin} lost the upload of ${digest}`);
       return "uploaded";
     });
   }

@@ -28,6 +28,9 @@ async function findRootShell(connection: Connection, user: string, password: str
   if (free.code === 0) return { command: "sudo -k -n bash", preamble: "" };
   if (password === undefined)
     throw new UserError(`${user} cannot use sudo: ${free.stderr.trim()}. Set ssh.sudoPassword, or log in as root.`);
+  // sudo reads one line, and bash would run the rest.
+  if (/\n./.test(password))
+    throw new UserError("the password for sudo has more than one line. Check ssh.sudoPassword.");
   const asked = await connection.exec("sudo -k -S -p '' true", `${password}\n`, 60);
   if (asked.code !== 0)
     throw new UserError(`sudo refused ${user}: ${lastLines(asked.stderr, 1)}. Check ssh.sudoPassword.`);

@@ -1,7 +1,7 @@
 import { parseAllDocuments } from "yaml";
-import { UserError } from "../errors";
 import { isTree } from "../objects";
 import { formatImageName, tryParseImageName } from "../oci/reference";
+import { dataOf } from "../yaml-data";
 
 /** Longhorn names most of its images in arguments and variables. */
 const LONGHORN_IMAGE = /^(docker\.io\/)?longhornio\/[\w-]+:[\w.-]+$/;
@@ -19,9 +19,6 @@ function* imagesBelow(value: unknown): Generator<string> {
 
 /** The value of every `image` key in Kubernetes manifests. Other images in arguments or variables cannot be seen. */
 export function imagesInManifests(text: string, source: string): string[] {
-  return parseAllDocuments(text, { prettyErrors: false, uniqueKeys: false }).flatMap((document) => {
-    if (document.errors[0] !== undefined)
-      throw new UserError(`${source} is not valid YAML: ${document.errors[0].message}.`);
-    return [...imagesBelow(document.toJS())];
-  });
+  const documents = parseAllDocuments(text, { uniqueKeys: false });
+  return documents.flatMap((document) => [...imagesBelow(dataOf(document, source))]);
 }

@@ -13,7 +13,7 @@ export const objectName = shaped(
   "a libvirt name: use letters, digits, dots, hyphens and underscores",
 );
 export const bridgeName = shaped(/^\w[\w.-]{0,14}$/, "the name of a network interface");
-export const poolPath = shaped(/^\/[^\r\n]+$/, "an absolute path");
+export const poolPath = shaped(/^\/(\t|\P{Cc})+$/u, "an absolute path");
 
 export const imageSource = z
   .string()

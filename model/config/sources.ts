@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { z } from "zod";
 import { address, hostName, shaped, url } from "./fields";
 
@@ -73,5 +74,5 @@ export function credentialsIn(sources: Sources): string[] {
   return urls
     .flatMap((each) => (each === undefined ? [] : [new URL(each).password || new URL(each).username]))
     .filter((each) => each !== "")
-    .flatMap((each) => [each, decodeURIComponent(each)]);
+    .flatMap((each) => [each, unescape(each)]);
 }

@@ -38,6 +38,8 @@ const isEmpty = (value: unknown): boolean => value === null || value === undefin
  */
 export function tidy(wrapped: Schema, value: unknown, path: ConfigPath, problems: Problem[]): unknown {
   const schema = unwrap(wrapped);
+  // No shell, file name or unit file can carry it.
+  if (typeof value === "string" && value.includes("\0")) problems.push({ path, message: "holds a NUL character" });
   if (isEncrypted(value) && isRegistered(encryptable, schema)) return encryptable.get(schema)?.standIn;
   if (schema instanceof z.ZodObject) {
     return isTree(value) || isEmpty(value)

@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { STATE_FOLDER } from "../host-paths";
 import { mapValues, merge, type Tree } from "../objects";
 import { MANAGED } from "../render/containerd";
@@ -36,9 +37,7 @@ function registries({ sources }: DistributionSpec): Tree {
     return { endpoint: [origin], rewrite: prefix ? { "^(.*)$": `${prefix}/$1` } : undefined };
   });
   const configs = Object.values(urls).map(({ host, username, password }) => {
-    const auth = username
-      ? { username: decodeURIComponent(username), password: decodeURIComponent(password) }
-      : undefined;
+    const auth = username ? { username: unescape(username), password: unescape(password) } : undefined;
     return [host, { auth, tls: sources.caCertificate && { ca_file: CA_FILE } }] as const;
   });
   return { mirrors, configs: Object.fromEntries(configs) };

@@ -120,7 +120,7 @@ export function fromInstallConfig(written: Tree): Draft {
   if (morePools.length > 0) note("workers", `DECIDE: ${morePools.length} further compute pools were left out.`);
   const mirrors = listOf<{ source: string; mirrors: string[] }>(
     source.take("imageDigestSources", "imageContentSources"),
-  );
+  ).filter(isTree);
   const octavia = platform.take<string | number | boolean>("octaviaSupport");
   const name = source.take("metadata.name");
   const openshift = {
@@ -128,8 +128,9 @@ export function fromInstallConfig(written: Tree): Draft {
     baseDomain: source.take("baseDomain"),
     pullSecretFile: "./pull-secret.json",
     sshKeys: source
-      .take("sshKey")
-      ?.split("\n")
+      .take<string | number>("sshKey")
+      ?.toString()
+      .split("\n")
       .map((line) => line.trim())
       .filter(Boolean),
     network,

@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 const overSsh = (url: URL): boolean => /\+(lib)?ssh2?:$/.test(url.protocol);
 
 /** Fails, where it would otherwise wait for an answer that nobody can type. */
@@ -20,7 +21,7 @@ export function jumpCommandFor(uri: string): string[] | undefined {
     ...(parameters.get("no_verify") === "1" ? ["-o", "StrictHostKeyChecking=no"] : []),
     ...(keyFile === null ? [] : ["-i", keyFile]),
     ...(port === "" ? [] : ["-p", port]),
-    ...(username === "" ? [] : ["-l", decodeURIComponent(username)]),
+    ...(username === "" ? [] : ["-l", unescape(username)]),
     ...["--", hostname.replace(/^\[|\]$/g, "")],
   ];
 }

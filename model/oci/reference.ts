@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { show, UserError } from "../errors";
 
 export interface ImageName {
@@ -62,7 +63,7 @@ export function parseRegistryUrl(text: string): RegistryAddress {
   return {
     origin,
     prefix,
-    ...(username !== "" && { username: decodeURIComponent(username), password: decodeURIComponent(password) }),
+    ...(username !== "" && { username: unescape(username), password: unescape(password) }),
   };
 }
 

@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { stringify } from "smol-toml";
 import { HOST_PATHS } from "../host-paths";
 import { merge, type Tree } from "../objects";
@@ -29,7 +30,7 @@ export function containerdConfig(version: string, sandboxImage: string, override
 export function registryMirror(mirror: string): string {
   const { origin, pathname, username, password } = new URL(mirror);
   const prefix = pathname.replace(/^\/v2(?=\/|$)/, "").replace(/\/+$/, "");
-  const login = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString("base64");
+  const login = Buffer.from(`${unescape(username)}:${unescape(password)}`).toString("base64");
   const settings = {
     capabilities: ["pull", "resolve"],
     override_path: true,

@@ -17,7 +17,8 @@ function proxyCommand(bastion: SshLogin): [string, string] {
 
 /** Ansible splits a line as a shell does, then expands Jinja in each value. */
 function variable(name: string, value: string | number): string {
-  const text = /\{[{%#]/.test(`${value}`) ? `{% raw %}${value}{% endraw %}` : `${value}`;
+  const raw = `{% raw %}${`${value}`.replaceAll("endraw", "end{% endraw %}{% raw %}raw")}{% endraw %}`;
+  const text = /\{[{%#]/.test(`${value}`) ? raw : `${value}`;
   return `${name}=${/^[\w./:@~-]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`}`;
 }
 

@@ -1,5 +1,17 @@
-import { stringify } from "yaml";
+import { Document, visit } from "yaml";
+
+/** Go's and Python's parsers refuse these, or take them for line breaks. The library would write them as they are. */
+const UNSAFE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** kubeadm and cloud-init read YAML 1.1, in which a node named "no" needs quotes. */
-export const toYaml = (value: unknown): string =>
-  stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+export function toYaml(value: unknown): string {
+  const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === "string" && node.value.search(UNSAFE) >= 0) node.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document
+    .toString({ lineWidth: 0 })
+    .replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

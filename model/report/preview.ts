@@ -77,7 +77,7 @@ class Reader {
       if (op === "create" || changes("spec.version"))
         this.found.versions.push({
           what: text("spec.distribution") ?? "Kubernetes",
-          from: before("spec.version") as string | undefined,
+          from: [before("spec.version")].find((each) => typeof each === "string"),
           to: text("spec.version") ?? "",
         });
       if (["spec.version", "spec.kubelet", "spec.k3s"].some(changes)) this.forAll.push({ fate: "restarts" });
