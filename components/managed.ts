@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { canonical } from "../model/objects";
 import type { PROVIDERS } from "../providers/kinds";
 import type { Provider } from "../providers/provider";
 
@@ -17,12 +18,29 @@ export type DeepInput<T> = pulumi.Input<T> | (T extends object ? { [Key in keyof
 export const providerStub = (kind: Kind): string =>
   `exports.handler = () => require("module").createRequire(process.cwd() + "/")("kubestead/provider").providerFor("${kind}");`;
 
+type Inputs<Values> = { [Key in keyof Values]: DeepInput<Values[Key]> };
+
+/**
+ * Inputs as one JSON text, which is secret if any part is. Pulumi's cost goes by the number of values, so this is for
+ * what every node's resource needs and none compares. The provider sees them as ordinary inputs.
+ */
+export class Packed<Values extends object> {
+  readonly text: pulumi.Output<string>;
+  constructor(readonly values: Values) {
+    this.text = pulumi.output(values).apply(canonical);
+  }
+}
+
+type WithPacked<All, Shared extends keyof All> = Inputs<Omit<All, Shared>> & {
+  packed?: Packed<Inputs<Pick<All, Shared>>>;
+};
+
 /** A resource of one of kubestead's dynamic providers. */
-export class Managed<K extends Kind> extends pulumi.CustomResource {
+export class Managed<K extends Kind, Shared extends keyof Parts<K>[0] = never> extends pulumi.CustomResource {
   constructor(
     kind: K,
     name: string,
-    inputs: { [Key in keyof Parts<K>[0]]: DeepInput<Parts<K>[0][Key]> },
+    inputs: WithPacked<Parts<K>[0], Shared>,
     options: pulumi.CustomResourceOptions,
     outputs: (keyof Parts<K>[1])[] = [],
   ) {
@@ -30,7 +48,7 @@ export class Managed<K extends Kind> extends pulumi.CustomResource {
     super(
       `pulumi-nodejs:dynamic/kubestead:${kind}`,
       name,
-      { ...placeholders, ...inputs, __provider: providerStub(kind) },
+      { ...placeholders, ...inputs, packed: inputs.packed?.text, __provider: providerStub(kind) },
       options,
     );
   }

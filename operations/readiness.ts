@@ -1,4 +1,4 @@
-import type { KubernetesApi } from "../clients/kubernetes/api";
+import { type KubernetesApi, nodePath } from "../clients/kubernetes/api";
 import type { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { report, waitFor, warn } from "../clients/progress";
 import {
@@ -11,8 +11,10 @@ import {
 } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { FLANNEL_NAMESPACE } from "../model/render/flannel";
+import { forAll } from "./concurrency";
 import { type PodNetworkExpectation, probePodNetwork } from "./pod-network-probe";
 
+const FEW = 3;
 const SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods";
 
 export interface Expectation extends Omit<PodNetworkExpectation, "podMtu"> {
@@ -23,8 +25,14 @@ export interface Expectation extends Omit<PodNetworkExpectation, "podMtu"> {
 const nodesByName = async (api: KubernetesApi): Promise<Map<string, Node>> =>
   new Map((await api.list<Node>("/api/v1/nodes")).map((node) => [node.metadata.name, node]));
 
+/** A few nodes are asked for by name, so that waiting for them costs the same in a cluster of any size. */
+async function nodesAmong(api: KubernetesApi, machines: KnownMachine[]): Promise<Map<string, Node | undefined>> {
+  if (machines.length > FEW) return nodesByName(api);
+  return new Map(await forAll(machines, async ({ name }) => [name, await api.find<Node>(nodePath(name))] as const));
+}
+
 async function nodeObstacle(api: KubernetesApi, machines: KnownMachine[]): Promise<string | undefined> {
-  const nodes = await nodesByName(api);
+  const nodes = await nodesAmong(api, machines);
   const late = machines.filter(({ name }) => !isReady(nodes.get(name))).map(({ name }) => name);
   const [first] = late;
   if (first === undefined) return undefined;

@@ -7,22 +7,7 @@ import { canonical, type Tree } from "../model/objects";
 import { redact } from "../model/redact";
 import { PROVIDERS } from "./kinds";
 import { type Provider, UNFINISHED } from "./provider";
-
-/** Of the outputs that every resource stores. Raise it together with a migration. */
-const FORMAT_VERSION = 1;
-
-type State = Tree & { formatVersion?: number; drift?: string };
-
-/** Pulumi's wire format has no `undefined`. */
-const plain = (value: object): State => JSON.parse(JSON.stringify(value)) as State;
-
-const stored = (inputs: object, added: object): State => plain({ ...inputs, ...added, formatVersion: FORMAT_VERSION });
-
-function opened(state: State): State {
-  if ((state.formatVersion ?? 1) > FORMAT_VERSION)
-    throw new UserError("This stack was last updated by a newer kubestead. Upgrade kubestead.");
-  return state;
-}
+import { opened, plain, type State, stored, unpacked } from "./state";
 
 /** Pulumi prints an error's stack, which is of use for a bug alone. */
 function guarded<Args extends unknown[], Result>(
@@ -43,36 +28,39 @@ function guarded<Args extends unknown[], Result>(
 
 export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
   return {
-    check: guarded(async (old: Tree, after: Tree) => {
+    check: guarded(async (old: Tree, given: Tree) => {
+      const after = unpacked(given);
       provider.declared?.(after);
-      const before = Object.keys(old).length === 0 ? undefined : old;
+      const before = Object.keys(old).length === 0 ? undefined : unpacked(old);
       const reasons = (before && provider.refusals?.(before, after)) ?? [];
       const examined = await provider.examine?.(before, after).catch((error: unknown) => {
         if (!(error instanceof UserError)) throw error;
         reasons.push(redact(error.message));
       });
       return {
-        inputs: examined ? plain(examined) : after,
+        inputs: examined ? plain(examined) : given,
         failures: reasons.map((reason) => ({ property: "", reason })),
       };
     }),
-    diff: guarded((_id: string, state: State, inputs: Tree) => {
-      for (const note of provider.notes?.(opened(state), inputs) ?? []) report("note", note);
-      const edited = canonical(provider.compared(opened(state))) !== canonical(provider.compared(inputs));
+    diff: guarded((_id: string, old: State, given: Tree) => {
+      const [state, inputs] = [opened(old), unpacked(given)];
+      for (const note of provider.notes?.(state, inputs) ?? []) report("note", note);
+      const edited = canonical(provider.compared(state)) !== canonical(provider.compared(inputs));
       return { changes: edited || state.drift !== undefined || (provider.isDue?.(state, inputs) ?? false) };
     }),
-    create: guarded(async (inputs: Tree) => {
+    create: guarded(async (given: Tree) => {
+      const inputs = unpacked(given);
       const id = provider.id(inputs);
-      return { id, outs: stored(inputs, await provider.create(inputs, id)) };
+      return { id, outs: stored(given, await provider.create(inputs, id)) };
     }),
     update: (id: string, state: State, inputs: Tree) =>
-      guarded(async () => ({ outs: stored(inputs, await provider.update(opened(state), inputs, id)) }))().catch(
-        (error: Error) => {
-          // Pulumi stores the properties of an error that has an id.
-          const partial = { id, properties: { ...state, drift: UNFINISHED }, reasons: [error.message] };
-          throw provider.remembersFailure ? Object.assign(error, partial) : error;
-        },
-      ),
+      guarded(async () => ({
+        outs: stored(inputs, await provider.update(opened(state), unpacked(inputs), id)),
+      }))().catch((error: Error) => {
+        // Pulumi stores the properties of an error that has an id.
+        const partial = { id, properties: { ...state, drift: UNFINISHED }, reasons: [error.message] };
+        throw provider.remembersFailure ? Object.assign(error, partial) : error;
+      }),
     read: guarded(async (id: string, state: State = {}) => {
       const found = (await provider.read?.(opened(state))) ?? {};
       return found === "gone"

@@ -14,7 +14,7 @@ import { PodNetwork } from "../addons/pod-network";
 import { type KubernetesProvider, lazyProvider, providerFor } from "../addons/provider";
 import { type Listing, listMachines } from "../listing";
 import { machineInput } from "../machine";
-import { type DeepInput, Managed } from "../managed";
+import { type DeepInput, Managed, Packed } from "../managed";
 import { reportingMistakes } from "../user-errors";
 import { type ClusterNode, factsOf } from "./nodes";
 import { declarePackages, declarePatching, type PatchReport } from "./patching";
@@ -117,19 +117,20 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     );
     const supply = offline?.serve(preflight);
     const trust = (this.trust = preflight.output("trust"));
-    const known = (node: ClusterNode): DeepInput<KnownMachine> => knownMachine(node, trust);
+    const machines = mapValues(nodes, (node) => knownMachine(node, trust));
+    const known = ({ nodeName }: ClusterNode): DeepInput<KnownMachine> => machines[nodeName] as DeepInput<KnownMachine>;
 
     const { drain, maxUnavailable } = kubernetes;
     const cluster = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), drain, maxUnavailable };
     const rules = rulesOf(kubernetes);
-    const shared = (node: ClusterNode) =>
-      ({ machine: known(node), controlPlane: isControlPlane(node.role), cluster }) as const;
+    const own = (node: ClusterNode) => ({ machine: known(node), controlPlane: isControlPlane(node.role) }) as const;
+    const forPreparations = new Packed({ cluster, rules });
     const preparations = mapValues(nodes, (node) => {
       const settings = protectHostSettings(hostSettingsFor({ hostSettings }, node.role), hide, offline?.sources);
-      return new Managed(
+      return new Managed<"HostPreparation", "cluster" | "rules">(
         "HostPreparation",
         node.resourceName,
-        { ...shared(node), settings, rules, adopts: requirements.adopts },
+        { ...own(node), settings, adopts: requirements.adopts, packed: forPreparations },
         { parent: node, dependsOn: supply },
       );
     });
@@ -149,16 +150,21 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     };
     const { backup, renewBeforeDays } = kubernetes;
     const upkeep = {
-      ...{ machines: mapValues(nodes, known), rules, renewBeforeDays, backupFolder: backup?.folder },
+      ...{ packed: new Packed({ machines }), rules, renewBeforeDays, backupFolder: backup?.folder },
       hostSettings: protectHostSettings(hostSettings, hide, offline?.sources),
     };
-    const init = new Managed("ClusterInit", name, { cluster, spec: safeSpec, taints, ...upkeep }, initOptions, [
-      "kubeconfig",
-    ]);
+    const init = new Managed<"ClusterInit", "machines">(
+      "ClusterInit",
+      name,
+      { cluster, spec: safeSpec, taints, ...upkeep },
+      initOptions,
+      ["kubeconfig"],
+    );
 
+    const forMembers = new Packed({ cluster, spec: safeSpec });
     const parts: pulumi.Resource[] = args.nodes.map((node) => {
-      const inputs = { ...shared(node), spec: safeSpec, marks: marksFor(node.role, node.marks) };
-      return new Managed("Member", node.resourceName, inputs, {
+      const inputs = { ...own(node), marks: marksFor(node.role, node.marks), packed: forMembers };
+      return new Managed<"Member", "cluster" | "spec">("Member", node.resourceName, inputs, {
         parent: node,
         dependsOn: [init, ...prepared([node.nodeName])],
       });
@@ -196,14 +202,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const readiness = new Managed(
       "Readiness",
       name,
-      { cluster, machines: mapValues(nodes, known), expected },
+      { cluster, machines, expected },
       { parent: this, dependsOn: parts },
     );
 
     if (backup !== undefined)
       new Managed("BackupSchedule", name, { cluster, backup }, { parent: this, dependsOn: readiness });
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
-    const target = { cluster, machines: mapValues(nodes, known), sources, rules: kubernetes, ownsRuntime: true };
+    const target = { cluster, machines, sources, rules: kubernetes, ownsRuntime: true };
     declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
 

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { type AddressInfo, createServer } from "node:net";
 import * as path from "node:path";
 import { imageTools } from "../build/debian";
-import { Daemon, until } from "../processes";
+import type { Network } from "../network";
+import { attempt, type Command, Daemon, until } from "../processes";
 
 async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
@@ -13,12 +14,12 @@ async function freePort(): Promise<number> {
   return port;
 }
 
-const answers = (port: number): Promise<boolean> =>
-  new Promise((resolve) => {
-    const socket = connect(port, "127.0.0.1", () => resolve(Boolean(socket.destroy()))).on("error", () =>
-      resolve(false),
-    );
-  });
+interface Options {
+  tls?: object;
+  auth?: object;
+  /** Whose loopback it listens on. This machine's by default. */
+  network?: Network;
+}
 
 /** A real, empty docker-registry. */
 export class LoopbackRegistry {
@@ -28,7 +29,7 @@ export class LoopbackRegistry {
     private readonly daemon: Daemon,
   ) {}
 
-  static async start(folder: string, { tls, auth }: { tls?: object; auth?: object } = {}): Promise<LoopbackRegistry> {
+  static async start(folder: string, { tls, auth, network }: Options = {}): Promise<LoopbackRegistry> {
     const port = await freePort();
     const [storage, config] = [path.join(folder, "storage"), path.join(folder, "config.json")];
     fs.mkdirSync(storage, { recursive: true });
@@ -39,8 +40,10 @@ export class LoopbackRegistry {
     };
     fs.writeFileSync(config, JSON.stringify({ version: 0.1, log: { level: "warn" }, ...settings }));
     const daemon = new Daemon(folder, "registry");
-    daemon.start([path.join(await imageTools(), "docker-registry"), "serve", config]);
-    await until(`a registry (see ${daemon.logFile})`, 30, () => answers(port));
+    const inside = (command: Command): Command => network?.inside(command) ?? command;
+    daemon.start(inside([path.join(await imageTools(), "docker-registry"), "serve", config]));
+    const probe = inside(["bash", "-c", `: </dev/tcp/127.0.0.1/${port}`]);
+    await until(`a registry (see ${daemon.logFile})`, 30, async () => (await attempt(probe)).code === 0);
     return new LoopbackRegistry(`127.0.0.1:${port}`, storage, daemon);
   }
 

@@ -13,7 +13,7 @@ const UPSTREAM_HOSTS = ["dl.k8s.io", "github.com", "registry.k8s.io", "ghcr.io",
 export class Upstream {
   readonly server: Daemon;
   readonly certificateFile: string;
-  private readonly registry: Daemon;
+  readonly registry: Daemon;
 
   constructor(
     private readonly folder: string,

@@ -175,7 +175,7 @@ test("with the first control plane switched off, the endpoint answers and a work
 test("a removal that would cost etcd its quorum is refused", async () => {
   declare(cp1, cp2, w2, w1);
   expect(await stack.failingUp()).toContain(
-    "etcd would have 1 of 2 members running, and needs 2. Bring back or remove cp1 first.",
+    "etcd would have 1 of 2 members running, and needs 2. Bring back or remove cp1 first, or use `kubestead etcd restore`.",
   );
   expect(await kubectl.etcdMembers("cp2")).toEqual(["cp1", "cp2", "cp3"]);
 });
