@@ -2,8 +2,7 @@ import { IPv4 } from "ipaddr.js";
 
 export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
 
-export const toNumber = (address: string): number =>
-  IPv4.parse(address).octets.reduce((sum, octet) => sum * 256 + octet, 0);
+const toNumber = (address: string): number => IPv4.parse(address).octets.reduce((sum, octet) => sum * 256 + octet, 0);
 
 export const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
 

@@ -2,7 +2,7 @@ export const CNIS = ["flannel", "calico", "cilium", "none"] as const;
 export type Cni = (typeof CNIS)[number];
 
 /** What each pod network adds to a packet. Unknown for one that the user installs. */
-export const OVERHEAD: Record<Cni, number | undefined> = { flannel: 50, calico: 50, cilium: 50, none: undefined };
+const OVERHEAD: Record<Cni, number | undefined> = { flannel: 50, calico: 50, cilium: 50, none: undefined };
 
 /** Below this, Linux turns IPv6 off on an interface, and QUIC stops working. */
 export const LEAST_POD_MTU = 1280;

@@ -1,5 +1,5 @@
 export const MIB = 2 ** 20;
-export const GIB = 2 ** 30;
+const GIB = 2 ** 30;
 
 const SIZE = /^(\d+(?:\.\d+)?) *([mgt])(i?)b?$/i;
 

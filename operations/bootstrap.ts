@@ -13,7 +13,7 @@ import { forAll } from "./concurrency";
 import { etcdMembers } from "./etcd-members";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
 import { newEncryptionKey } from "./upgrade/encryption";
-import { liveConfiguration } from "./upgrade/rollout";
+import { liveConfiguration } from "./kubeadm-record";
 
 async function requireAgreement(cluster: ClusterAccess, spec: ClusterSpec): Promise<void> {
   const link = ClusterLink.to(cluster);

@@ -19,7 +19,7 @@ import { whyStorageAils } from "./longhorn";
 import { mark } from "./mark";
 import { beginOutage, endOutage, recordedOutages, whyNotNow } from "./outages";
 import { prepare } from "./prepare";
-import { liveVersion } from "./upgrade/rollout";
+import { liveVersion } from "./kubeadm-record";
 import { reopen, vacate } from "./vacate";
 
 const RETRY_SECONDS = 5;

@@ -3,7 +3,7 @@ import { UserError } from "../../model/errors";
 import type { SshLogin } from "../../model/machine";
 import { localPath, readLocalFile } from "../local-files";
 
-export async function privateKeyOf({
+async function privateKeyOf({
   privateKey,
   privateKeyFile,
   passphrase,
@@ -18,7 +18,7 @@ export async function privateKeyOf({
   return key;
 }
 
-export function agentOf(login: SshLogin): string | undefined {
+function agentOf(login: SshLogin): string | undefined {
   if (login.agentSocket !== undefined) return localPath(login.agentSocket);
   return (login.privateKey ?? login.privateKeyFile ?? login.password) === undefined
     ? process.env.SSH_AUTH_SOCK || undefined

@@ -11,7 +11,7 @@ import { isControlPlane, type KnownMachine } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
 import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import type { Listing } from "../listing";
-import { type DeepInput, Managed } from "../managed";
+import { type DeepInput, Managed, Packed } from "../managed";
 import { reportingMistakes, validated } from "../user-errors";
 import { factsOf } from "./nodes";
 import { declarePackages, declarePatching, type PatchReport } from "./patching";
@@ -80,13 +80,19 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     );
 
     const cluster = { ...access, authority: whole.output("authority") };
+    const packed = new Packed({ cluster, spec, rules });
     const members = nodes.map((node) => {
       const own = {
         machine: known(node),
         controlPlane: isControlPlane(node.role),
         marks: marksFor(node.role, node.marks),
       };
-      return new Managed("DistributionMember", node.resourceName, { ...own, cluster, spec, rules }, { parent: node });
+      return new Managed<"DistributionMember", keyof typeof packed.values>(
+        "DistributionMember",
+        node.resourceName,
+        { ...own, packed },
+        { parent: node },
+      );
     });
     const marker = new Managed("InService", name, { cluster }, { parent: this, dependsOn: members });
     const target = { cluster, machines, sources, rules, ownsRuntime: false };

@@ -6,7 +6,7 @@ import { labSource } from "../paths";
 import { run } from "../processes";
 
 /** Besides root, every node has these two users. All three accept the lab's key. */
-export const PASSWORDLESS_SUDOER = "deploy";
+const PASSWORDLESS_SUDOER = "deploy";
 export const PASSWORD_SUDOER = { user: "ops", password: `lab pa$$word 'with" quotes` };
 
 export interface Identity {

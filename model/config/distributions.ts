@@ -25,7 +25,6 @@ export const microk8sSchema = z.strictObject({
   ),
   ...disruptionFields,
 });
-export type MicroK8sConfig = z.output<typeof microk8sSchema>;
 
 export const existingSchema = z
   .strictObject({
@@ -38,4 +37,3 @@ export const existingSchema = z
     ({ kubeconfig, kubeconfigFile }) => (kubeconfig === undefined) !== (kubeconfigFile === undefined),
     "give exactly one of kubeconfigFile and kubeconfig",
   );
-export type ExistingConfig = z.output<typeof existingSchema>;

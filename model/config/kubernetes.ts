@@ -27,7 +27,7 @@ const version = z
     error: ({ input }) => `${String(input)} is not supported: use Kubernetes 1.${OLDEST_MINOR} or a later 1.x`,
   });
 
-export const toolVersion = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 2.1.4").overwrite((text) =>
+const toolVersion = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 2.1.4").overwrite((text) =>
   text.replace(/^v/, ""),
 );
 

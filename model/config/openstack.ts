@@ -13,7 +13,6 @@ export const cloudSelector = {
 };
 
 export const ANTI_AFFINITY = ["soft", "hard", "none"] as const;
-export type AntiAffinity = (typeof ANTI_AFFINITY)[number];
 
 export const networkSchema = z
   .strictObject({

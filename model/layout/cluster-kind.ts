@@ -7,8 +7,7 @@ import { controlPlaneProblems } from "./rules";
 const KINDS = ["kubernetes", "k3s", "microk8s", "existing"] as const;
 
 /** Which of the keys that describe the cluster itself a stack has. */
-export const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] =>
-  KINDS.filter((key) => config[key] !== undefined);
+const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] => KINDS.filter((key) => config[key] !== undefined);
 
 /** What is wrong with the choice of cluster, and with the settings that depend on it. */
 export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Generator<Problem> {

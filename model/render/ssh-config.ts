@@ -10,7 +10,7 @@ export interface ListedNode {
 
 type Option = [name: string, value: string];
 
-export const bareKey = (key: string): string => key.split(/ +/).slice(0, 2).join(" ");
+const bareKey = (key: string): string => key.split(/ +/).slice(0, 2).join(" ");
 
 const quoted = (path: string): string => `"${path.replaceAll("\\", "\\\\").replaceAll("%", "%%")}"`;
 

@@ -1,5 +1,4 @@
 // Brings a running kubeadm cluster to a new version or new settings.
-import { parse } from "yaml";
 import { nodePath } from "../../clients/kubernetes/api";
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report, step, waitFor } from "../../clients/progress";
@@ -23,6 +22,7 @@ import { forAll } from "../concurrency";
 import { etcdMembers, whyEtcdAils } from "../etcd-members";
 import { holdingLease } from "../gates";
 import { identify, type IdentifiedNode } from "../identify";
+import { liveVersion } from "../kubeadm-record";
 import type { Sign } from "../node-health";
 import { recordedOutages } from "../outages";
 import { prepare } from "../prepare";
@@ -43,17 +43,7 @@ export interface RolloutRequest {
 
 type Digests = ReturnType<typeof settingsDigests>;
 
-/** kubeadm's own record of the cluster. */
-export async function liveConfiguration({ api }: ClusterLink): Promise<Tree> {
-  const map = await api.find<{ data: Record<string, string> }>(
-    "/api/v1/namespaces/kube-system/configmaps/kubeadm-config",
-  );
-  return (parse(map?.data.ClusterConfiguration ?? "") as Tree | null) ?? {};
-}
-
 const kubeletOf = ({ status }: Node): string => status?.nodeInfo?.kubeletVersion?.slice(1) ?? "";
-export const liveVersion = async (link: ClusterLink): Promise<string> =>
-  String((await liveConfiguration(link)).kubernetesVersion).slice(1);
 
 export class Rollout {
   private readonly wanted: Digests;
