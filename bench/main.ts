@@ -1,9 +1,10 @@
 import * as path from "node:path";
 import { CHECKOUT } from "../lab/paths";
 import { run } from "../lab/processes";
+import { addNodeScale } from "./add-node-scale";
 import { addNode, create, patchNoop } from "./cluster";
 import type { Measurement } from "./measure";
-import { addNodeScale, connections, preview, previewScale } from "./scale";
+import { connections, preview, previewScale } from "./scale";
 import { seedBenchmarks } from "./seed";
 import { inLab } from "./stacks";
 

@@ -8,6 +8,8 @@ export interface Measurement {
   detail: string;
 }
 
+type Side = "baseline" | "work";
+
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
 export async function seconds(work: () => Promise<unknown>): Promise<number> {
@@ -33,12 +35,16 @@ export async function inTurns<Name extends string>(
   return mapValues(times, median);
 }
 
+export const ratioOf = (name: string, target: number, { work, baseline }: Record<Side, number>): Measurement => ({
+  ...{ name, target, ratio: work / baseline },
+  detail: `${work.toFixed(1)} s against ${baseline.toFixed(1)} s`,
+});
+
 export async function compare(
   name: string,
   target: number,
-  contenders: Record<"baseline" | "work", (round: number) => Promise<number>>,
+  contenders: Record<Side, (round: number) => Promise<number>>,
 ): Promise<Measurement> {
   console.log(`Measuring ${name}`);
-  const { work, baseline } = await inTurns(contenders);
-  return { name, target, ratio: work / baseline, detail: `${work.toFixed(1)} s against ${baseline.toFixed(1)} s` };
+  return ratioOf(name, target, await inTurns(contenders));
 }

@@ -50,14 +50,6 @@ export async function previewScale(): Promise<Measurement[]> {
   return [await compare("preview-scale", 8, { baseline: timed(100), work: timed(1000) })];
 }
 
-export async function addNodeScale(): Promise<Measurement[]> {
-  const timed =
-    (size: number) =>
-    (round: number): Promise<number> =>
-      onSimulatedHosts(async () => (await built(`of-${size}-${round}`, size)).write(clusterOf(size + 1)).up());
-  return [await compare("add-node-scale", 1.5, { baseline: timed(5), work: timed(200) })];
-}
-
 /** Builds and patches 1,000 nodes through one real sshd with its default limits. */
 export function connections(): Promise<Measurement[]> {
   const [size, bastion] = [1000, benchLab.node({ name: "bastion", number: 40 })];

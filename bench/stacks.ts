@@ -6,6 +6,8 @@ import { CHECKOUT } from "../lab/paths";
 import { type Command, run } from "../lab/processes";
 import { seconds } from "./measure";
 
+const UP = ["up", "--yes", "--skip-preview"];
+
 export const benchLab = new Lab("bench");
 
 export async function inLab<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -51,17 +53,21 @@ export class BenchStack {
     return this;
   }
 
-  up(env = {}): Promise<number> {
-    return this.pulumi(["up", "--yes", "--skip-preview"], env);
+  up(): Promise<number> {
+    return this.pulumi(UP);
   }
 
   /** For what is not timed. The file backend would rewrite the whole state at each of thousands of steps. */
-  upWithOneCheckpoint(): Promise<number> {
-    return this.up({ PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" });
+  upWithOneCheckpoint(...flags: string[]): Promise<number> {
+    return this.pulumi([...UP, ...flags], { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" });
   }
 
   preview(...flags: string[]): Promise<number> {
     return this.pulumi(["preview", ...flags]);
+  }
+
+  read(...args: string[]): Promise<string> {
+    return runInLab(["pulumi", "--non-interactive", ...args], { cwd: this.folder });
   }
 
   private get stateFile(): string {

@@ -45,12 +45,15 @@ export class Managed<K extends Kind, Shared extends keyof Parts<K>[0] = never> e
     outputs: (keyof Parts<K>[1])[] = [],
   ) {
     const placeholders = Object.fromEntries(outputs.map((output) => [output, undefined]));
-    super(
-      `pulumi-nodejs:dynamic/kubestead:${kind}`,
-      name,
-      { ...placeholders, ...inputs, packed: inputs.packed?.text, __provider: providerStub(kind) },
-      options,
-    );
+    const props = { ...placeholders, ...inputs, packed: inputs.packed?.text, __provider: providerStub(kind) };
+    // The SDK formats three stack traces for each input, for debugging itself. In a large stack that is most of its work.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    try {
+      super(`pulumi-nodejs:dynamic/kubestead:${kind}`, name, props, options);
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
+    }
   }
 
   /** One of the `outputs` given to the constructor. */

@@ -1,7 +1,7 @@
 // How a resource's inputs and outputs are kept in Pulumi's state.
 import { UserError } from "../model/errors";
 import type { Tree } from "../model/objects";
-import { isKnown } from "./provider";
+import { UNKNOWN } from "./provider";
 
 /** 2 adds `packed`. Raise it together with a migration. */
 const FORMAT_VERSION = 2;
@@ -13,7 +13,7 @@ export const plain = (value: object): State => JSON.parse(JSON.stringify(value))
 
 /** With the inputs that travel as one JSON text. At preview, those may not be known. */
 export const unpacked = ({ packed, ...inputs }: Tree): Tree =>
-  typeof packed === "string" && isKnown(packed) ? { ...(JSON.parse(packed) as Tree), ...inputs } : inputs;
+  typeof packed === "string" && packed !== UNKNOWN ? { ...(JSON.parse(packed) as Tree), ...inputs } : inputs;
 
 /** In the oldest format that can hold it. */
 export const stored = (inputs: Tree, added: object): State =>

@@ -107,5 +107,5 @@ export function goPrograms(name: keyof typeof MODULES): Promise<string> {
 /** Folders to add to PATH for `pulumi`: none when it is installed. */
 export async function pulumiFolders(): Promise<string[]> {
   if (findOnPath("pulumi") !== undefined) return [];
-  return [await goPrograms("pulumi"), await goPrograms("language-host"), labSource("go", "launchers")];
+  return [labSource("go", "launchers"), await goPrograms("pulumi"), await goPrograms("language-host")];
 }

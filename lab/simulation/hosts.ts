@@ -25,9 +25,10 @@ export function simulatedHostAt(address: string): HostName {
 export class SimulatedHosts {
   private constructor(private readonly server: Daemon) {}
 
-  /** They answer inside the lab's network, and so to its nodes too. */
-  static async start(lab: Lab): Promise<SimulatedHosts> {
+  /** They answer inside the lab's network. With `kubeconfig`, those that join get a Node in that real cluster. */
+  static async start(lab: Lab, kubeconfig?: string): Promise<SimulatedHosts> {
     const cwd = fs.mkdtempSync(`${lab.folder}/simulation-`);
+    if (kubeconfig !== undefined) fs.writeFileSync(`${cwd}/kubeconfig`, kubeconfig, { mode: 0o600 });
     await run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "host_key"], { cwd });
     const certificate = ["-newkey", "rsa:2048", "-nodes", "-subj", "/CN=kubernetes"];
     await run(["openssl", "req", "-x509", ...certificate, "-keyout", "tls.key", "-out", "tls.crt"], { cwd });

@@ -1,5 +1,5 @@
 // Serves a simulated cluster over real SSH and TLS. Its argument is a folder with tls.key, tls.crt and host_key.
-// It logs each new peak of open connections.
+// It logs each new peak of open connections. With a `kubeconfig` there too, hosts that join get a Node in that cluster.
 import * as fs from "node:fs";
 import * as https from "node:https";
 import * as net from "node:net";
@@ -7,6 +7,7 @@ import * as path from "node:path";
 import { text } from "node:stream/consumers";
 import { type Connection, Server } from "ssh2";
 import type { ApiRequest } from "../../clients/kubernetes/api-server";
+import { openKubeconfig } from "../../clients/kubernetes/kubeconfig";
 import { kubeconfigFor } from "../../model/kubeconfig";
 import { SimulatedCluster, type SimulatedHost } from "./cluster";
 import { SIMULATED_SSH_PORT, simulatedHostAt } from "./hosts";
@@ -18,24 +19,34 @@ const cluster = new SimulatedCluster(kubeconfigFor("simulated", trust, "admin", 
 
 const hostAt = (address = ""): SimulatedHost => cluster.add(simulatedHostAt(address).name, address);
 
+const kubeconfig = path.join(process.argv[2] ?? "", "kubeconfig");
+const realApi = fs.existsSync(kubeconfig) ? openKubeconfig({ file: kubeconfig }, 60) : undefined;
+
+async function execute(host: SimulatedHost, script: string): Promise<string> {
+  const [wasNode, output] = [host.role !== undefined, cluster.run(host, script)];
+  if (realApi === undefined || wasNode || host.role === undefined) return output;
+  const body = { metadata: { name: host.name }, status: { conditions: [{ type: "Ready", status: "True" }] } };
+  await (await realApi).call({ method: "POST", path: "/api/v1/nodes", body });
+  return output;
+}
+
 function serve(client: Connection, address: string | undefined): void {
   client.on("error", () => undefined).on("authentication", (context) => context.accept());
   client.on("session", (accept) =>
     accept().on("exec", (start) => {
       const channel = start();
       let script = "";
-      channel
-        .on("data", (data: Buffer) => (script += data.toString()))
-        .on("end", () => {
-          try {
-            channel.write(cluster.run(hostAt(address), script));
-            channel.exit(0);
-          } catch (error) {
-            channel.stderr.write(String(error));
-            channel.exit(1);
-          }
-          channel.end();
-        });
+      const finish = async (): Promise<void> => {
+        try {
+          channel.write(await execute(hostAt(address), script));
+          channel.exit(0);
+        } catch (error) {
+          channel.stderr.write(String(error));
+          channel.exit(1);
+        }
+        channel.end();
+      };
+      channel.on("data", (data: Buffer) => (script += data.toString())).on("end", () => void finish());
     }),
   );
   client.on("tcpip", (accept, _reject, { destIP: host, destPort: port }) => {
