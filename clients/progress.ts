@@ -44,6 +44,7 @@ export async function waitFor(
       reported = elapsed;
       report(subject, `waiting for ${what} (${elapsed} s): ${reason.split("\n")[0] ?? ""}`);
     }
-    await sleep(pauseSeconds * 1000);
+    // Most waits are short, and are not to be drawn out by the pause.
+    await sleep(pauseSeconds * (elapsed < 10 ? 250 : 1000));
   }
 }

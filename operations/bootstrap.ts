@@ -11,6 +11,7 @@ import { kubeadmFiles } from "../model/render/kubeadm";
 import { kubeadmScript } from "../model/scripts/kubeadm";
 import { forAll } from "./concurrency";
 import { etcdMembers } from "./etcd-members";
+import { pullAhead } from "./images";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
 import { newEncryptionKey } from "./upgrade/encryption";
 import { liveConfiguration } from "./kubeadm-record";
@@ -53,6 +54,7 @@ export async function bootstrap(
     const pki = spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig(newEncryptionKey(), true) };
     const member = { node: name, cluster: cluster.id };
     const script = kubeadmScript({ ...kubeadmFiles(spec, machine, taints[name]), action: "init", member, pki });
+    for (const other of found.slice(1)) void pullAhead(other.machine, spec);
     await step(name, "running kubeadm init", () => Host.of(machine).run("kubeadm init", script, { seconds: 3600 }));
   }
 }

@@ -5,6 +5,7 @@ import { report, step } from "../clients/progress";
 import { Host } from "../clients/ssh/host";
 import type { ClusterSpec } from "../model/cluster-spec";
 import type { Taint } from "../model/config/fields";
+import { apiServerPort } from "../model/endpoint";
 import { UserError } from "../model/errors";
 import { findMember } from "../model/etcd";
 import { keyedLines } from "../model/host-facts";
@@ -13,11 +14,12 @@ import { isReady, type KubernetesObject, type Node, type Pod } from "../model/ku
 import type { KnownMachine } from "../model/machine";
 import { auditFiles } from "../model/render/api-security";
 import { discoveryConfig, joinConfig, patchFiles } from "../model/render/kubeadm";
-import { adoptScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
+import { adoptScript, hurryKubeletScript, kubeadmScript, readFilesScript, SHARED_PKI } from "../model/scripts/kubeadm";
 import { hostPingScript } from "../model/scripts/probes";
 import { forAll } from "./concurrency";
 import { etcdMembers, removeEtcdMember, waitForHealthyEtcd } from "./etcd-members";
 import { disrupting, holdingLease } from "./gates";
+import { pullAhead } from "./images";
 import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
 
 const TOKEN_MINUTES = 20;
@@ -85,6 +87,11 @@ async function runKubeadmJoin(
   const token = tokenSecret(id, secret, name);
   await link.api.apply(token);
   try {
+    const hurry = controlPlane && hurryKubeletScript(address, apiServerPort(spec));
+    if (hurry)
+      void Host.of(machine)
+        .run("watching its kubelet", hurry, { seconds: 1800 })
+        .catch(() => undefined);
     const doing = `joining as a ${controlPlane ? "control plane" : "worker"}`;
     await step(name, doing, () => Host.of(machine).run("kubeadm join", script, { seconds: 3600, secrets: [secret] }));
   } finally {
@@ -172,6 +179,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     await runKubeadmJoin(link, spec, joiner);
     if (controlPlane) await waitForHealthyEtcd(link, name);
   };
+  if (controlPlane && !(await nodeState(machine)).hasKubelet) void pullAhead(machine, spec);
   await (controlPlane
     ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt)
     : holdingLease(link, name, attempt));

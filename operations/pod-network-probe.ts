@@ -7,7 +7,7 @@ import { AddressRange } from "../model/addresses";
 import { keyedLines } from "../model/host-facts";
 import { isReady, type KubernetesObject, type Pod, whyPodIsNotReady } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
-import { dnsScript, pingScript, SANDBOX_IMAGE_SCRIPT } from "../model/scripts/probes";
+import { BEFORE_PROBE_SCRIPT, dnsScript, pingScript } from "../model/scripts/probes";
 import { forAll } from "./concurrency";
 
 const PODS = "/api/v1/namespaces/kube-system/pods";
@@ -58,7 +58,7 @@ async function startProbes(api: KubernetesApi, machines: KnownMachine[], seconds
   const run = randomBytes(3).toString("hex");
   const named = machines.map((machine, index) => ({ machine, name: `kubestead-probe-${run}-${index}` }));
   await forAll(named, async ({ machine, name }) => {
-    const image = (await Host.of(machine).run("finding the sandbox image", SANDBOX_IMAGE_SCRIPT)).trim();
+    const image = (await Host.of(machine).run("finding the sandbox image", BEFORE_PROBE_SCRIPT)).trim();
     await api.apply(probePod(name, machine.name, image));
   });
   let pods = new Map<string, Pod>();

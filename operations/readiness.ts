@@ -79,12 +79,13 @@ export async function awaitReadiness(
   const nodes = await nodesByName(api);
   for (const name of older.filter((each) => !isReady(nodes.get(each))))
     warn(name, `is not Ready: ${whyNodeIsNotReady(nodes.get(name))}`);
-  if (older.length <= 1 && nodes.size > 1) await spreadDns(api, seconds);
 
   // The control plane that we talk to is an older node that is known to be up.
   const { machine: partner } = await link.server();
-  await probePodNetwork(api, added.some(({ name }) => name === partner.name) ? added : [...added, partner], {
-    ...expected,
-    podMtu,
-  });
+  const probed = added.some(({ name }) => name === partner.name) ? added : [...added, partner];
+  const checks = [
+    () => probePodNetwork(api, probed, { ...expected, podMtu }),
+    ...(older.length <= 1 && nodes.size > 1 ? [() => spreadDns(api, seconds)] : []),
+  ];
+  await forAll(checks, (check) => check());
 }

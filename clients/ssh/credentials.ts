@@ -3,11 +3,7 @@ import { UserError } from "../../model/errors";
 import type { SshLogin } from "../../model/machine";
 import { localPath, readLocalFile } from "../local-files";
 
-async function privateKeyOf({
-  privateKey,
-  privateKeyFile,
-  passphrase,
-}: SshLogin): Promise<ParsedKey | undefined> {
+async function privateKeyOf({ privateKey, privateKeyFile, passphrase }: SshLogin): Promise<ParsedKey | undefined> {
   const text = privateKey ?? (privateKeyFile && (await readLocalFile(privateKeyFile, "ssh.privateKeyFile")));
   if (text === undefined) return undefined;
   const source = privateKey === undefined ? `the key in ${privateKeyFile ?? ""}` : "ssh.privateKey";

@@ -78,12 +78,14 @@ export class Host {
   }
 
   /** A TCP connection made from the host, by default to its own loopback. */
-  tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
+  async tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
     // A hardened sshd forwards nothing, but bash can.
     const relay = `exec 3<>/dev/tcp/${quote(target)}/${port} || exit; { cat >&3; kill $$; } <&0 & exec cat <&3`;
-    return this.connected((connection) =>
+    const channel = await this.connected((connection) =>
       connection.forward(target, port).catch(() => connection.start(`bash -c ${quote(relay)}`)),
     );
+    // Or one that the server has closed for being idle would be used again, and the request never answered.
+    return Object.assign(channel, { allowHalfOpen: false });
   }
 
   private rootShell(connection: Connection): Promise<RootShell> {

@@ -169,6 +169,7 @@ export class SimulatedCluster {
   }
 
   private readonly acts: [RegExp, Act][] = [
+    [/try-restart kubelet|images pull --config </, () => ""],
     [/echo "os /, (host) => this.facts(host)],
     [
       /"api-server yes"/,

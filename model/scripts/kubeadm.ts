@@ -82,6 +82,24 @@ ${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${flags}`)}
 ${record(member, "joined")}`;
 }
 
+/** What kubeadm would pull at the start of a control plane's turn. */
+export const pullImagesScript = (config: string): Script =>
+  sh`timeout 600 kubeadm config images pull --config <(printf %s ${config}) >&2`;
+
+/**
+ * Runs beside a control plane's join. Its kubelet asks the local API server for a certificate, and backs off for up to
+ * half a minute while that starts.
+ */
+export const hurryKubeletScript = (address: string, port: number): Script => sh`
+for round in {1..600}; do
+  if [ "$round" -gt 20 ] && ! pgrep -x kubeadm >/dev/null || [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; then exit 0; fi
+  if curl --silent --fail --insecure --noproxy '*' --max-time 2 --output /dev/null ${`https://${address}:${port}/readyz`}; then
+    [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ] || systemctl try-restart kubelet
+    exit 0
+  fi
+  sleep 0.5
+done`;
+
 /** Marks a node that others built as this cluster's, and touches nothing else. */
 export const claimScript = (member: Member): Script => sh`
 ${HOST_LOCK}

@@ -30,4 +30,7 @@ ${enterPod(from)}
 in_pod timeout 2 bash -c 'exec 3<>"/dev/udp/$0/53"; base64 -d <<<"$1" >&3; dd bs=4096 count=1 status=none <&3 | base64 -w0' \
   ${server} ${query.toString("base64")} || true`;
 
-export const SANDBOX_IMAGE_SCRIPT = sh`grep -m 1 -oP '^\s*sandbox(_image)? = "\K[^"]+' ${HOST_PATHS.containerdConfig}`;
+/** Prints the sandbox image. A node is Ready a moment before flannel runs, and kubelet waits long after a failed start. */
+export const BEFORE_PROBE_SCRIPT = sh`
+for _ in {1..100}; do [ -e /etc/cni/net.d/10-flannel.conflist ] && [ ! -e /run/flannel/subnet.env ] && sleep 0.1 || break; done
+grep -m 1 -oP '^\s*sandbox(_image)? = "\K[^"]+' ${HOST_PATHS.containerdConfig}`;
