@@ -4,6 +4,7 @@ import { providerStub } from "../../components/managed";
 import { adapt } from "../../providers/dispatch";
 import { PROVIDERS } from "../../providers/kinds";
 import { UNKNOWN } from "../../providers/provider";
+import { opened } from "../../providers/state";
 import { planOf } from "../support/settings";
 
 const provider = (kind: keyof typeof PROVIDERS) => adapt(PROVIDERS[kind] as never);
@@ -62,4 +63,13 @@ test("state from a newer kubestead is refused, without a stack trace", async () 
     message: expect.stringContaining("newer kubestead"),
     stack: "",
   });
+});
+
+test("packed inputs are no change to a resource that stored them plainly, and are stored as format 2", async () => {
+  const { cluster, spec, ...own } = member;
+  const inputs = { ...own, packed: JSON.stringify({ cluster, spec }) };
+  for (const packed of [inputs.packed, UNKNOWN])
+    expect(await provider("Member").diff!("w1", member, { ...own, packed })).toEqual({ changes: false });
+  expect(await provider("Member").update!("w1", member, inputs)).toEqual({ outs: { ...inputs, formatVersion: 2 } });
+  expect(opened({ ...inputs, formatVersion: 2 })).toMatchObject(member);
 });

@@ -1,0 +1,56 @@
+// The SSH client against a server in this process. Each user name stands for a host.
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { Server } from "ssh2";
+import { Host } from "../../clients/ssh/host";
+import { newKeyPair } from "../../clients/ssh/key-pair";
+import { disconnect, MOST_CONNECTIONS } from "../../clients/ssh/pool";
+
+const clients = new Set<{ end(): void }>();
+let [peak, logins] = [0, 0];
+
+const server = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
+  logins += 1;
+  peak = Math.max(peak, clients.add(client).size);
+  client.on("error", () => undefined).on("close", () => clients.delete(client));
+  client.on("authentication", (context) => context.accept());
+  client.on("tcpip", (accept, _reject, { destPort }) => {
+    const channel = accept().resume();
+    if (destPort === 1) channel.eof();
+  });
+});
+
+const loginOf = (user: string) => ({
+  host: "127.0.0.1",
+  port: (server.address() as AddressInfo).port,
+  user,
+  password: "x",
+});
+const hostOf = (user: string) => new Host(user, loginOf(user));
+
+beforeAll(() => once(server.listen(0, "127.0.0.1"), "listening"));
+afterAll(() => {
+  for (const client of clients) client.end();
+  server.close();
+});
+
+test("a tunnel closes once its far end has", async () => {
+  const tunnel = (await hostOf("idle").tunnel(1)).resume();
+  await once(tunnel, "end");
+  await new Promise(setImmediate);
+  expect(tunnel.writable).toBe(false);
+  await disconnect(loginOf("idle"));
+});
+
+test("connections stay bounded, and one that carries a tunnel is kept", async () => {
+  await hostOf("api").tunnel(2);
+  const hosts = Array.from({ length: 2 * MOST_CONNECTIONS }, (_, index) => hostOf(`host${index}`));
+  await Promise.all(hosts.map((host) => host.connect()));
+  expect(peak).toBeLessThan(hosts.length * 0.75);
+
+  const before = logins;
+  await hostOf("api").connect();
+  expect(logins).toBe(before);
+  await hosts[0].connect();
+  expect(logins).toBe(before + 1);
+});
