@@ -1,4 +1,5 @@
 import { CONFIG_KEY } from "../model/config/cluster";
+import { whyTooLargeForPulumi } from "../model/config/limits";
 import { readStackFile } from "../model/config/stack-file";
 import { bulleted, ConfigError, formatProblem, type Problem, UserError } from "../model/errors";
 import { type Layout, planLayout } from "../model/layout/layout";
@@ -11,7 +12,9 @@ export async function loadLayout(file: string): Promise<Layout> {
     `${file}:${stack.lineOf(path)}: ${formatProblem({ path: [CONFIG_KEY, ...path], message })}`;
   try {
     const layout = planLayout(stack.cluster);
-    for (const warning of layout.warnings) console.error(`warning: ${describe(warning)}`);
+    const message = whyTooLargeForPulumi(stack.cluster);
+    for (const warning of [...layout.warnings, ...(message ? [{ path: [], message }] : [])])
+      console.error(`warning: ${describe(warning)}`);
     return layout;
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;

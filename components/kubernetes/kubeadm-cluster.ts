@@ -7,15 +7,14 @@ import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
 import { withServer } from "../../model/kubeconfig";
 import { isControlPlane, type KnownMachine, type Trust } from "../../model/machine";
-import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
-import { PodNetwork } from "../addons/pod-network";
-import { type KubernetesProvider, lazyProvider, providerFor } from "../addons/provider";
+import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import { type Listing, listMachines } from "../listing";
 import { machineInput } from "../machine";
 import { type DeepInput, Managed, Packed } from "../managed";
 import { reportingMistakes } from "../user-errors";
+import { declarePodNetwork, expectationOf, usableMtu } from "./kubeadm-network";
 import { type ClusterNode, factsOf } from "./nodes";
 import { declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectHostSettings, protectSources, protectSpec } from "./secrets";
@@ -61,15 +60,6 @@ function plan(name: string, { clusterName = name, kubernetes, sources, mtu, node
   return reportingMistakes([name], () =>
     planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, factsOf(nodes)),
   );
-}
-
-/** One that is read from a cloud can be judged only then. */
-function usableMtu(name: string, mtu: pulumi.Input<number>, cni: Cni): pulumi.Output<number> {
-  return pulumi.output(mtu).apply((value) => {
-    const problem = whyTooLow(value, cni);
-    if (problem !== undefined) throw new pulumi.RunError(`${name}: ${problem}.`);
-    return value;
-  });
 }
 
 /** A kubeadm cluster on any machines that can be reached by SSH. */
@@ -173,11 +163,6 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       const inputs = { cluster, objects: pulumi.secret(cloudController) as pulumi.Output<never> };
       parts.push(new Managed("Objects", `${name}/cloud-controller`, inputs, { parent: this, dependsOn: init }));
     }
-    const { podCidr, serviceCidr, dnsDomain } = spec;
-    if (spec.cni === "flannel")
-      parts.push(
-        new Managed("PodNetwork", name, { cluster, podCidr, networkMtu: mtu }, { parent: this, dependsOn: init }),
-      );
 
     this.endpoint = pulumi
       .output(publicAddress ?? spec.endpoint.host)
@@ -185,20 +170,9 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const kubeconfig = pulumi
       .all([init.output("kubeconfig"), this.endpoint])
       .apply(([text, url]) => withServer(text, url));
-    if (spec.cni === "calico" || spec.cni === "cilium") {
-      const { calico, cilium } = kubernetes;
-      const provider = providerFor(`${name}/network`, kubeconfig, this);
-      parts.push(new PodNetwork(name, { provider, cni: spec.cni, podCidr, mtu, calico, cilium }, { parent: this }));
-    }
+    parts.push(...declarePodNetwork(name, { spec, kubernetes }, { cluster, init, kubeconfig, mtu }, this));
 
-    const expected = {
-      isOnRoute: spec.cni === "cilium" || undefined,
-      networkMtu: mtu,
-      podMtu: mtu.apply((known) => mtuChain(known, spec.cni).pod ?? undefined),
-      serviceCidr,
-      dnsDomain,
-      seconds: kubernetes.timeoutSeconds,
-    };
+    const expected = expectationOf({ spec, kubernetes }, mtu);
     const readiness = new Managed(
       "Readiness",
       name,

@@ -4,6 +4,7 @@ import * as os from "node:os";
 import * as path from "node:path";
 import Ajv from "ajv";
 import { parse, stringify } from "yaml";
+import { whyTooLargeForPulumi } from "../../model/config/limits";
 import { readStackFile } from "../../model/config/stack-file";
 import { planLayout } from "../../model/layout/layout";
 import { generatedFiles } from "../../scripts/generated";
@@ -112,4 +113,12 @@ describe("the JSON Schema", () => {
     expect(valid(file(onHosts({ hosts: { ssh: { password: { secure: "x" } } } })))).toBe(true);
     expect(valid(file(onHosts({ hosts: { shh: {} } })))).toBe(false);
   });
+});
+
+test("settings that Pulumi could not hand to the program get a warning", () => {
+  const hosts = (length: number) => ({
+    hosts: { nodes: Array.from({ length }, (_, n) => ({ name: `n${n}`, address: "10.78.10.10", role: "worker" })) },
+  });
+  expect(whyTooLargeForPulumi(hosts(1800))).toBeUndefined();
+  expect(whyTooLargeForPulumi(hosts(2100))).toContain("more than 128");
 });

@@ -1,0 +1,49 @@
+// The pod network of a kubeadm cluster, and what is expected of it.
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterPlan } from "../../model/cluster-plan";
+import type { ClusterAccess } from "../../model/machine";
+import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
+import type { Expectation } from "../../operations/readiness";
+import { PodNetwork } from "../addons/pod-network";
+import { providerFor } from "../addons/provider";
+import { type DeepInput, Managed } from "../managed";
+
+type Plan = Pick<ClusterPlan, "kubernetes" | "spec">;
+
+export interface FoundedCluster {
+  cluster: DeepInput<ClusterAccess>;
+  init: pulumi.Resource;
+  kubeconfig: pulumi.Output<string>;
+  mtu: pulumi.Output<number>;
+}
+
+/** One that is read from a cloud can be judged only then. */
+export function usableMtu(name: string, mtu: pulumi.Input<number>, cni: Cni): pulumi.Output<number> {
+  return pulumi.output(mtu).apply((value) => {
+    const problem = whyTooLow(value, cni);
+    if (problem !== undefined) throw new pulumi.RunError(`${name}: ${problem}.`);
+    return value;
+  });
+}
+
+export function declarePodNetwork(
+  name: string,
+  { spec: { cni, podCidr }, kubernetes: { calico, cilium } }: Plan,
+  { cluster, init, kubeconfig, mtu }: FoundedCluster,
+  parent: pulumi.Resource,
+): pulumi.Resource[] {
+  if (cni === "none") return [];
+  if (cni === "flannel")
+    return [new Managed("PodNetwork", name, { cluster, podCidr, networkMtu: mtu }, { parent, dependsOn: init })];
+  const provider = providerFor(`${name}/network`, kubeconfig, parent);
+  return [new PodNetwork(name, { provider, cni, podCidr, mtu, calico, cilium }, { parent })];
+}
+
+export const expectationOf = ({ spec, kubernetes }: Plan, mtu: pulumi.Output<number>): DeepInput<Expectation> => ({
+  isOnRoute: spec.cni === "cilium" || undefined,
+  networkMtu: mtu,
+  podMtu: mtu.apply((known) => mtuChain(known, spec.cni).pod ?? undefined),
+  serviceCidr: spec.serviceCidr,
+  dnsDomain: spec.dnsDomain,
+  seconds: kubernetes.timeoutSeconds,
+});
