@@ -15,6 +15,9 @@ const setCordon = (api: KubernetesApi, name: string, on: boolean): Promise<Node>
     spec: { unschedulable: on || null },
   });
 
+export const hasOurCordon = ({ metadata, spec }: Node): boolean =>
+  Boolean(spec.unschedulable) && metadata.annotations?.[CORDONED] !== undefined;
+
 export async function cordon(api: KubernetesApi, node: Node): Promise<void> {
   if (!node.spec.unschedulable) await setCordon(api, node.metadata.name, true);
 }

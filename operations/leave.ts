@@ -8,8 +8,9 @@ import { messageOf, UserError } from "../model/errors";
 import { isReady, type Node } from "../model/kubernetes-objects";
 import type { KnownMachine } from "../model/machine";
 import { STOP_KEEPALIVED } from "../model/scripts/kubeadm";
+import { departing } from "./departures";
 import { etcdMembers, refuseUnlessRemovable, removeEtcdMember } from "./etcd-members";
-import { disrupting, rolling } from "./gates";
+import { rolling } from "./gates";
 import { forgetStorage } from "./longhorn";
 import { hasLeftovers, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
 import { endOutage } from "./outages";
@@ -71,7 +72,7 @@ async function leaveLivingCluster(
   if (controlPlane) link.avoid(name);
   if (state instanceof Error) await awaitSignsOfDeath(link, name, state);
 
-  await disrupting(link, { name, controlPlane, maxUnavailable: cluster.maxUnavailable }, async () => {
+  await departing(link, { name, controlPlane, maxUnavailable: cluster.maxUnavailable }, async () => {
     if (controlPlane) refuseUnlessRemovable((await etcdMembers(link)) ?? [], machine);
     await vacate(link.api, name, { drain: cluster.drain, eviction: "always" });
     if (controlPlane && !(state instanceof Error))

@@ -7,6 +7,7 @@ import { UserError } from "../../model/errors";
 import { whyNotRemovable } from "../../model/etcd";
 import { isControlPlaneNode, isReady, type Node, whyNodeIsNotReady } from "../../model/kubernetes-objects";
 import { nodeOf } from "../../model/node-match";
+import { departing } from "../departures";
 import { disrupting, rolling } from "../gates";
 import { askLeaver, awaitSignsOfDeath, howToForget, isForgotten } from "../leave";
 import { forgetStorage } from "../longhorn";
@@ -110,6 +111,6 @@ export async function exit(stored: ClusterHandle, subject: Subject, name: string
     await endOutage(link.api, name);
   };
   const turn = { width: cluster.maxUnavailable, alone: controlPlane };
-  await rolling(`leave ${cluster.id}`, name, () => disrupting(link, { name, controlPlane, ...cluster }, remove), turn);
+  await departing(link, { name, controlPlane, ...cluster }, () => rolling(`leave ${cluster.id}`, name, remove, turn));
   report(machine.name, "has left the cluster");
 }

@@ -68,7 +68,7 @@ async function trial(fault?: Fault, at = 0) {
   return { ...outcome, stored: { blobs, manifests, brokenPromises } };
 }
 
-test.each(Object.entries(FAULTS))("seed: %s at any request", async (_name, fault) => {
+test.each(Object.entries(FAULTS))("seed: %s at any request", async (name, fault) => {
   const clean = await trial();
   expect([clean.stored.manifests.size, clean.stored.blobs.size, clean.stored.brokenPromises.size]).toEqual([2, 6, 0]);
   const steps = Array.from({ length: clean.requests }, (_, index) => index + 1);
@@ -77,5 +77,5 @@ test.each(Object.entries(FAULTS))("seed: %s at any request", async (_name, fault
     expect({ index, failed, stored }).toEqual({ index, failed: fault.lasts ?? false, stored: clean.stored });
     expect(log).not.toContain(PASSWORD);
   }
-  if (process.env.FAULT_STRIDE === "1") process.stderr.write(`seed: 1 fault at ${steps.length} steps\n`);
+  if (process.env.FAULT_STRIDE === "1") process.stderr.write(`seed, ${name}: ${steps.length} steps\n`);
 });

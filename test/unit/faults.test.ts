@@ -61,7 +61,9 @@ test.each(Object.entries(CHANGES))(
     const pairs = Array.from({ length: clean.steps }, (_, step) =>
       FAULTS.map((kind) => ({ at: step + 1, kind })),
     ).flat();
-    const tried = pairs.filter((_pair, index) => index % STRIDE === 0);
+    // A removal that stops after its drain must hold up the next, and few steps show that.
+    const isVital = ({ kind }) => title === "remove" && kind === "cut before";
+    const tried = pairs.filter((pair, index) => index % STRIDE === 0 || isVital(pair));
     for (const fault of tried) {
       const stack = await prepared();
       const first = await stack.up(to, fault);
