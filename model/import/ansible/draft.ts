@@ -7,8 +7,7 @@ import type { Draft } from "../stack-text";
 import type { InventoryHost } from "./inventory";
 import { type Login, loginOf, reader } from "./login";
 
-const CLUSTER_KINDS = ["kubeadm", "k3s", "microk8s", "existing"] as const;
-export type ClusterKind = (typeof CLUSTER_KINDS)[number];
+export type ClusterKind = "kubeadm" | "k3s" | "microk8s" | "existing";
 
 export interface ImportOptions {
   /** By group. */
