@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Hook } from "../../model/config/hooks";
-import { hookScript } from "../../model/scripts/hook";
+import { hookLaunch, hookScript } from "../../model/scripts/hook";
 import { commandSdk } from "../sdks";
 import type { ClusterOutputs } from "./outputs";
 
@@ -11,15 +11,17 @@ export function declareHooks(
   { nodes, ansibleInventory, sshConfig, sshPrivateKey, kubeconfig }: ClusterOutputs,
   options: { parent: pulumi.Resource; dependsOn?: pulumi.Resource[] },
 ): pulumi.Resource[] {
+  const variables = {
+    ...{ HOOK_INVENTORY: ansibleInventory, HOOK_SSH_CONFIG: sshConfig },
+    ...{ HOOK_KEY: sshPrivateKey ?? "", HOOK_KUBECONFIG: kubeconfig ?? "" },
+  };
   const declared: pulumi.Resource[] = [];
   for (const [name, hook] of Object.entries(hooks ?? {}).sort(([a], [b]) => (a < b ? -1 : 1))) {
-    const environment = pulumi.secret({
-      ...{ HOOK_INVENTORY: ansibleInventory, HOOK_SSH_CONFIG: sshConfig },
-      ...{ HOOK_KEY: sshPrivateKey ?? "", HOOK_KUBECONFIG: kubeconfig ?? "" },
-    });
+    const launch = pulumi.output(variables).apply(hookLaunch);
     const args = {
       create: hookScript(hook).text,
-      environment,
+      environment: pulumi.secret(launch.environment),
+      interpreter: pulumi.unsecret(launch.apply(({ interpreter }) => interpreter)) as pulumi.Output<string[]>,
       triggers: [hook.revision ?? "", nodes],
       addPreviousOutputInEnv: false,
     };
