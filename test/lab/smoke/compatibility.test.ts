@@ -2,9 +2,11 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { CHECKOUT } from "../../../lab/paths";
-import { copyCheckout, Stack } from "../support/stack";
+import { copyCheckout, lab, Stack } from "../support/stack";
 
 const FIXTURES = path.join(CHECKOUT, "test/fixtures");
+
+beforeAll(() => lab.installPlugin("command"));
 
 test.each(fs.readdirSync(FIXTURES))("what %s stored opens with an empty preview", async (name) => {
   const folder = await copyCheckout(name);
