@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { report, step } from "../clients/progress";
 import { Host } from "../clients/ssh/host";
@@ -15,6 +16,9 @@ import { pullAhead } from "./images";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
 import { newEncryptionKey } from "./upgrade/encryption";
 import { liveConfiguration } from "./kubeadm-record";
+
+/** After this, kubeadm takes over and reports a registry that is stalled. */
+const HEAD_START_SECONDS = 60;
 
 async function requireAgreement(cluster: ClusterAccess, spec: ClusterSpec): Promise<void> {
   const link = ClusterLink.to(cluster);
@@ -54,7 +58,11 @@ export async function bootstrap(
     const pki = spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig(newEncryptionKey(), true) };
     const member = { node: name, cluster: cluster.id };
     const script = kubeadmScript({ ...kubeadmFiles(spec, machine, taints[name]), action: "init", member, pki });
-    for (const other of found.slice(1)) void pullAhead(other.machine, spec);
-    await step(name, "running kubeadm init", () => Host.of(machine).run("kubeadm init", script, { seconds: 3600 }));
+    await step(name, "running kubeadm init", async () => {
+      // This one's images first: the others may share its network, and have time while its API server starts.
+      await Promise.race([pullAhead(machine, spec, true), sleep(HEAD_START_SECONDS * 1000)]);
+      for (const other of found.slice(1)) void pullAhead(other.machine, spec, true);
+      await Host.of(machine).run("kubeadm init", script, { seconds: 3600 });
+    });
   }
 }

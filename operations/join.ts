@@ -165,6 +165,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
         `${name}: another machine is a Ready node of that name. Choose another name, or remove that node first.`,
       );
     }
+    if (!controlPlane && !hasLeftovers(state)) void pullAhead(machine, spec, false);
     // etcd first: stopping a member that still votes could cost the quorum.
     if (controlPlane) await removeEtcdMember(link, machine);
     // A host that was reset by hand keeps its pod network's interfaces, with addresses that it may not get again.
@@ -179,7 +180,7 @@ export async function join(link: ClusterLink, spec: ClusterSpec, joiner: Joiner)
     await runKubeadmJoin(link, spec, joiner);
     if (controlPlane) await waitForHealthyEtcd(link, name);
   };
-  if (controlPlane && !(await nodeState(machine)).hasKubelet) void pullAhead(machine, spec);
+  if (controlPlane && !(await nodeState(machine)).hasKubelet) void pullAhead(machine, spec, true);
   await (controlPlane
     ? disrupting(link, { name, controlPlane, maxUnavailable }, attempt)
     : holdingLease(link, name, attempt));

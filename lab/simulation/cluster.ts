@@ -169,7 +169,7 @@ export class SimulatedCluster {
   }
 
   private readonly acts: [RegExp, Act][] = [
-    [/try-restart kubelet|images pull --config </, () => ""],
+    [/try-restart kubelet|ImageService/, () => ""],
     [/echo "os /, (host) => this.facts(host)],
     [
       /"api-server yes"/,

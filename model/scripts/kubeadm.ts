@@ -82,10 +82,6 @@ ${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${flags}`)}
 ${record(member, "joined")}`;
 }
 
-/** What kubeadm would pull at the start of a control plane's turn. */
-export const pullImagesScript = (config: string): Script =>
-  sh`timeout 600 kubeadm config images pull --config <(printf %s ${config}) >&2`;
-
 /**
  * Runs beside a control plane's join. Its kubelet asks the local API server for a certificate, and backs off for up to
  * half a minute while that starts.
