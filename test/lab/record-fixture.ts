@@ -23,6 +23,10 @@ const SETTINGS = {
   hooks: { afterCluster: { nodes: { run: "kubectl get nodes" } } },
 };
 
+/** Pulumi notes where in the recording machine's files each resource was declared. */
+const withoutPaths = (state: string) =>
+  JSON.stringify(JSON.parse(state), (key, value) => (/^(sourcePosition|stackTrace)$/.test(key) ? undefined : value), 1);
+
 async function record(name: string) {
   await lab.down();
   await lab.up();
@@ -36,7 +40,7 @@ async function record(name: string) {
 
   const folder = path.join(CHECKOUT, "test/fixtures", name);
   fs.mkdirSync(folder);
-  fs.writeFileSync(path.join(folder, "state.json"), await stack.read("stack", "export"));
+  fs.writeFileSync(path.join(folder, "state.json"), withoutPaths(await stack.read("stack", "export")));
   for (const file of [stack.file, path.join(stack.folder, "site.bundle")])
     fs.copyFileSync(file, path.join(folder, path.basename(file)));
 }
