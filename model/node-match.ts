@@ -13,7 +13,9 @@ export function nodeOf({ name, address, trust }: KnownMachine, nodes: Node[]): N
     nodes.find((node) => shortOf(node.metadata.name) === shortOf(name) && isSameSystem(node));
   const placed = nodes.filter((node) => addressesOf(node).includes(address));
   if (named === undefined) return placed[0];
-  if (placed.includes(named) || (placed.length === 0 && isSameSystem(named))) return named;
+  // A Node can be seen between its creation and its first report.
+  const isBlank = addressesOf(named).length === 0 && !named.status?.nodeInfo?.machineID;
+  if (placed.includes(named) || (placed.length === 0 && (isBlank || isSameSystem(named)))) return named;
   const theirs = placed[0] ? `, and ${address} is ${placed[0].metadata.name}` : `, not at ${address}`;
   throw new UserError(
     `${name}: the cluster's node of that name is at ${addressesOf(named)[0] ?? "no address"}${theirs}. Correct the stack file.`,

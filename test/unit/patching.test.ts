@@ -94,7 +94,7 @@ describe("a host's Node", () => {
     metadata: { name },
     status: { addresses: [{ address }], nodeInfo: { machineID: name } },
   });
-  const nodes = [node("n12", "10.0.0.12"), node("web", "10.0.0.5")];
+  const nodes = [node("n12", "10.0.0.12"), node("web", "10.0.0.5"), { metadata: { name: "new" } }];
   const find = (name: string, address: string, machineId = "other") =>
     nodeOf({ name, address, trust: { machineId } }, nodes)?.metadata.name;
 
@@ -104,6 +104,11 @@ describe("a host's Node", () => {
       "n12",
       "web",
     ]);
+  });
+
+  test("is found by its name before it has reported, unless another has its address", () => {
+    expect(find("new", "10.0.0.7")).toBe("new");
+    expect(() => find("new", "10.0.0.5")).toThrow("10.0.0.5 is web");
   });
 
   test("is refused when name and address disagree", () =>
