@@ -82,9 +82,9 @@ export class Longhorn {
       "-p",
       JSON.stringify({ status: { state } }),
     );
-    await until(`volume ${name}`, 90, async () =>
-      (await this.list("volumes")).every(({ status }) => ["healthy", "unknown"].includes(status?.robustness)),
-    );
+    // An attached volume keeps "unknown" until the stand-in has looked at it.
+    const isSettled = ({ status }) => status?.robustness === (status?.state === "attached" ? "healthy" : "unknown");
+    await until(`volume ${name}`, 90, async () => (await this.list("volumes")).every(isSettled));
   }
 
   async removeVolume(name: string, nodes: string[]) {
