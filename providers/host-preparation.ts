@@ -1,3 +1,4 @@
+import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { warn } from "../clients/progress";
 import { UserError } from "../model/errors";
 import { isSameSystem } from "../model/machine";
@@ -5,10 +6,11 @@ import { canonical } from "../model/objects";
 import { rolling } from "../operations/gates";
 import { isForgotten, leave } from "../operations/leave";
 import { hasLeftovers, nodeState, nodeStateIfKnown, nodeStateIfReachable } from "../operations/node-state";
+import { recordedOutages } from "../operations/outages";
 import { claim, prepare, release, unprepare } from "../operations/prepare";
 import { type ClusterHandle, isInService } from "../operations/service";
 import { changeRuntime, type RuntimeChange } from "../operations/upgrade/runtime";
-import { differs, type Provider, withoutTrust } from "./provider";
+import { differs, type Provider, UNFINISHED, withoutTrust } from "./provider";
 
 export interface HostPreparationInputs extends RuntimeChange {
   cluster: ClusterHandle;
@@ -25,6 +27,7 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
       ? [`${machine.name} will be drained, and its containerd restarted.`]
       : [],
   compared: ({ machine, controlPlane, settings }) => ({ machine: withoutTrust(machine), controlPlane, settings }),
+  remembersFailure: true,
   id: ({ machine }) => machine.name,
 
   async create({ machine, cluster, settings, adopts }) {
@@ -38,9 +41,13 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     const { machine, cluster, settings } = after;
     const sameSettings =
       fixedOnceJoined(before) === fixedOnceJoined(after) && canonical(before.settings) === canonical(settings);
+    const isAsBefore = sameSettings && isSameSystem(before.machine, machine);
+    const isRetry = before.drift === UNFINISHED;
     // New credentials alone need only be stored.
-    if (sameSettings && isSameSystem(before.machine, machine)) return {};
-    const state = await nodeState(machine);
+    if (isAsBefore && !isRetry) return {};
+    // Taking back an edit must not hang on the dead host that made it fail.
+    const state = isAsBefore ? await nodeStateIfReachable(machine) : await nodeState(machine);
+    if (state instanceof Error) return (warn(machine.name, `is taken to be unchanged: ${state.message}`), {});
     if (state.membership?.stage !== "joined") return this.create(after, machine.name);
     if (fixedOnceJoined(before) !== fixedOnceJoined(after)) {
       throw new UserError(
@@ -49,7 +56,10 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     }
     // The cluster's upgrade prepares it, in its turn.
     if (state.version !== settings.version) return {};
-    if (state.isAdopted || differs(before.settings.containerd, settings.containerd)) await changeRuntime(after);
+    const isOut = isRetry && (await recordedOutages(ClusterLink.to(cluster).api)).includes(machine.name);
+    if (isAsBefore && state.isAdopted && !isOut) return {};
+    if (isOut || state.isAdopted || differs(before.settings.containerd, settings.containerd))
+      await changeRuntime(after);
     else await rolling(`prepare ${cluster.id}`, machine.name, () => prepare(machine, cluster.id, settings));
     return {};
   },

@@ -4,7 +4,7 @@ import { whyNoUpgrade } from "../../model/versions";
 import { converge, establish, type Whole } from "../../operations/distributions/lifecycle";
 import { beginService, type ClusterHandle, declare, endService } from "../../operations/service";
 import { lastControlPlanes } from "../cluster-init";
-import { differs, type Provider, withoutTrust } from "../provider";
+import { differs, type Provider, UNFINISHED, withoutTrust } from "../provider";
 
 export interface DistributionInputs extends Whole {
   cluster: ClusterHandle;
@@ -39,6 +39,7 @@ export const distributionCluster: Provider<DistributionInputs, { authority: stri
     controlPlanes: mapValues(cluster.controlPlanes, withoutTrust),
     spec,
   }),
+  remembersFailure: true,
   id: ({ spec }) => spec.name,
 
   async create(inputs) {
@@ -50,8 +51,8 @@ export const distributionCluster: Provider<DistributionInputs, { authority: stri
     return found;
   },
 
-  async update({ authority, kubeconfig, spec }, after) {
-    if (differs(spec, after.spec))
+  async update({ authority, kubeconfig, spec, drift }, after) {
+    if (drift === UNFINISHED || differs(spec, after.spec))
       await converge({ ...after, cluster: { ...after.cluster, authority } }, Object.values(after.machines));
     return { authority, kubeconfig };
   },

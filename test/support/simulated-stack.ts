@@ -33,6 +33,7 @@ export interface Wanted {
   version: string;
   revision?: string;
   maxPods?: number;
+  containerd?: object;
 }
 
 const plans = new Map<string, ReturnType<typeof planOf>>();
@@ -156,6 +157,7 @@ export class SimulatedStack {
       cni: "none",
       allowApiDowntime: true,
       kubelet: { maxPods: wanted.maxPods },
+      containerd: { config: wanted.containerd },
     };
     const plan = plans.get(JSON.stringify(settings)) ?? planOf(settings);
     plans.set(JSON.stringify(settings), plan);

@@ -76,6 +76,24 @@ test.each(Object.entries(CHANGES))(
   1_800_000,
 );
 
+test.each([
+  ["containerd", { containerd: { debug: { level: "warn" } } }],
+  ["kubelet", { maxPods: 77 }],
+])(
+  "a setting of %s that failed at any step can be taken back",
+  async (_title, edit) => {
+    for (let at = 1, isPast = false; !isPast; at += Math.min(STRIDE, 7)) {
+      const stack = new SimulatedStack();
+      await stack.up(base);
+      const first = await stack.up({ ...base, ...edit }, { at, kind: "failing" });
+      isPast = stack.steps < at;
+      expect([at, await stack.up(base)]).toEqual([at, undefined]);
+      expectConverged(stack, base, `step ${at}: ${first}`);
+    }
+  },
+  1_800_000,
+);
+
 test("random edits and kills converge", async () => {
   const toggle = (name: string) => (wanted: Wanted) => ({
     nodes: wanted.nodes.includes(name) ? wanted.nodes.filter((each) => each !== name) : [...wanted.nodes, name],

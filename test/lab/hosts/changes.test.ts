@@ -104,7 +104,7 @@ test("an edit that cannot be rolled is refused at preview", async () => {
   expect(refusal).not.toMatch(/^\s+at /m);
 });
 
-test("a containerd setting that breaks it is undone, and reaches one host only", async () => {
+test("a containerd setting that breaks it is undone, reaches one host only, and can be taken back", async () => {
   const edited = structuredClone(settings);
   edited.kubernetes.containerd.config.plugins["io.containerd.grpc.v1.cri"].containerd = {
     default_runtime_name: "missing",
@@ -118,7 +118,12 @@ test("a containerd setting that breaks it is undone, and reaches one host only",
     expect(await host.shell("grep -c missing /etc/containerd/config.toml; systemctl is-active containerd")).toBe(
       "0\nactive",
     );
+  expect(await kubectl.cordoned()).toHaveLength(1);
+
   stack.write(settings);
+  expect((await stack.up()).match(/: draining/g)).toHaveLength(1);
+  expect(await kubectl.cordoned()).toEqual([]);
+  expect(await stack.preview()).toEqual([]);
 });
 
 test("a disruption budget stops a removal, is named, and leaves the node as it was", async () => {

@@ -82,6 +82,16 @@ test("a skipped minor is refused, and an upgrade takes servers first and then pa
   expect(await kubectl.cordoned()).toEqual([]);
 });
 
+test("a version that fails to install can be taken back", async () => {
+  stack.write(settings(ALL, { version: "v1.34.99+k3s1" }, { patching: { revision: "1" } }));
+  await stack.failingUp();
+  expect(await kubectl.cordoned()).toEqual(["s1"]);
+  stack.write(settings(ALL, { version: NEW }, { patching: { revision: "1" } }));
+  await stack.up();
+  expect([await kubectl.cordoned(), await kubectl.readyNodes()]).toEqual([[], ALL.toSorted()]);
+  await stack.expectNoChanges();
+});
+
 test("an agent with a fresh disk joins again, although the server remembers its password", async () => {
   await a1.shell("k3s-agent-uninstall.sh && rm -r /etc/rancher/node");
   await stack.up("--refresh");
