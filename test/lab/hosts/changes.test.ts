@@ -121,7 +121,9 @@ test("a containerd setting that breaks it is undone, reaches one host only, and 
   expect(await kubectl.cordoned()).toHaveLength(1);
 
   stack.write(settings);
-  expect((await stack.up()).match(/: draining/g)).toHaveLength(1);
+  // Pulumi prints each message as it comes, and again at the end.
+  const [, messages] = (await stack.up()).split("Diagnostics:");
+  expect(messages.match(/: draining/g)).toHaveLength(1);
   expect(await kubectl.cordoned()).toEqual([]);
   expect(await stack.preview()).toEqual([]);
 });
