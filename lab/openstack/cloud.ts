@@ -67,6 +67,11 @@ export class Cloud {
     return run(this.inside(["env", `OS_CLOUD=${user}`, "/usr/bin/openstack", ...args]));
   }
 
+  /** What a service has printed, with a line for each request. */
+  log(service: Service): string {
+    return fs.readFileSync(this.daemon(service).logFile, "utf8");
+  }
+
   private daemon(name: string): Daemon {
     return new Daemon(path.join(this.folder, "run"), name);
   }

@@ -99,10 +99,12 @@ test("it shrinks by naming the older node, which must be drained first", async (
 
   const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: "app", uid: "1", controller: true }];
   await kubectl.run("patch", "pod", "loose", "-p", JSON.stringify({ metadata: { ownerReferences } }));
-  // Killed once Magnum has the request, so the next run finds the named server gone.
-  await stack.killUp(/resizing to 1/, () =>
-    until("the server to go", 300, async () => (await servers("big-worke")).length === 1),
-  );
+  // Killed once Magnum has the request, so the next run finds the named server gone. Its log tells that at once,
+  // where the client can take longer to answer than the resize takes.
+  const resizes = () => lab.cloud.log("magnum").split("/actions/resize").length;
+  const earlier = resizes();
+  await stack.killUp(/resizing to 1/, () => until("the request", 60, () => resizes() > earlier));
+  await until("the server to go", 300, async () => (await servers("big-worke")).length === 1);
   await apply(groups);
   expect((await servers("big-worke")).map(({ ID }) => ID)).toEqual([newer.id]);
   expect(stack.log).toContain(`${older.name}: draining 1 pod`);

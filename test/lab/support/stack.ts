@@ -118,6 +118,7 @@ export class Stack {
       child.on("exit", () => reject(new Error(`pulumi up ended before ${cue}:\n${diagnostics(output)}`)));
     });
     await when().catch((error) => Promise.reject(new Error(`${error.message}\n${diagnostics(output)}`)));
+    if (child.exitCode !== null) throw new Error(`pulumi up ended before it could be killed:\n${diagnostics(output)}`);
     await new Promise((resolve) => child.on("exit", resolve).kill(signal));
     this.record(`$ pulumi up (killed)\n${output}`);
     // Pulumi's own lock outlives it.
