@@ -10,10 +10,14 @@ export interface ServerGroupArgs {
   antiAffinity?: "soft" | "hard";
 }
 
+/** Enough for a quorum or a set of replicas, and few enough that a large pool is not slow to make. */
+const PLACED_IN_TURN = 5;
+
 /** Keeps servers on different hosts. */
 export class ServerGroup extends pulumi.ComponentResource {
   readonly groupId: pulumi.Output<string>;
   readonly antiAffinity: "soft" | "hard";
+  private readonly members: pulumi.Resource[] = [];
 
   constructor(resourceName: string, args: ServerGroupArgs, options?: pulumi.ComponentResourceOptions) {
     const { cloud, name = resourceName, antiAffinity = "soft" } = args;
@@ -25,5 +29,12 @@ export class ServerGroup extends pulumi.ComponentResource {
     this.groupId = new (openstackSdk().compute.ServerGroup)(resourceName, { name, policies }, child).id;
     this.antiAffinity = antiAffinity;
     this.registerOutputs({});
+  }
+
+  /** Nova's scheduler sees only the members that are on a host already, so the first few wait for one another. */
+  place<T extends pulumi.Resource>(declare: (dependsOn: pulumi.Resource[]) => T): T {
+    const member = declare(this.members.length < PLACED_IN_TURN ? this.members.slice(-1) : []);
+    this.members.push(member);
+    return member;
   }
 }

@@ -174,15 +174,17 @@ export class Server extends pulumi.ComponentResource {
         ? byNameOrId(image, "imageId", "imageName")
         : { blockDevices: [{ ...boot, uuid: volume("", disk, image) }] };
     const guestConfig = pulumi.secret(pulumi.output(login?.publicKey).apply((key) => cloudConfig(settings, key)));
-    const instance = new compute.Instance(
-      resourceName,
-      {
-        ...{ name, ...source, flavorName: flavor, availabilityZone: settings.zone, networks: [{ port: port.id }] },
-        ...{ userData: guestConfig, configDrive: true, metadata: { [SERVER_METADATA.rebuild]: `${rebuild}` } },
-        schedulerHints: serverGroup && [{ group: serverGroup.groupId }],
-      },
-      { ...child, ignoreChanges: TAKEN_OVER, deleteBeforeReplace: true },
-    );
+    const declareInstance = (dependsOn: pulumi.Resource[]): pulumi.CustomResource =>
+      new compute.Instance(
+        resourceName,
+        {
+          ...{ name, ...source, flavorName: flavor, availabilityZone: settings.zone, networks: [{ port: port.id }] },
+          ...{ userData: guestConfig, configDrive: true, metadata: { [SERVER_METADATA.rebuild]: `${rebuild}` } },
+          schedulerHints: serverGroup && [{ group: serverGroup.groupId }],
+        },
+        { ...child, dependsOn, ignoreChanges: TAKEN_OVER, deleteBeforeReplace: true },
+      );
+    const instance = serverGroup?.place(declareInstance) ?? declareInstance([]);
     this.serverId = instance.id;
     const attachments = Object.entries(settings.dataDisks).map(
       ([key, size]) =>
