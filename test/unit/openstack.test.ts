@@ -1,3 +1,6 @@
+import * as pulumi from "@pulumi/pulumi";
+import { Cloud } from "../../components/openstack/cloud";
+import { ServerGroup } from "../../components/openstack/server-group";
 import { brokenHolds } from "../../model/guard";
 import { planLayout } from "../../model/layout/layout";
 import { resolveCredentials } from "../../model/openstack/credentials";
@@ -72,4 +75,20 @@ test("a held value may rise only if it says so", () => {
     "disk cannot change from 20 to 10: data would be lost.",
     'zone cannot change from "a" to "b": it would be replaced.',
   ]);
+});
+
+test("the first five members of a server group each wait for the one before, and the rest for none", async () => {
+  await pulumi.runtime.setMocks({ newResource: ({ name }) => ({ id: name, state: {} }), call: () => ({}) });
+  const group = new ServerGroup("pool", { cloud: new Cloud("cloud") });
+  const members = [];
+  const waits = [];
+  for (let index = 0; index < 7; index++) {
+    const member = group.place((dependsOn) => {
+      waits.push(dependsOn.map((each) => members.indexOf(each)));
+      return new pulumi.CustomResource("test:index:Server", `${index}`, {}, { dependsOn });
+    });
+    members.push(member);
+  }
+  expect(waits).toEqual([[], [0], [1], [2], [3], [], []]);
+  await new Promise((resolve) => pulumi.all([group.groupId, ...members.map(({ id }) => id)]).apply(resolve));
 });
