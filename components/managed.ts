@@ -56,7 +56,7 @@ export class Managed<K extends Kind, Shared extends keyof Parts<K>[0] = never> e
     }
   }
 
-  /** One of the `outputs` given to the constructor. */
+  /** One of the `outputs` given to the constructor. It holds undefined while `up --target` leaves the resource unmade. */
   output<Key extends keyof Parts<K>[1]>(key: Key): pulumi.Output<Parts<K>[1][Key]> {
     return Reflect.get(this, key) as pulumi.Output<Parts<K>[1][Key]>;
   }
