@@ -60,7 +60,11 @@ export class NodeGroup extends pulumi.ComponentResource {
     };
     this.summary = new Managed("MagnumNodeGroup", `${resourceName}/${name}`, inputs, { parent: this }, ["facts"])
       .output("facts")
-      .apply(({ uuid, min, max, ...facts }) => ({ name, ...facts, serverIds: facts.servers.map(({ id }) => id) }));
+      .apply((known) => {
+        if (known === undefined) return known;
+        const { uuid, min, max, ...facts } = known;
+        return { name, ...facts, serverIds: facts.servers.map(({ id }) => id) };
+      });
     this.registerOutputs({});
   }
 }
