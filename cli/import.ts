@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import { readYaml } from "../model/config/stack-file";
 import { bulleted, ConfigError, formatProblem, UserError } from "../model/errors";
-import { type ClusterKind, fromInventory, type ImportOptions } from "../model/import/ansible/draft";
+import type { ClusterKind } from "../model/import/ansible/cluster";
+import { fromInventory, type ImportOptions } from "../model/import/ansible/draft";
 import { readInventory } from "../model/import/ansible/formats";
 import { fromInstallConfig, looksLikeInstallConfig, refuseCurlyPullSecret } from "../model/import/install-config";
 import { type Draft, stackText } from "../model/import/stack-text";
