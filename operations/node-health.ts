@@ -21,6 +21,13 @@ export interface Sign {
   kubeletVersion?: string;
 }
 
+/** Undefined once the Node shows the sign. */
+export function whyNodeIsStale(node: Node | undefined, sign: Sign): string | undefined {
+  const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};
+  const hasReported = (sign.bootID ?? bootID) === bootID && `${kubeletVersion}.`.startsWith(sign.kubeletVersion ?? "");
+  return hasReported ? undefined : "its kubelet has not reported since the change";
+}
+
 /** Static pods and those of DaemonSets that are not Ready. */
 export async function ailingResidents(api: KubernetesApi, name: string): Promise<Pod[]> {
   const pods = await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}` });
@@ -44,9 +51,8 @@ export function awaitHealth(
 ): Promise<void> {
   const obstacle = async (): Promise<string | undefined> => {
     const node = await link.api.find<Node>(nodePath(name));
-    const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};
-    if ((sign.bootID ?? bootID) !== bootID || !`${kubeletVersion}.`.startsWith(sign.kubeletVersion ?? ""))
-      return "its kubelet has not reported since the change";
+    const stale = whyNodeIsStale(node, sign);
+    if (stale !== undefined) return stale;
     if (!isReady(node)) return whyNodeIsNotReady(node);
     const late = (await ailingResidents(link.api, name)).find((pod) => !excused.includes(podName(pod)));
     if (late !== undefined) return `${podName(late)}: ${whyPodIsNotReady(late)}`;

@@ -17,6 +17,7 @@ import { holdingLease, rolling } from "./gates";
 import { join } from "./join";
 import { whyStorageAils } from "./longhorn";
 import { mark } from "./mark";
+import { whyNodeIsStale } from "./node-health";
 import { beginOutage, endOutage, recordedOutages, whyNotNow } from "./outages";
 import { prepare } from "./prepare";
 import { liveVersion } from "./kubeadm-record";
@@ -57,13 +58,14 @@ async function takeOut(link: ClusterLink, change: MachineChange, upkeep: NodeUpk
   if (change.rebuilds && upkeep.controlPlane) await removeEtcdMember(link, change);
 }
 
+/** Asks less than `awaitHealth`: a rebuilt node has new pods, so those that failed before cannot be excused by name. */
 async function awaitReturn(
   link: ClusterLink,
   machine: KnownMachine,
   { controlPlane, spec, timeoutSeconds }: NodeUpkeep,
 ): Promise<void> {
   const { name } = machine;
-  const bootId = (await Host.of(machine).run("reading its boot id", BOOT_ID)).trim();
+  const bootID = (await Host.of(machine).run("reading its boot id", BOOT_ID)).trim();
   if (controlPlane) {
     await waitFor(name, "its API server", timeoutSeconds, () =>
       ApiServer.open(machine, link.access).then(() => undefined, messageOf),
@@ -72,9 +74,8 @@ async function awaitReturn(
   }
   await waitFor(name, "it to be Ready", timeoutSeconds, async () => {
     const node = await link.api.find<Node>(nodePath(name));
-    // For a while the Node still shows the state from before the restart.
-    if (node?.status?.nodeInfo?.bootID !== bootId) return "its kubelet has not reported since the restart";
-    return isReady(node) || spec.cni === "none" ? undefined : whyNodeIsNotReady(node);
+    const isUsable = isReady(node) || spec.cni === "none";
+    return whyNodeIsStale(node, { bootID }) ?? (isUsable ? undefined : whyNodeIsNotReady(node));
   });
 }
 
