@@ -1,3 +1,5 @@
+import { UserError } from "./errors";
+
 export const ROLES = ["control-plane", "worker", "both", "none"] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -76,7 +78,11 @@ export const forwardingCommand = ([program = "ssh", ...args]: string[], target: 
   ...args,
 ];
 
-export function trustedAccess({ ssh, trust }: KnownMachine): SshAccess {
+export function trustedAccess({ name, ssh, trust }: Machine & { trust?: Trust }): SshAccess {
+  if (trust === undefined)
+    throw new UserError(
+      `${name} has not been checked yet. Run without --target, or also target the cluster's Preflight or HostSurvey.`,
+    );
   return { ...ssh, hostKey: trust.hostKey, bastion: ssh.bastion && { ...ssh.bastion, hostKey: trust.bastionKey } };
 }
 

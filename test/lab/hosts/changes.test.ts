@@ -145,6 +145,12 @@ test("a disruption budget stops a removal, is named, and leaves the node as it w
   expect(await kubectl.nodeNames()).not.toContain("w2");
 });
 
+test("a new host is not touched by an up whose --target leaves its preflight out", async () => {
+  declare(cp1, cp2, cp3, w1, w2);
+  expect(await stack.failingUp("--target", "**::cluster/w2")).toContain("w2 has not been checked yet");
+  expect(await w2.shell("ls /var/lib/kubestead 2>/dev/null; true")).toBe("");
+});
+
 test("a worker is added and another removed, with no change on the other nodes", async () => {
   const others = [cp1, cp2, cp3];
   const before = await Promise.all(others.map(starts));
