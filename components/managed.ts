@@ -56,8 +56,10 @@ export class Managed<K extends Kind, Shared extends keyof Parts<K>[0] = never> e
     }
   }
 
-  /** One of the `outputs` given to the constructor. It holds undefined while `up --target` leaves the resource unmade. */
+  /** One of the `outputs` given to the constructor. */
   output<Key extends keyof Parts<K>[1]>(key: Key): pulumi.Output<Parts<K>[1][Key]> {
-    return Reflect.get(this, key) as pulumi.Output<Parts<K>[1][Key]>;
+    const output = Reflect.get(this, key) as pulumi.Output<Parts<K>[1][Key]>;
+    // When `up --target` leaves a resource unmade, its outputs are undefined but its id is unknown, which skips every `apply`.
+    return pulumi.runtime.isDryRun() ? output : this.id.apply(() => output);
   }
 }

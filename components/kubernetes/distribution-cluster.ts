@@ -100,9 +100,7 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
 
     const host = k3s?.endpoint ?? servers[0]?.machine.address ?? "";
-    const reached = pulumi
-      .all([whole.output("kubeconfig"), host, marker.id])
-      .apply(([text, at]) => (text ? withHost(text, at) : { kubeconfig: "", url: "" }));
+    const reached = pulumi.all([whole.output("kubeconfig"), host, marker.id]).apply(([text, at]) => withHost(text, at));
     this.kubeconfig = pulumi.secret(reached.apply(({ kubeconfig }) => kubeconfig));
     this.endpoint = pulumi.unsecret(reached.apply(({ url }) => url));
     this.listing = listing;

@@ -169,7 +169,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       .apply((host) => endpointUrl({ ...spec.endpoint, host }));
     const kubeconfig = pulumi
       .all([init.output("kubeconfig"), this.endpoint])
-      .apply(([text, url]) => text && withServer(text, url));
+      .apply(([text, url]) => withServer(text, url));
     parts.push(...declarePodNetwork(name, { spec, kubernetes }, { cluster, init, kubeconfig, mtu }, this));
 
     const expected = expectationOf({ spec, kubernetes }, mtu);

@@ -25,7 +25,7 @@ export const knownMachine = (
   trust: pulumi.Output<Record<string, Trust>>,
 ): DeepInput<KnownMachine> => ({
   ...machineInput(nodeName, machine),
-  trust: trust.apply((all) => all?.[nodeName] as Trust),
+  trust: trust.apply((all) => all[nodeName] as Trust),
 });
 
 export const ownerOf = (clusterName: string): string => `${pulumi.getProject()}/${pulumi.getStack()}/${clusterName}`;

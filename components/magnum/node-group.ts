@@ -60,11 +60,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     };
     this.summary = new Managed("MagnumNodeGroup", `${resourceName}/${name}`, inputs, { parent: this }, ["facts"])
       .output("facts")
-      .apply((known) => {
-        if (known === undefined) return known;
-        const { uuid, min, max, ...facts } = known;
-        return { name, ...facts, serverIds: facts.servers.map(({ id }) => id) };
-      });
+      .apply(({ uuid, min, max, ...facts }) => ({ name, ...facts, serverIds: facts.servers.map(({ id }) => id) }));
     this.registerOutputs({});
   }
 }

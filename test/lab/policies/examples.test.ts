@@ -34,7 +34,7 @@ beforeAll(async () => {
   fs.writeFileSync(path.join(stack.folder, "pull-secret.json"), '{"auths":{"registry.example":{"auth":"eDp5"}}}');
 });
 
-test.each(files)("%s can be previewed", async (file) => {
+test.each(files)("%s can be previewed, and left unmade by --target", async (file) => {
   const settings = parse(fs.readFileSync(path.join(EXAMPLES, file), "utf8").replace("mycloud", "demo")).config[
     "kubestead:cluster"
   ];
@@ -43,6 +43,9 @@ test.each(files)("%s can be previewed", async (file) => {
   expect(await stack.preview()).toContainEqual(
     expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
   );
+  await stack.up("--target", "**:Cluster::cluster");
+  expect(await stack.read("stack", "export")).not.toContain("pulumi-nodejs:dynamic/");
+  await stack.destroy();
 });
 
 test.each(["other-clusters", "openshift-component"])("the program %s can be previewed", async (name) => {
