@@ -6,11 +6,9 @@ import { type EtcdMember, findMember, whyNotRemovable } from "../model/etcd";
 
 type Machine = { name: string; address: string };
 
-const etcdOf = async (link: ClusterLink): Promise<Etcd> => new Etcd((await link.server()).host);
-
 /** Undefined unless it is kubeadm's own etcd. */
 export const etcdMembers = async (link: ClusterLink): Promise<EtcdMember[] | undefined> =>
-  (link.access.distribution ?? link.access.kubeconfig) ? undefined : (await etcdOf(link)).members();
+  (link.access.distribution ?? link.access.kubeconfig) ? undefined : link.ask(({ host }) => new Etcd(host).members());
 
 export function refuseUnlessRemovable(members: EtcdMember[], machine: Machine): void {
   const member = findMember(members, machine);
@@ -22,12 +20,11 @@ export function refuseUnlessRemovable(members: EtcdMember[], machine: Machine): 
 export async function removeEtcdMember(link: ClusterLink, machine: Machine): Promise<void> {
   // etcd refuses a change until its members have been connected for five seconds.
   await waitFor(machine.name, "etcd to let it go", 120, async () => {
-    const etcd = await etcdOf(link);
-    const members = (await etcd.members()) ?? [];
+    const members = (await etcdMembers(link)) ?? [];
     const member = findMember(members, machine);
     if (member === undefined) return undefined;
     refuseUnlessRemovable(members, machine);
-    const refusal = await etcd.remove(member);
+    const refusal = await new Etcd((await link.server()).host).remove(member);
     if (refusal === undefined) report(machine.name, "removed from etcd");
     return refusal ?? "it is still listed";
   });

@@ -53,6 +53,21 @@ export class ClusterLink {
     }
   }
 
+  /** Asks a control plane something that is safe to repeat, as patiently as the API is asked. */
+  async ask<Answer>(question: (server: ApiServer) => Promise<Answer>): Promise<Answer> {
+    const deadline = Date.now() + this.patienceSeconds * 1000;
+    for (;;) {
+      const server = await this.server();
+      try {
+        return await question(server);
+      } catch (error) {
+        if (error instanceof HostKeyError || Date.now() >= deadline) throw error;
+        this.reconnect();
+        await sleep(1000);
+      }
+    }
+  }
+
   /** Keeps away from a control plane that is about to go down, until the returned function is called. */
   avoid(name: string): () => void {
     this.avoided.add(name);

@@ -94,6 +94,22 @@ test.each([
   1_800_000,
 );
 
+test.each([
+  [60, undefined],
+  [600, expect.stringContaining("listing etcd's members failed: timed out")],
+])("etcd that is too busy to answer for %i s is waited for, within a limit", async (seconds, outcome) => {
+  const stack = new SimulatedStack();
+  await stack.up({ ...base, nodes: ["cp1"] });
+  const run = stack.cluster.run.bind(stack.cluster);
+  let busyUntil;
+  stack.cluster.run = (host, script, halfWay) => {
+    if (script.includes("member/list") && Date.now() < (busyUntil ??= Date.now() + seconds * 1000))
+      throw new Error("timed out");
+    return run(host, script, halfWay);
+  };
+  expect(await stack.up({ ...base, nodes: ["cp1", "cp2"] })).toEqual(outcome);
+});
+
 test("random edits and kills converge", async () => {
   const toggle = (name: string) => (wanted: Wanted) => ({
     nodes: wanted.nodes.includes(name) ? wanted.nodes.filter((each) => each !== name) : [...wanted.nodes, name],
