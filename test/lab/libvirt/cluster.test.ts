@@ -14,6 +14,13 @@ let settings;
 
 jest.setTimeout(3600_000);
 
+/** Under emulation a probe's handshake is dear, and a restart for a late answer only makes the load worse. */
+function slowProbes(name: string, ...probes: string[]) {
+  const patient = { periodSeconds: 30, timeoutSeconds: 30, failureThreshold: 40 };
+  const container = { name, ...Object.fromEntries(probes.map((probe) => [probe, patient])) };
+  return { [`${name}.yaml`]: { spec: { containers: [container] } } };
+}
+
 beforeAll(async () => {
   const { qcow2 } = await startHypervisors(local);
   const repository = path.join(await debian("trixie"), "repository");
@@ -33,10 +40,18 @@ beforeAll(async () => {
     kubernetes: {
       version: "1.34.3",
       timeoutSeconds: 1200,
+      // QEMU translates a program afresh for each address that it is loaded at.
+      sysctls: { "kernel.randomize_va_space": "0" },
       kubeadm: {
         init: { timeouts },
         join: { timeouts },
-        cluster: { controllerManager: noElection, scheduler: noElection },
+        cluster: { controllerManager: noElection, scheduler: noElection, encryptionAlgorithm: "ECDSA-P256" },
+        patches: {
+          ...slowProbes("etcd", "livenessProbe", "readinessProbe"),
+          ...slowProbes("kube-apiserver", "livenessProbe", "readinessProbe"),
+          ...slowProbes("kube-scheduler", "livenessProbe", "readinessProbe"),
+          ...slowProbes("kube-controller-manager", "livenessProbe"),
+        },
       },
     },
     sources: { ...devSettings().sources, apt },
