@@ -116,7 +116,7 @@ describe("a node's turn to restart", () => {
       .map((name) => ({ id: name, name, address: "", isLearner: false, healthy: !ailing.includes(name) }));
     jest.spyOn(Etcd.prototype, "members").mockResolvedValue(members);
     const api = new KubernetesApi(async () => ({ status: 200, body: JSON.stringify({ items, data }) }));
-    const link = { api, access: {}, server: async () => ({}) } as unknown as ClusterLink;
+    const link = { api, access: {}, ask: (question) => question({}) } as unknown as ClusterLink;
     return (name: string, maxUnavailable = 1) =>
       whyNotNow(link, { name, controlPlane: name.startsWith("cp"), maxUnavailable });
   }
