@@ -20,7 +20,9 @@ systemctl -q --root=root enable systemd-networkd
 systemctl -q --root=root mask {apt-daily,apt-daily-upgrade,fstrim,e2scrub_all}.timer e2scrub_reap.service
 
 mkdir -p root/boot/grub
-printf '%s\n' "linux /boot/$(basename root/boot/vmlinuz-*) root=LABEL=root rw console=ttyS0 quiet mitigations=off" \
+# Linux distrusts the TSC of several emulated CPUs, and each look at the clock would then be a trap into QEMU.
+options='root=LABEL=root rw console=ttyS0 quiet mitigations=off tsc=reliable'
+printf '%s\n' "linux /boot/$(basename root/boot/vmlinuz-*) $options" \
   "initrd /boot/$(basename root/boot/initrd.img-*)" boot >root/boot/grub/grub.cfg
 modules=(part_msdos ext2 normal linux boot)
 chroot root grub-mkimage -O i386-pc -p '(hd0,msdos2)/boot/grub' -o /tmp/core.img biosdisk "${modules[@]}"
