@@ -19,6 +19,15 @@ test("an MTU above the cloud's maximum is refused with that maximum", async () =
   expect(await stack.failingUp()).toContain("maximum is 8950");
 });
 
+test.each([
+  [{ external: "pubilc" }, "Cannot find the external network pubilc"],
+  [{ existing: "nte", dns: undefined }, "Cannot find the network nte"],
+])("a mistyped network in %j is named once, however many servers need it", async (typo, message) => {
+  stack.write({ ...settings(typo), pools: { worker: { count: 50, flavor: "small" } } });
+  const errors = (await stack.failing("preview")).match(/error: .*/g);
+  expect(errors).toEqual([expect.stringMatching(`^error: ${message}: `)]);
+});
+
 test("the network has 1400 from its first moment, and 1450 is set in place", async () => {
   stack.write(settings({ mtu: 1400 }));
   await stack.up();

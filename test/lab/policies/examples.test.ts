@@ -10,6 +10,7 @@ import { copyExample, devSettings, lab, type Stack } from "../support/stack";
 
 const EXAMPLES = path.join(CHECKOUT, "examples");
 const files = fs.readdirSync(EXAMPLES, { recursive: true }).filter((file) => /Pulumi\.\w+\.yaml$/.test(`${file}`));
+const EVERY_COMPONENT = "**kubestead:*:*::*";
 let stack: Stack;
 
 /** The example's bundle, from the lab's servers. */
@@ -43,7 +44,9 @@ test.each(files)("%s can be previewed, and left unmade by --target", async (file
   expect(await stack.preview()).toContainEqual(
     expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
   );
-  await stack.up("--target", "**:Cluster::cluster");
+  // Pulumi always makes providers, and itself refuses to make the add-ons' one without its cluster.
+  stack.write({ ...settings, addons: undefined });
+  await stack.up("--target", EVERY_COMPONENT);
   expect(await stack.read("stack", "export")).not.toContain("pulumi-nodejs:dynamic/");
   await stack.destroy();
 });
