@@ -1,4 +1,5 @@
 import { KEYSTONE_TLS, PASSWORD } from "../../../lab/openstack/settings";
+import { merge } from "../../../model/objects";
 import { leftovers, openCloudStack, os, startCloud } from "../support/openstack";
 import { lab, type Stack, storedState } from "../support/stack";
 
@@ -23,7 +24,8 @@ test.each([
   [{ external: "pubilc" }, "Cannot find the external network pubilc"],
   [{ existing: "nte", dns: undefined }, "Cannot find the network nte"],
 ])("a mistyped network in %j is named once, however many servers need it", async (typo, message) => {
-  stack.write({ ...settings(typo), pools: { worker: { count: 50, flavor: "small" } } });
+  const servers = { openstack: { allowFrom: ["192.0.2.0/24"] }, pools: { worker: { count: 50, flavor: "small" } } };
+  stack.write(merge(settings(typo), servers));
   const errors = (await stack.failing("preview")).match(/error: .*/g);
   expect(errors).toEqual([expect.stringMatching(`^error: ${message}: `)]);
 });

@@ -10,7 +10,8 @@ import { copyExample, devSettings, lab, type Stack } from "../support/stack";
 
 const EXAMPLES = path.join(CHECKOUT, "examples");
 const files = fs.readdirSync(EXAMPLES, { recursive: true }).filter((file) => /Pulumi\.\w+\.yaml$/.test(`${file}`));
-const EVERY_COMPONENT = "**kubestead:*:*::*";
+// Pulumi always makes providers, and refuses to unless their parents and inputs are targets too.
+const PARENTS_OF_PROVIDERS = ["index:Cluster", "openstack:Fleet", "openstack:Cloud"];
 let stack: Stack;
 
 /** The example's bundle, from the lab's servers. */
@@ -44,9 +45,8 @@ test.each(files)("%s can be previewed, and left unmade by --target", async (file
   expect(await stack.preview()).toContainEqual(
     expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
   );
-  // Pulumi always makes providers, and itself refuses to make the add-ons' one without its cluster.
   stack.write({ ...settings, addons: undefined });
-  await stack.up("--target", EVERY_COMPONENT);
+  await stack.up(...PARENTS_OF_PROVIDERS.map((type) => `--target=**:${type}::cluster`));
   expect(await stack.read("stack", "export")).not.toContain("pulumi-nodejs:dynamic/");
   await stack.destroy();
 });
