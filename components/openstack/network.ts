@@ -55,10 +55,8 @@ export class Network extends pulumi.ComponentResource {
       ...Object.fromEntries(Object.entries(held).map(([key, value]) => [key, { value, reason: START_ANEW }])),
       "network.mtu": holdsCluster ? { value: mtu, reason: MTU_STEPS } : undefined,
     };
-    const guard = new Managed("Guard", resourceName, { holds }, { parent: this });
     const { networking } = openstackSdk();
     const lookup = { parent: this, provider: cloud.provider };
-    const child = { ...lookup, dependsOn: guard };
     const outside =
       external === undefined
         ? undefined
@@ -67,15 +65,15 @@ export class Network extends pulumi.ComponentResource {
             networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup),
           );
     [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
+    const given = existing === undefined ? undefined : existingNetwork(existing, cidr, lookup);
 
-    if (existing !== undefined) {
-      const network = found(
-        `the network ${existing}`,
-        networking.getNetwork(byNameOrId(existing, "networkId"), lookup),
-      );
-      const subnet = network.id.apply((networkId) =>
-        found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)),
-      );
+    // After the lookups, or a mistyped name would be held against its correction.
+    const holdsOnceFound = pulumi.all([outside, given?.subnet]).apply(() => holds);
+    const guard = new Managed("Guard", resourceName, { holds: holdsOnceFound }, { parent: this });
+    const child = { ...lookup, dependsOn: guard };
+
+    if (given !== undefined) {
+      const { network, subnet } = given;
       [this.networkId, this.subnetId, this.mtu] = [
         after(guard, network.id),
         after(guard, subnet.id),
@@ -120,6 +118,19 @@ export class Network extends pulumi.ComponentResource {
 /** A value whose users wait for a resource too. */
 const after = <Value>(resource: pulumi.CustomResource, value: pulumi.Output<Value>): pulumi.Output<Value> =>
   resource.id.apply(() => value);
+
+function existingNetwork(
+  existing: string,
+  cidr: string,
+  lookup: pulumi.InvokeOptions,
+): { network: pulumi.Output<{ id: string; mtu?: number }>; subnet: pulumi.Output<{ id: string }> } {
+  const { networking } = openstackSdk();
+  const network = found(`the network ${existing}`, networking.getNetwork(byNameOrId(existing, "networkId"), lookup));
+  const subnet = network.id.apply((networkId) =>
+    found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)),
+  );
+  return { network, subnet };
+}
 
 /** A failed lookup would otherwise be shown with a stack trace, and without what was looked for. */
 function found<Value>(what: string, lookup: Promise<Value>): pulumi.Output<pulumi.Unwrap<Value>> {

@@ -15,19 +15,27 @@ beforeAll(async () => {
   stack = await openCloudStack("network");
 });
 
-test("an MTU above the cloud's maximum is refused with that maximum", async () => {
-  stack.write(settings({ mtu: 9000 }));
-  expect(await stack.failingUp()).toContain("maximum is 8950");
-});
-
 test.each([
   [{ external: "pubilc" }, "Cannot find the external network pubilc"],
   [{ existing: "nte", dns: undefined }, "Cannot find the network nte"],
-])("a mistyped network in %j is named once, however many servers need it", async (typo, message) => {
+])("a mistyped network in %j is named once for 50 servers, and is not held", async (typo, message) => {
   const servers = { openstack: { allowFrom: ["192.0.2.0/24"] }, pools: { worker: { count: 50, flavor: "small" } } };
   stack.write(merge(settings(typo), servers));
-  const errors = (await stack.failing("preview")).match(/error: .*/g);
+  const errors = (await stack.failingUp()).match(/error: .*/g);
   expect(errors).toEqual([expect.stringMatching(`^error: ${message}: `)]);
+  expect(await stack.read("stack", "export")).not.toContain("kubestead:Guard");
+});
+
+test("an MTU above the cloud's maximum is refused with that maximum", async () => {
+  stack.write(settings({ mtu: 9000, cidr: "10.19.0.0/24" }));
+  expect(await stack.failingUp()).toContain("maximum is 8950");
+});
+
+test("the values of a network that was never made can be let go", async () => {
+  stack.write(settings());
+  expect(await stack.failing("preview")).toMatch(/Guard resource 'cluster' .* see docs\/troubleshooting.md/);
+  await stack.pulumi("destroy", "--yes", "--target", "**:Guard::cluster", "--target-dependents");
+  expect(await stack.preview()).toEqual(["create Guard cluster"]);
 });
 
 test("the network has 1400 from its first moment, and 1450 is set in place", async () => {
