@@ -15,6 +15,10 @@ export function reportingMistakes<Result>(root: ConfigPath, work: () => Result):
   }
 }
 
+/** An error to fail an output with. Its message is fixed, because Pulumi's SDK lengthens it at each use of the output. */
+export const failureOfOutput = (message: string): Error =>
+  Object.defineProperty(new pulumi.RunError(message), "message", { get: () => message, set: () => undefined });
+
 /** A component's arguments, checked and with their defaults. */
 export const validated = <Schema extends z.ZodType>(name: string, schema: Schema, args: unknown): z.output<Schema> =>
   reportingMistakes([name], () => parse(schema, args));

@@ -7,7 +7,7 @@ import { dynamicRanges } from "../../model/layout/openstack";
 import { byNameOrId } from "../../model/openstack/references";
 import { Managed } from "../managed";
 import { openstackSdk } from "../sdks";
-import { validated } from "../user-errors";
+import { failureOfOutput, validated } from "../user-errors";
 import type { Cloud } from "./cloud";
 
 /** Besides these, a stack file's `openstack.network`: `cidr`, `mtu`, `dns`, `existing`, `external` and `allocationPool`. */
@@ -136,7 +136,7 @@ function existingNetwork(
 function found<Value>(what: string, lookup: Promise<Value>): pulumi.Output<pulumi.Unwrap<Value>> {
   const refuse = (error: unknown): never => {
     const cause = messageOf(error).replace(/^[^]*\t\* /, "");
-    throw new pulumi.RunError(`Cannot find ${what}: ${cause.trim()}`);
+    throw failureOfOutput(`Cannot find ${what}: ${cause.trim()}`);
   };
   return pulumi.output<Value>(lookup.catch(refuse));
 }
