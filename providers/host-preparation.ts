@@ -3,11 +3,12 @@ import { warn } from "../clients/progress";
 import { UserError } from "../model/errors";
 import { isSameSystem } from "../model/machine";
 import { canonical } from "../model/objects";
-import { rolling } from "../operations/gates";
+import { restartsContainerd } from "../model/scripts/configure";
 import { isForgotten, leave } from "../operations/leave";
 import { hasLeftovers, nodeState, nodeStateIfKnown, nodeStateIfReachable } from "../operations/node-state";
 import { recordedOutages } from "../operations/outages";
 import { claim, prepare, release, unprepare } from "../operations/prepare";
+import { reconfigure } from "../operations/reconfigure";
 import { type ClusterHandle, isInService } from "../operations/service";
 import { changeRuntime, type RuntimeChange } from "../operations/upgrade/runtime";
 import { differs, type Provider, UNFINISHED, withoutTrust } from "./provider";
@@ -60,7 +61,7 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     if (isAsBefore && state.isAdopted && !isOut) return {};
     if (isOut || state.isAdopted || differs(before.settings.containerd, settings.containerd))
       await changeRuntime(after);
-    else await rolling(`prepare ${cluster.id}`, machine.name, () => prepare(machine, cluster.id, settings));
+    else await reconfigure(after, restartsContainerd(before.settings, settings));
     return {};
   },
 

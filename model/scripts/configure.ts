@@ -63,6 +63,11 @@ ${Object.entries(registries).map(([host, url]) => sh`put ${`${HOST_PATHS.registr
 // containerd starts even when its CRI plugin has refused the configuration.
 const CRI_IS_LOADED = sh`ctr plugins list | awk '$1 ~ /grpc/ && $2 == "cri" && $NF == "ok" {found = 1} END {exit !found}'`;
 
+/** containerd reads its proxy and the trusted CAs only as it starts. */
+export const restartsContainerd = (before: HostSettings, after: HostSettings): boolean =>
+  before.sources.caCertificate !== after.sources.caCertificate ||
+  files.proxyEnvironment(before) !== files.proxyEnvironment(after);
+
 function containerd(settings: HostSettings, installed: Installed): Script {
   const { caCertificate = "" } = settings.sources;
   const config = HOST_PATHS.containerdConfig;

@@ -34,6 +34,7 @@ export interface Wanted {
   revision?: string;
   maxPods?: number;
   containerd?: object;
+  sources?: object;
 }
 
 const plans = new Map<string, ReturnType<typeof planOf>>();
@@ -159,8 +160,9 @@ export class SimulatedStack {
       kubelet: { maxPods: wanted.maxPods },
       containerd: { config: wanted.containerd },
     };
-    const plan = plans.get(JSON.stringify(settings)) ?? planOf(settings);
-    plans.set(JSON.stringify(settings), plan);
+    const key = JSON.stringify([settings, wanted.sources]);
+    const plan = plans.get(key) ?? planOf(settings, wanted.sources);
+    plans.set(key, plan);
     const { spec, hostSettings, requirements, kubernetes } = plan;
     const [rules, isControl] = [rulesOf(kubernetes), (name: string) => name.startsWith("cp")];
     const byName = (names: string[], make) => Object.fromEntries(names.map((name) => [name, make(name)]));

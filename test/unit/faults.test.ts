@@ -94,6 +94,38 @@ test.each([
   1_800_000,
 );
 
+describe("a new proxy, when containerd's restart takes the node's pods down", () => {
+  const edited = { ...base, sources: { proxy: { url: "http://proxy:3128" } } };
+
+  async function clusterThatLosesPods(seconds: number) {
+    const stack = new SimulatedStack();
+    await stack.up(base);
+    const { cluster } = stack;
+    const run = cluster.run.bind(cluster);
+    const downAtEachRestart: number[] = [];
+    cluster.run = (host, script, halfWay) => {
+      if (script.includes("containerd-applied")) {
+        host.downUntil = Date.now() + seconds * 1000;
+        downAtEachRestart.push([...cluster.hosts.values()].filter((each) => !cluster.isUp(each)).length);
+      }
+      return run(host, script, halfWay);
+    };
+    return { stack, downAtEachRestart };
+  }
+
+  test("reaches each node only once the last is back", async () => {
+    const { stack, downAtEachRestart } = await clusterThatLosesPods(40);
+    expect(await stack.up(edited)).toBeUndefined();
+    expect(downAtEachRestart).toEqual([1, 1, 1, 1]);
+  });
+
+  test("stops at a node that does not come back", async () => {
+    const { stack, downAtEachRestart } = await clusterThatLosesPods(9999);
+    expect(await stack.up(edited)).toContain("waiting for it to be Ready");
+    expect(downAtEachRestart).toEqual([1]);
+  });
+});
+
 test.each([
   [60, undefined],
   [600, expect.stringContaining("listing etcd's members failed: timed out")],
