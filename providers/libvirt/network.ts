@@ -18,12 +18,17 @@ function find({ uri, owner, name, spec }: NetworkRequest): Promise<Xml | undefin
 }
 
 export const libvirtNetwork: Provider<NetworkRequest> = {
-  refusals: (before, after) =>
-    before.name === after.name && canonical(before.spec) === canonical(after.spec)
-      ? []
-      : [
-          `The network ${before.name} cannot change its name, mode, addresses, MTU or domain: that would cut off every VM on it. Put the old value back, or destroy the stack first.`,
-        ],
+  refusals(before, after) {
+    if (before.name === after.name && canonical(before.spec) === canonical(after.spec)) return [];
+    // Pulumi stops at the first refusal, and for a renamed cluster that may be this one.
+    const refused =
+      before.name === after.name
+        ? "cannot change its mode, addresses, MTU or domain"
+        : "cannot be renamed, nor can the cluster that it is named after";
+    return [
+      `The network ${before.name} ${refused}: that would cut off every VM on it. Put the old value back, or destroy the stack first.`,
+    ];
+  },
   compared: ({ uri, reservations }) => ({ uri, reservations }),
   id: ({ name }) => name,
 

@@ -18,6 +18,8 @@ import { poolXml, volumeXml } from "../../model/libvirt/storage-xml";
 import { jumpCommandFor } from "../../model/libvirt/uri";
 import { Xml } from "../../model/libvirt/xml";
 import { reservationUpdates } from "../../operations/libvirt/networks";
+import { libvirtNetwork } from "../../providers/libvirt/network";
+import { libvirtPool } from "../../providers/libvirt/pool";
 import { expectGolden } from "../support/golden";
 import { onLibvirt, problemsOf, SEEDED } from "../support/settings";
 
@@ -249,4 +251,18 @@ test("a control plane may restart or be rebuilt only while others carry the clus
   expect(refusedDomainChanges(among(3), among(3, { hypervisor: "b" }))).toEqual([
     expect.stringContaining("would move from default to b"),
   ]);
+});
+
+test("a renamed cluster is named as the cause, whether its pool or its network is checked first", () => {
+  const place = { uri: "qemu:///system", owner: "owner" };
+  const network = { ...place, name: "old", spec: { cidr: "10.0.0.0/24", mtu: 1500 }, reservations: {} };
+  const pool = { ...place, pool: "old" };
+  const cause = [expect.stringMatching(/cannot be renamed.*, nor can the cluster/)];
+
+  expect(libvirtPool.refusals(pool, { ...pool, pool: "new" })).toEqual(cause);
+  expect(libvirtNetwork.refusals(network, { ...network, name: "new" })).toEqual(cause);
+  expect(libvirtNetwork.refusals(network, { ...network, spec: { ...network.spec, mtu: 1400 } })).toEqual([
+    expect.stringContaining("cannot change its mode, addresses, MTU or domain"),
+  ]);
+  expect(libvirtNetwork.refusals(network, network)).toEqual([]);
 });
