@@ -66,6 +66,7 @@ export interface ClusterAccess {
   distribution?: "k3s" | "microk8s";
   /** The digest of its CA. A host on which MicroK8s has only been installed answers too, for a cluster of its own. */
   authority?: string;
+  apiTimeoutSeconds?: number;
   /** In place of the control planes, for a cluster that is only patched. */
   kubeconfig?: { text?: string; file?: string; context?: string };
 }

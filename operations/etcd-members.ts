@@ -19,7 +19,7 @@ export function refuseUnlessRemovable(members: EtcdMember[], machine: Machine): 
 /** Judged by the member list afterwards, whatever etcd answered. */
 export async function removeEtcdMember(link: ClusterLink, machine: Machine): Promise<void> {
   // etcd refuses a change until its members have been connected for five seconds.
-  await waitFor(machine.name, "etcd to let it go", 120, async () => {
+  await waitFor(machine.name, "etcd to let it go", link.patienceSeconds, async () => {
     const members = (await etcdMembers(link)) ?? [];
     const member = findMember(members, machine);
     if (member === undefined) return undefined;
@@ -38,4 +38,4 @@ export async function whyEtcdAils(link: ClusterLink): Promise<string | undefined
 }
 
 export const waitForHealthyEtcd = (link: ClusterLink, subject: string): Promise<void> =>
-  waitFor(subject, "every member of etcd to be healthy", 120, () => whyEtcdAils(link));
+  waitFor(subject, "every member of etcd to be healthy", link.patienceSeconds, () => whyEtcdAils(link));

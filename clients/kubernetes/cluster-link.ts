@@ -28,10 +28,10 @@ export class ClusterLink {
 
   private constructor(
     readonly access: ClusterAccess,
-    private readonly patienceSeconds: number,
+    readonly patienceSeconds: number,
   ) {}
 
-  static to(access: ClusterAccess, patienceSeconds = PATIENCE_SECONDS): ClusterLink {
+  static to(access: ClusterAccess, patienceSeconds = access.apiTimeoutSeconds ?? PATIENCE_SECONDS): ClusterLink {
     const key = canonical([access, patienceSeconds]);
     const link = ClusterLink.shared.get(key) ?? new ClusterLink(access, patienceSeconds);
     ClusterLink.shared.set(key, link);

@@ -110,8 +110,9 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const machines = mapValues(nodes, (node) => knownMachine(node, trust));
     const known = ({ nodeName }: ClusterNode): DeepInput<KnownMachine> => machines[nodeName] as DeepInput<KnownMachine>;
 
-    const { drain, maxUnavailable } = kubernetes;
-    const cluster = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), drain, maxUnavailable };
+    const { drain, maxUnavailable, apiTimeoutSeconds } = kubernetes;
+    const access = { id: preflight.id, controlPlanes: mapValues(controlPlanes, known), apiTimeoutSeconds };
+    const cluster = { ...access, drain, maxUnavailable };
     const rules = rulesOf(kubernetes);
     const own = (node: ClusterNode) => ({ machine: known(node), controlPlane: isControlPlane(node.role) }) as const;
     const forPreparations = new Packed({ cluster, rules });

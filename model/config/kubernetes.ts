@@ -114,6 +114,11 @@ export const kubernetesSchema = z.strictObject({
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
   endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
   ...disruptionFields,
+  apiTimeoutSeconds: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("How long the API and etcd may be away before a run stops. 120 by default; raise it on slow machines."),
   ...dayTwoFields,
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
   sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),

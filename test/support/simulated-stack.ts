@@ -33,6 +33,7 @@ export interface Wanted {
   version: string;
   revision?: string;
   maxPods?: number;
+  apiTimeoutSeconds?: number;
   containerd?: object;
   sources?: object;
 }
@@ -175,6 +176,7 @@ export class SimulatedStack {
       controlPlanes: byName(wanted.nodes.filter(isControl), (name) => machines[name]),
       drain: rules.drain,
       maxUnavailable: 1,
+      apiTimeoutSeconds: wanted.apiTimeoutSeconds,
     };
     const roleOf = (name: string) => (isControl(name) ? "both" : "worker");
     const shared = (name: string) => ({ machine: machines[name], controlPlane: isControl(name), cluster });

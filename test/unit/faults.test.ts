@@ -127,9 +127,10 @@ describe("a new proxy, when containerd's restart takes the node's pods down", ()
 });
 
 test.each([
-  [60, undefined],
-  [600, expect.stringContaining("listing etcd's members failed: timed out")],
-])("etcd that is too busy to answer for %i s is waited for, within a limit", async (seconds, outcome) => {
+  [60, undefined, undefined],
+  [600, undefined, expect.stringContaining("listing etcd's members failed: timed out")],
+  [600, 900, undefined],
+])("etcd that is busy for %i s is waited for, within apiTimeoutSeconds %s", async (seconds, limit, outcome) => {
   const stack = new SimulatedStack();
   await stack.up({ ...base, nodes: ["cp1"] });
   const run = stack.cluster.run.bind(stack.cluster);
@@ -139,7 +140,7 @@ test.each([
       throw new Error("timed out");
     return run(host, script, halfWay);
   };
-  expect(await stack.up({ ...base, nodes: ["cp1", "cp2"] })).toEqual(outcome);
+  expect(await stack.up({ ...base, nodes: ["cp1", "cp2"], apiTimeoutSeconds: limit })).toEqual(outcome);
 });
 
 test("random edits and kills converge", async () => {

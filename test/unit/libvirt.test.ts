@@ -3,6 +3,7 @@ import * as path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import fc from "fast-check";
 import { parse } from "yaml";
+import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { Cluster } from "../../components";
 import { cloudInitSchema } from "../../model/config/cloud-init";
 import { planLayout } from "../../model/layout/layout";
@@ -17,6 +18,7 @@ import { seedFiles } from "../../model/libvirt/seed";
 import { poolXml, volumeXml } from "../../model/libvirt/storage-xml";
 import { jumpCommandFor } from "../../model/libvirt/uri";
 import { Xml } from "../../model/libvirt/xml";
+import { unpacked } from "../../providers/state";
 import { reservationUpdates } from "../../operations/libvirt/networks";
 import { libvirtNetwork } from "../../providers/libvirt/network";
 import { libvirtPool } from "../../providers/libvirt/pool";
@@ -49,8 +51,19 @@ beforeAll(async () => {
     });
   });
   const file = fs.readFileSync(path.join(__dirname, "../../examples/libvirt/Pulumi.staging.yaml"), "utf8");
-  new Cluster("c", { settings: parse(file).config["kubestead:cluster"] });
+  const settings = parse(file).config["kubestead:cluster"];
+  settings.kubernetes.apiTimeoutSeconds = 900;
+  new Cluster("c", { settings });
   await ready;
+});
+
+test("apiTimeoutSeconds reaches each node's link to the cluster", () => {
+  const members = Object.keys(example).filter((name) => name.startsWith("Member "));
+  const waits = members.map((name) => {
+    const { cluster } = unpacked({ packed: pulumi.runtime.unwrapRpcSecret(example[name].packed) });
+    return ClusterLink.to(cluster).patienceSeconds;
+  });
+  expect(new Set(waits)).toEqual(new Set([900]));
 });
 
 function render(domain, changes = {}) {

@@ -40,6 +40,7 @@ beforeAll(async () => {
     kubernetes: {
       version: "1.34.3",
       timeoutSeconds: 1200,
+      apiTimeoutSeconds: 900,
       // QEMU translates a program afresh for each address that it is loaded at.
       sysctls: { "kernel.randomize_va_space": "0" },
       kubeadm: {
