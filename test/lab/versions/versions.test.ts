@@ -123,6 +123,10 @@ test("a flag and a gate that are dropped on the way stop the run before any node
   stack.write(settings);
   const before = await processes();
 
+  const { output: report } = await stack.report([]);
+  expect(report).toMatch(new RegExp(`${STOPS[0]}[^]*${STOPS[1]}[^]*etcd goes to 3.6.11[^]*\`w1\` will be drained`));
+  expect(report).toContain("containerd goes to");
+
   const plan = await stack.kubestead("upgrade", "plan");
   const failure = await stack.failingUp();
 
@@ -141,10 +145,6 @@ test("without them, one edit takes it all the way, though it is killed once", as
   settings.kubernetes.kubeadm.cluster.etcd.local.extraArgs.shift();
   delete settings.kubernetes.kubelet.featureGates;
   stack.write(settings);
-  const { output: report } = await stack.report([]);
-  console.log(report);
-  expect(report).toMatch(new RegExp(`${STOPS[0]}[^]*${STOPS[1]}[^]*etcd goes to 3.6.11[^]*\`w1\` will be drained`));
-  expect(report).toContain("containerd goes to");
 
   const logged = stack.log.length;
   await withClients("upgrade", { kubectl, caller: w1, service }, async () => {
