@@ -1,78 +1,65 @@
-import { createPrivateKey, type KeyObject } from "node:crypto";
+import { writeFile } from "node:fs/promises";
 import { Bundle } from "../clients/archive/bundle";
 import { readLocalFile } from "../clients/local-files";
-import { missingFrom } from "../model/bundle/contents";
+import { baseInventory, type Change, changesSince, inventoryOf } from "../model/bundle/inventory";
+import { isDeltaOnMirror } from "../model/bundle/manifest";
+import { cycloneDx } from "../model/bundle/sbom";
 import { bulleted, UserError } from "../model/errors";
 import { needsOf } from "../model/layout/offline";
 import { hexOf } from "../model/oci/manifest";
-import { whyNoPath } from "../model/releases/path";
-import { formatSize, isSize, toBytes } from "../model/sizes";
-import { createBundle } from "../operations/bundle/create";
+import { formatSize } from "../model/sizes";
+import { lacksOf } from "../operations/bundle/check";
+import { describeSite } from "../operations/bundle/request";
+import { airGapOf, type ClusterChoice, loadDeployment } from "./deployed";
 import { loadLayout } from "./stack-file";
+import { table } from "./table";
 
-const notOffline = (file: string): UserError =>
+export const notOffline = (file: string): UserError =>
   new UserError(
     `${file} has no \`offline\`. Add one that names the bundle, the hosts' platforms and the mirror; see docs/air-gap.md.`,
   );
 
-async function signingKeyIn(file: string): Promise<KeyObject> {
-  const text = await readLocalFile(file, "--sign");
-  try {
-    return createPrivateKey(text);
-  } catch {
-    throw new UserError(
-      `${file} is not an unencrypted PEM private key. Make one with \`openssl genpkey -algorithm ed25519\`.`,
-    );
-  }
+export async function request({ output, ...choice }: ClusterChoice & { output?: string }): Promise<void> {
+  const deployment = await loadDeployment(choice);
+  const found = await describeSite(deployment, airGapOf(deployment), console.error);
+  const file = output ?? `${deployment.name}.request.json`;
+  // Each item of the mirror's contents on a line of its own.
+  const text = JSON.stringify(found, null, 1).replace(/\{\n +"kind"[^{}]+\}/g, (item) => item.replace(/\n +/g, " "));
+  await writeFile(file, `${text}\n`);
+  console.log(file);
 }
 
-/** Rounded down for decimal units, so that a part fits the medium. */
-function partBytesOf(size: string): number {
-  if (!isSize(size)) throw new UserError("--split needs a size with a unit, such as 4G or 700Mi.");
-  return /i/i.test(size) ? toBytes(size) : Math.max(toBytes(size) - 2 ** 20, 2 ** 19);
+const rowOf = ({ kind, name, platform = "", from = "-", to = "-", isSecurityFix }: Change): string[] => [
+  kind,
+  name,
+  platform,
+  from,
+  to,
+  isSecurityFix ? "security" : "",
+];
+
+export async function diff(first: string, second: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  const { manifest } = await Bundle.peek(second ?? first);
+  const before = second === undefined ? baseInventory(manifest) : inventoryOf((await Bundle.peek(first)).manifest);
+  if (before === undefined) throw new UserError(`${first} is no delta. Name the older bundle before it.`);
+  const changes = changesSince(before, manifest);
+  if (json) console.log(JSON.stringify(changes, null, 2));
+  else if (changes.length === 0) console.log("Nothing changes.");
+  else console.log(table([["KIND", "NAME", "FOR", "FROM", "TO", "FIXES"], ...changes.map(rowOf)]).join("\n"));
 }
 
-function startOfPath(from: string, to: string): string {
-  if (!/^v?1\.\d+(\.\d+)?$/.test(from)) throw new UserError("--from needs a version of Kubernetes, such as 1.34.3.");
-  const obstacle = whyNoPath("kubeadm", from, to);
-  if (obstacle !== undefined) throw new UserError(`--from: ${obstacle}`);
-  return from;
-}
-
-export async function create(
-  stackFile: string,
-  { output, sign, split, base, from }: Partial<Record<"output" | "sign" | "split" | "base" | "from", string>>,
-): Promise<void> {
-  const layout = await loadLayout(stackFile);
-  const { offline, kubernetes, sources } = layout.config;
-  const needs = needsOf(layout.config);
-  if (offline === undefined || kubernetes === undefined || needs === undefined) throw notOffline(stackFile);
-  const isEncrypted = (value: unknown): boolean => JSON.stringify(value ?? "").includes("secret.invalid");
-  if (isEncrypted([{ ...sources, proxy: undefined }, offline.platforms])) {
-    throw new UserError(
-      `${stackFile}: a URL under \`sources\` is encrypted, and only Pulumi can read it. Use a copy of the file with that URL in plain text.`,
-    );
-  }
-  const request = {
-    ...{ file: output ?? offline.bundle, needs, kubernetes, platforms: offline.platforms, base },
-    from: from === undefined ? undefined : startOfPath(from, kubernetes.version),
-    // An encrypted proxy gives way to the one in the environment.
-    sources: { ...sources, proxy: isEncrypted(sources.proxy) ? undefined : sources.proxy },
-    checksums: Object.fromEntries(
-      layout.backend === "libvirt" ? layout.nodes.map(({ image }) => [image.source, image.checksum]) : [],
-    ),
-    signingKey: sign === undefined ? undefined : await signingKeyIn(sign),
-    partBytes: split === undefined ? undefined : partBytesOf(split),
-  };
-  console.log((await createBundle(request, console.error)).join("\n"));
+export async function sbom(file: string): Promise<void> {
+  const { id, manifest } = await Bundle.peek(file);
+  console.log(JSON.stringify(cycloneDx(id, manifest), null, 2));
 }
 
 export async function list(file: string, { json }: { json?: boolean }): Promise<void> {
   const { id, manifest, isSigned, ownBlobs } = await Bundle.peek(file);
   if (json) return console.log(JSON.stringify({ id, signed: isSigned, ...manifest }, null, 2));
-  const { created, base, kubernetes, images, packages, files, blobs } = manifest;
+  const { created, base, kubernetes, images, charts, packages, files, blobs } = manifest;
   const size = formatSize(ownBlobs.reduce((sum, digest) => sum + (blobs[digest] ?? 0), 0));
-  const delta = base === undefined ? "" : `, a delta on ${hexOf(base).slice(0, 12)}`;
+  const where = isDeltaOnMirror(manifest) ? ` as the mirror of ${manifest.request?.stack} has it` : "";
+  const delta = base === undefined ? "" : `, a delta on ${hexOf(base).slice(0, 12)}${where}`;
   const section = (title: string, lines: string[]): string[] =>
     lines.length === 0 ? [] : ["", title, ...lines.sort().map((line) => `  ${line}`)];
   const lines = [
@@ -80,7 +67,11 @@ export async function list(file: string, { json }: { json?: boolean }): Promise<
     ...section("For an upgrade to go through", kubernetes.stops ?? []),
     ...section(
       "Images",
-      images.map(({ name, architectures }) => `${name} (${architectures.join(", ")})`),
+      images.map(({ name, architectures }) => `${name} (${architectures.join(", ") || "an attachment"})`),
+    ),
+    ...section(
+      "Charts",
+      charts.map(({ name, version }) => `${name} ${version}`),
     ),
     ...section(
       "Packages, with all that they depend on",
@@ -106,7 +97,7 @@ export async function verify(
 
   const problems = [
     ...(await bundle.damage()),
-    ...(needs ? missingFrom(bundle.manifest, needs) : []).map((what) => `it lacks ${what}`),
+    ...(needs ? await lacksOf(bundle.manifest, needs) : []).map((what) => `it lacks ${what}`),
   ];
   if (problems.length > 0) throw new UserError(`${file} cannot be used:\n${bulleted(problems)}`);
   const signature =
@@ -115,5 +106,5 @@ export async function verify(
       : bundle.isSigned
         ? "its signature was not checked: give --key"
         : "it is not signed";
-  console.log(`${file} is whole (${Object.keys(bundle.manifest.blobs).length} blobs), and ${signature}.`);
+  console.log(`${file} is whole (${bundle.readableBlobs.length} blobs), and ${signature}.`);
 }

@@ -1,5 +1,6 @@
 import { runPulumi } from "../clients/pulumi";
-import { chooseDeployment, type Deployment, readDeployments } from "../model/deployment";
+import { chooseDeployment, type DeployedAirGap, type Deployment, readDeployments } from "../model/deployment";
+import { UserError } from "../model/errors";
 
 /** The options that say which cluster a command is for. */
 export interface ClusterChoice {
@@ -13,6 +14,12 @@ export const loadDeployments = async (stack?: string): Promise<Deployment[]> =>
 
 export const loadDeployment = async ({ stack, cluster }: ClusterChoice): Promise<Deployment> =>
   chooseDeployment(await loadDeployments(stack), cluster);
+
+export function airGapOf({ name, airGap }: Deployment): DeployedAirGap {
+  if (airGap === undefined)
+    throw new UserError(`The cluster ${name} was not built from a bundle: it has no \`offline\`.`);
+  return airGap;
+}
 
 export async function stackFileOf(stack?: string): Promise<string> {
   const name = stack ?? (await runPulumi(["stack", "--show-name"])).trim();

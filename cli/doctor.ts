@@ -6,6 +6,7 @@ import { runPulumi } from "../clients/pulumi";
 import type { Deployment } from "../model/deployment";
 import { messageOf, UserError } from "../model/errors";
 import { type Layout, planLayout } from "../model/layout/layout";
+import { pluginsOf } from "../model/layout/plugins";
 import { redact } from "../model/redact";
 import { type Check, HOSTS_CHECK, targetChecks } from "../operations/doctor";
 import { loadDeployments, stackFileOf } from "./deployed";
@@ -14,14 +15,7 @@ import { readUserFile } from "./user-file";
 
 const LEAST_PULUMI_MINOR = 150;
 
-function packagesOf({ config, backend }: Layout): string[] {
-  const { addons, hooks, openshift, kubernetes } = config;
-  return [
-    ...(["openstack", "magnum", "openshift"].includes(backend) ? ["@pulumi/openstack"] : []),
-    ...(addons || kubernetes?.cni === "calico" || kubernetes?.cni === "cilium" ? ["@pulumi/kubernetes"] : []),
-    ...(hooks || openshift?.install ? ["@pulumi/command"] : []),
-  ];
-}
+const packagesOf = (layout: Layout): string[] => pluginsOf(layout).map((name) => `@pulumi/${name}`);
 
 function localChecks(layout: Layout): Record<string, Check> {
   const { offline, libvirt, openshift, addons } = layout.config;

@@ -2,15 +2,10 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { UserError } from "../model/errors";
+import { PROJECT_FILES } from "../model/kit/project-files";
 import { inFile, readUserFile } from "./user-file";
 
 const PACKAGE = dirname(require.resolve("kubestead/package.json"));
-
-/** For a folder in which kubestead is an installed package. */
-const PROJECT = {
-  "Pulumi.yaml": "name: kubestead\nruntime:\n  name: nodejs\n  options:\n    typescript: false\nmain: program.js\n",
-  "program.js": 'module.exports = require("kubestead/program");\n',
-};
 
 export async function init(target: string, { stack }: { stack: string }): Promise<void> {
   if (!/^[a-z\d]([a-z\d-]{0,30}[a-z\d])?$/.test(stack))
@@ -27,7 +22,7 @@ export async function init(target: string, { stack }: { stack: string }): Promis
   const text = (await readFile(join(folder, example), "utf8"))
     .replace(/^(#.*\n)*/, `# yaml-language-server: $schema=${schema}\n`)
     .replace(/(?<=^ {4}name: ).*/m, JSON.stringify(stack));
-  const project = Object.keys(PROJECT).some((name) => existsSync(name)) ? {} : PROJECT;
+  const project = Object.keys(PROJECT_FILES).some((name) => existsSync(name)) ? {} : PROJECT_FILES;
   const files: Record<string, string> = { [file]: text + present.replace(/^(---|\{\})\s*$/gm, ""), ...project };
   for (const [name, content] of Object.entries(files)) await writeFile(name, content);
   console.log(

@@ -72,6 +72,14 @@ program
   .action(async (options: object) => (await import("./status")).status(options));
 
 program
+  .command("history")
+  .description("show what each run of patching did to each machine")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .option("--json", "print it as JSON")
+  .action(async (options: object) => (await import("./history")).history(options));
+
+program
   .command("upgrade")
   .description("look ahead at an upgrade of Kubernetes")
   .command("plan")
@@ -105,9 +113,48 @@ bundle
   .option("-o, --output <file>", "where to write it (default: the stack's offline.bundle)")
   .option("--sign <file>", "sign it with this PEM private key")
   .option("--split <size>", "write parts of at most this size, such as 4G")
+  .addOption(
+    new Option("--request <file>", "make a delta for the site that wrote this, with its updates").conflicts("base"),
+  )
+  .option("--full", "with --request, leave out nothing that the mirror has")
   .option("--base <bundle>", "leave out what this older bundle has")
-  .option("--from <version>", "add all that an upgrade from this Kubernetes goes through (default: that of --base)")
-  .action(async (file: string, options: object) => (await import("./bundle")).create(file, options));
+  .option(
+    "--from <version>",
+    "add all that an upgrade from this Kubernetes goes through (default: the request's or the base's)",
+  )
+  .option("--kit", "also write one file with the bundle, the project and every tool")
+  .addOption(
+    new Option("--arch <architecture>", "that of the machine that takes the kit (default: this one's)").choices([
+      "amd64",
+      "arm64",
+    ]),
+  )
+  .option("--include <path>", "another file or folder of the project for the kit; may be repeated", repeated)
+  .action(async (file: string, options: object) => (await import("./bundle-create")).create(file, options));
+
+bundle
+  .command("request")
+  .description("inside: write down what the machines and the mirror have, for `create --request`")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .option("-o, --output <file>", "where to write it (default: CLUSTER.request.json)")
+  .action(async (options: object) => (await import("./bundle")).request(options));
+
+bundle
+  .command("diff")
+  .description("show what a delta changes, or what differs between two bundles")
+  .argument("<bundle>", "a delta, or the older of two")
+  .argument("[newer]")
+  .option("--json", "print it as JSON")
+  .action(async (file: string, newer: string | undefined, options: object) =>
+    (await import("./bundle")).diff(file, newer, options),
+  );
+
+bundle
+  .command("sbom")
+  .description("print a bundle's contents as CycloneDX")
+  .argument("<bundle>")
+  .action(async (file: string) => (await import("./bundle")).sbom(file));
 
 bundle
   .command("list")
@@ -124,6 +171,16 @@ bundle
   .option("--base <bundle>", "for a delta, a bundle that it builds on; may be repeated", repeated)
   .option("--stack <stackfile>", "also check that it has all that this stack needs")
   .action(async (file: string, options: object) => (await import("./bundle")).verify(file, options));
+
+program
+  .command("mirror")
+  .description("look after an offline stack's mirror")
+  .command("prune")
+  .description("delete the images that neither the bundle nor the cluster needs")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .option("--yes", "do it; without this, it only lists them")
+  .action(async (options: object) => (await import("./mirror")).prune(options));
 
 const etcd = program.command("etcd").description("back up and restore a kubeadm cluster's etcd and PKI");
 const PASSPHRASE = ["--passphrase-file <file>", "the passphrase that the backup is encrypted with"] as const;

@@ -4,6 +4,7 @@ import { jump } from "../clients/ssh/jump";
 import { UserError } from "../model/errors";
 import { jumpCommandFor } from "../model/libvirt/uri";
 import { parseRegistryUrl } from "../model/oci/reference";
+import { redact } from "../model/redact";
 import { seed } from "../operations/seed/seed";
 
 interface SeedOptions {
@@ -37,7 +38,7 @@ export async function seedCommand(
   const result = await seed(
     { source, name, architectures: arch, bases: base, publicKey, caCertificate, parallel },
     registry,
-    console.error,
+    (text) => console.error(redact(text)),
   );
 
   const { host } = new URL(registry.origin);

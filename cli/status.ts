@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { CONFIG_KEY } from "../model/config/cluster";
 import { bulleted, messageOf, UserError } from "../model/errors";
 import type { Layout } from "../model/layout/layout";
+import { describeUnchecked } from "../model/patching/updates";
 import { redact } from "../model/redact";
 import type { NodeStatus, Status } from "../model/status";
 import { readStatus } from "../operations/status";
@@ -12,6 +13,23 @@ import { table } from "./table";
 
 const HEADER = ["NODE", "ADDRESS", "STATE", "VERSION", "UPDATES", "REBOOT", "CERTIFICATES"];
 
+function updatesOf({ updates, securityFixes = [], coverage }: NodeStatus): string {
+  if (updates === undefined) return "?";
+  const more = coverage?.unchecked.length ? " or more" : "";
+  return `${updates.length}${more}${securityFixes.length > 0 ? ` (${securityFixes.length} security)` : ""}`;
+}
+
+function coverageOf(nodes: NodeStatus[]): string[] {
+  const date = nodes.find(({ coverage }) => coverage?.date)?.coverage?.date;
+  const gaps = nodes.flatMap(({ name, coverage }) =>
+    coverage?.unchecked.length ? `${name}: ${describeUnchecked(coverage.unchecked.length)}` : [],
+  );
+  return [
+    ...(date === undefined ? [] : [`The updates are those that upstream had on ${date}, when the bundle was made.`]),
+    ...(gaps.length > 0 ? [`Not checked:\n${bulleted(gaps)}`] : []),
+  ];
+}
+
 function rowOf(node: NodeStatus): string[] {
   const none = node.updates === undefined ? "?" : "-";
   return [
@@ -19,7 +37,7 @@ function rowOf(node: NodeStatus): string[] {
     node.address,
     node.cordoned ? `${node.state}, cordoned` : node.state,
     node.version ?? "-",
-    `${node.updates?.length ?? "?"}`,
+    updatesOf(node),
     node.rebootDue ? "due" : none,
     node.certificatesExpire?.slice(0, 10) ?? none,
   ];
@@ -32,7 +50,7 @@ function healthOf(etcd: NonNullable<Status["etcd"]>): string {
 }
 
 function asText({ nodes, etcd, drift, warnings }: Status, isCompared: boolean): string {
-  const sections = [table([HEADER, ...nodes.map(rowOf)]).join("\n")];
+  const sections = [table([HEADER, ...nodes.map(rowOf)]).join("\n"), ...coverageOf(nodes)];
   if (etcd !== undefined) sections.push(healthOf(etcd));
   if (warnings.length > 0) sections.push(`Releases:\n${bulleted(warnings)}`);
   if (drift.length > 0) sections.push(`Drift from the stack file:\n${bulleted(drift)}`);

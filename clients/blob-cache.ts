@@ -79,6 +79,8 @@ export class BlobCache {
       return blob;
     } catch (error) {
       await rm(partial, { force: true });
+      if ((error as NodeJS.ErrnoException).code === "ENOSPC")
+        throw new UserError(`The disk of ${this.folder} is full. Make room, and run this again to go on.`);
       throw new UserError(`Cannot fetch ${what}: ${messageOf(error)}.`);
     }
   }

@@ -88,6 +88,7 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
       secretSettings,
       kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
       available: airGap?.available,
+      bundled: airGap?.charts,
     };
     const dependsOn = addons && [
       new Addons(name, { ...addons, ...ofCluster, provider: this.provider }, { parent: this }),

@@ -1,6 +1,7 @@
 export type { ClusterSettings } from "../model/config/cluster";
 export type { Taint } from "../model/config/fields";
 export type { KubernetesSettings } from "../model/config/kubernetes";
+export type { OfflineSettings } from "../model/config/offline";
 export type { PatchingSettings } from "../model/config/patching";
 export type { SourceSettings } from "../model/config/sources";
 export type { Role } from "../model/machine";
@@ -14,7 +15,7 @@ export {
   type MicroK8sClusterArgs,
 } from "./kubernetes/distribution-cluster";
 export { ExistingCluster, type ExistingClusterArgs } from "./kubernetes/existing-cluster";
-export { KubeadmCluster, type KubeadmClusterArgs, type OfflineSupply } from "./kubernetes/kubeadm-cluster";
+export { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 export {
   ClusterNode,
   ControlPlaneNode,
@@ -29,5 +30,5 @@ export * as openstack from "./openstack";
 export type { ClusterOutputs } from "./stack/outputs";
 export type { NodeSummary } from "./listing";
 export type { MachineArgs, SshArgs } from "./machine";
-export type { MirrorAccess } from "./offline/air-gap";
+export type { MirrorAccess, OfflineSupply } from "./offline/air-gap";
 export { RegistrySeed, type RegistrySeedArgs, type SeededImage } from "./offline/registry-seed";

@@ -1,15 +1,20 @@
 // What a stack's exported state says of its clusters.
+import type { Contents } from "./bundle/delivery";
+import type { Item } from "./bundle/fields";
+import { type MirrorCredentials, type MirrorSpec, siteOf } from "./bundle/mirror";
 import { hostSettingsFor } from "./cluster-plan";
 import type { ClusterSpec } from "./cluster-spec";
 import { BACKUP_FOLDER } from "./config/day-two";
 import type { NodeMarks } from "./config/fields";
 import { DEFAULT_RULES, type DisruptionRules } from "./config/kubernetes";
+import type { Service } from "./config/offline";
 import { type Sources, sourcesSchema } from "./config/sources";
 import { show, UserError } from "./errors";
 import type { HostSettings } from "./host-settings";
-import type { ClusterAccess, KnownMachine, Machine, Trust } from "./machine";
+import type { ClusterAccess, KnownMachine, Machine, OtherMachine, SeenKeys, Trust } from "./machine";
 import { marksFor } from "./node-marks";
 import { isTree, type Tree, valueAt } from "./objects";
+import type { SeededImage, SeedTarget } from "./oci/seeded";
 import type { PatchSource } from "./scripts/patch";
 import { UNFINISHED, unpacked } from "./stored-state";
 
@@ -21,9 +26,22 @@ export interface Deployment {
   /** As the stack file of the last good `up` had it. Absent for a cluster that is only patched. */
   version?: string;
   cluster: ClusterAccess;
+  /** PROJECT/STACK/NAME. */
+  owner: string;
   machines: KnownMachine[];
+  others: OtherMachine[];
   patchSource: PatchSource;
   kubeadm?: KubeadmDeployment;
+  airGap?: DeployedAirGap;
+}
+
+export interface DeployedAirGap {
+  bundleId: string;
+  /** Absent until this release's first `up` with the bundle at hand. */
+  inventory?: Item[];
+  mirror?: { machine: OtherMachine; bundleId: string; site: string; services: Service[] };
+  /** The registry that has the bundle's images: the mirror's, or the site's own. */
+  registry?: SeedTarget & { keys?: SeenKeys; images: SeededImage[] };
 }
 
 export interface KubeadmDeployment {
@@ -41,6 +59,8 @@ export interface KubeadmNode {
 }
 
 interface Resource {
+  urn?: string;
+  dependencies?: string[];
   type: string;
   id?: string;
   parent?: string;
@@ -53,6 +73,14 @@ interface Survey {
   owner: string;
   hosts: Record<string, Machine & { controlPlane?: boolean }>;
   trust: Record<string, Trust>;
+}
+
+interface StoredMirror {
+  machine: Machine;
+  keys: SeenKeys;
+  bundleId: string;
+  spec: MirrorSpec;
+  credentials: MirrorCredentials;
 }
 
 /** The kind of one of kubestead's own resources, from its type or URN. */
@@ -115,6 +143,37 @@ function kubeadmOf(
   };
 }
 
+/** The hosts are checked after their bundle. */
+function airGapOf(checked: Resource, all: Resource[]): DeployedAirGap | undefined {
+  const check = ofKind(all, "BundleCheck").find(({ urn = "" }) => checked.dependencies?.includes(urn));
+  if (check === undefined) return undefined;
+  const own = all.filter(({ parent }) => parent === check.parent);
+  const { contents, inventory } = settingsOf(check) as { contents: Contents; inventory?: string };
+  // While the mirror moves, the new one comes first.
+  const [mirror] = ofKind(own, "Mirror").map(({ outputs }) => outputs as unknown as StoredMirror);
+  const [seed] = ofKind(all, "RegistrySeed").filter(({ parent }) => own.some(({ urn }) => urn === parent));
+  return {
+    bundleId: contents.id,
+    inventory: inventory ? (JSON.parse(inventory) as Item[]) : undefined,
+    mirror: mirror && {
+      machine: { ...mirror.machine, keys: mirror.keys },
+      bundleId: mirror.bundleId,
+      site: siteOf(mirror.credentials),
+      services: mirror.spec.services,
+    },
+    registry: seed?.outputs as DeployedAirGap["registry"],
+  };
+}
+
+function othersOf(own: Resource[]): OtherMachine[] {
+  const outputs = ofKind(own, "OtherMachines")[0]?.outputs ?? {};
+  const { machines = {}, keys = {} } = outputs as {
+    machines?: Record<string, Machine>;
+    keys?: Record<string, SeenKeys>;
+  };
+  return Object.values(machines).map((machine) => ({ ...machine, keys: keys[machine.name] }));
+}
+
 /** Undefined until the cluster that these hosts were checked for has been made. */
 function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefined {
   const own = all.filter(({ parent }) => parent === checked.parent);
@@ -142,19 +201,23 @@ function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefine
 
   const [patched] = ofKind(own, "Patching").map(settingsOf);
   const sources = kubeadm?.nodes[0]?.settings.sources ?? valueAt(settings, ["spec", "sources"]) ?? patched?.sources;
-  const { hold = [], securityOnly = false } = (patched?.patching ?? {}) as Partial<PatchSource>;
+  const airGap = airGapOf(checked, all);
   return {
-    // The owner is PROJECT/STACK/NAME.
+    owner: survey.owner,
     name: survey.owner.split("/").slice(2).join("/"),
     version: valueAt(settings, ["spec", "version"]) as string | undefined,
     cluster,
     kubeadm,
+    airGap,
     machines: machinesOf(survey),
+    others: othersOf(own),
     patchSource: {
       sources: (sources as Sources | undefined) ?? sourcesSchema.parse({}),
-      hold,
-      securityOnly,
+      // What is pending does not depend on what patching is told to leave.
+      hold: [],
+      securityOnly: false,
       ownsRuntime: kubeadm !== undefined,
+      bundleId: airGap?.mirror?.services.includes("apt") ? airGap.mirror.bundleId : undefined,
     },
   };
 }

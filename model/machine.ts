@@ -58,6 +58,13 @@ export interface KnownMachine extends Machine {
   trust: Trust;
 }
 
+export type SeenKeys = Partial<Pick<Trust, "hostKey" | "bastionKey">>;
+
+/** A machine of the stack that is no node, such as a mirror or a bastion. It has no keys if it has never answered. */
+export interface OtherMachine extends Machine {
+  keys?: SeenKeys;
+}
+
 /** The way into a cluster: through any of its control planes. */
 export interface ClusterAccess {
   id: string;

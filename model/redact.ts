@@ -13,8 +13,15 @@ const PATTERNS = [
   /(?<=https?:\/\/)[^/\s]+(?=@)/gi, // credentials in a URL
 ];
 
-/** Removes the given secrets, and anything shaped like one, from text that is about to be shown. */
-export function redact(text: string, secrets: readonly (string | undefined)[] = []): string {
+/** A query may hold a token or a signature. Punctuation after it belongs to the sentence. */
+const URL_QUERY = /(https?:\/\/[^\s?"'`]{1,2000}\?)[^\s"'`]*[^\s"'`.,:;)]/gi;
+
+/** Removes the given secrets, and anything shaped like one. */
+export function withoutSecrets(text: string, secrets: readonly (string | undefined)[] = []): string {
   const known = secrets.filter((secret): secret is string => Boolean(secret)).sort((a, b) => b.length - a.length);
   return [...known, ...PATTERNS].reduce<string>((result, secret) => result.replaceAll(secret, "[secret]"), text);
 }
+
+/** For text that is about to be shown. It also removes the query of each URL. */
+export const redact = (text: string, secrets?: readonly (string | undefined)[]): string =>
+  withoutSecrets(text, secrets).replace(URL_QUERY, "$1[secret]");

@@ -6,7 +6,7 @@ import { encryptable, verbatim } from "./config/fields";
 import { isRegistered, unwrap } from "./config/tidy";
 import { type ConfigPath, formatPath } from "./errors";
 import { isTree } from "./objects";
-import { redact } from "./redact";
+import { withoutSecrets } from "./redact";
 
 export type Schema = z.core.$ZodType;
 
@@ -23,7 +23,8 @@ function* secretsBelow(schema: Schema | undefined, value: unknown, path: ConfigP
   if (typeof value === "string") {
     const key = String(path.at(-1));
     const isSecret = isRegistered(encryptable, schema) && (isRegistered(verbatim, schema) || key === "pullSecret");
-    const looksSecret = redact(value) !== value || (schema === undefined && /(password|token|secret-?key)$/i.test(key));
+    const looksSecret =
+      withoutSecrets(value) !== value || (schema === undefined && /(password|token|secret-?key)$/i.test(key));
     if (value !== "" && (isSecret || looksSecret)) yield formatPath(path);
   } else if (Array.isArray(value)) {
     for (const [index, item] of value.entries())
@@ -73,7 +74,9 @@ export function offlineReaches({
     ),
     ...each(
       "addons.charts",
-      Object.values(addons?.charts ?? {}).flatMap(({ chart, repository }) => [chart, repository]),
+      Object.entries(addons?.charts ?? {}).flatMap(([release, { chart, repository }]) =>
+        offline.exclude.includes(release) ? [chart, repository] : [],
+      ),
     ),
   ];
   return places.flatMap(([setting, place = ""]) =>

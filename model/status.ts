@@ -1,17 +1,21 @@
 import type { EtcdMember } from "./etcd";
 import type { Node } from "./kubernetes-objects";
 import type { Layout } from "./layout/layout";
-import type { PackageChange } from "./patching/updates";
+import type { Coverage, PackageChange } from "./patching/updates";
 import { whyContainerdIsTooOld, whyUnsupported } from "./releases/support";
 
 export interface NodeStatus {
   name: string;
   address: string;
-  state: "Ready" | "NotReady" | "absent" | "unknown";
+  state: "Ready" | "NotReady" | "absent" | "unknown" | "no node";
   cordoned: boolean;
   version?: string;
   /** Absent when the host could not be asked. */
   updates?: PackageChange[];
+  /** Those of them that have a security fix. */
+  securityFixes?: string[];
+  /** Offline, a host knows only of the updates that its bundle has. */
+  coverage?: Coverage;
   rebootDue?: string;
   /** When its first certificate expires. */
   certificatesExpire?: string;

@@ -4,12 +4,12 @@ import { openKubeconfig } from "../clients/kubernetes/kubeconfig";
 import { Virsh } from "../clients/libvirt/virsh";
 import { Nova } from "../clients/openstack/nova";
 import { Session } from "../clients/openstack/session";
-import { missingFrom } from "../model/bundle/contents";
 import { planCluster } from "../model/cluster-plan";
 import type { Deployment } from "../model/deployment";
 import { bulleted, UserError } from "../model/errors";
 import type { Layout } from "../model/layout/layout";
 import { needsOf } from "../model/layout/offline";
+import { lacksOf } from "./bundle/check";
 import { isControlPlane } from "../model/machine";
 import { withKeys } from "./machines/first-contact";
 import { requireVirtualization } from "./machines/libvirt/domains";
@@ -91,7 +91,7 @@ export function targetChecks(layout: Layout, deployment?: Deployment): Record<st
         : cloudChecks(layout);
   if (offline === undefined || needs === undefined) return checks;
   const bundle = async (): Promise<void> => {
-    const missing = missingFrom((await Bundle.open(offline)).manifest, needs);
+    const missing = await lacksOf((await Bundle.open(offline)).manifest, needs);
     if (missing.length > 0)
       throw new UserError(`Make it again with \`kubestead bundle create\`. It lacks:\n${bulleted(missing)}`);
   };

@@ -16,11 +16,13 @@ import { libvirtPool } from "./libvirt/pool";
 import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
 import { member } from "./member";
 import { mirror, mirrorCredentials } from "./mirror";
+import { mirrorClients } from "./mirror-clients";
 import { objects } from "./objects";
 import { cloudFacts } from "./openstack/cloud-facts";
 import { magnumAccess, magnumLifetime, magnumNodeGroup, magnumRoster } from "./openstack/magnum";
 import { openShiftCheck } from "./openstack/openshift";
 import { novaServer } from "./openstack/server";
+import { otherMachines } from "./other-machines";
 import { patching } from "./patching";
 import { podNetwork } from "./pod-network";
 import { preflightCheck } from "./preflight";
@@ -77,4 +79,6 @@ export const PROVIDERS = {
   Rollout: rollout,
   ServiceMarker: sparingDeclaredHosts(serviceMarker),
   Settings: settingsRecord,
+  MirrorClients: mirrorClients,
+  OtherMachines: otherMachines,
 };

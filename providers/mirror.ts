@@ -4,10 +4,12 @@ import { reportUnchecked, warn } from "../clients/progress";
 import { isOutOfReach } from "../clients/ssh/errors";
 import { Host } from "../clients/ssh/host";
 import type { MirrorCredentials } from "../model/bundle/mirror";
-import type { Machine } from "../model/machine";
-import { contact, type SeenKeys, withKeys } from "../operations/machines/first-contact";
+import type { Machine, SeenKeys } from "../model/machine";
+import { differs } from "../model/unknown";
+import { contact, withKeys } from "../operations/machines/first-contact";
 import { isForgotten } from "../operations/cluster/forgotten";
-import { type MirrorRequest, mirrorState, removeMirror, setUpMirror } from "../operations/mirror";
+import { type MirrorRequest, removeMirror, setUpMirror } from "../operations/mirror/set-up";
+import { mirrorState } from "../operations/mirror/state";
 import type { Provider } from "./provider";
 
 async function newCredentials({ address }: { address: string }): Promise<{ credentials: MirrorCredentials }> {
@@ -27,7 +29,8 @@ export const mirrorCredentials: Provider<{ address: string }, { credentials: Mir
 
 export interface MirrorInputs extends MirrorRequest {
   machine: Machine;
-  bundleId: string;
+  /** Counts the edits of `forwarders`. A mirror from before there were any is not restarted to get them. */
+  forwarderEdits?: number;
 }
 
 /** `claim` is the resource's id, which marks the host as this stack's mirror. */
@@ -56,7 +59,19 @@ async function ifReachable<Result>(
 }
 
 export const mirror: Provider<MirrorInputs, MirrorOutputs> = {
-  compared: ({ machine, bundleId, spec, credentials, names }) => ({ machine, bundleId, spec, credentials, names }),
+  examine(before, inputs) {
+    const isEdited = before?.forwarders !== undefined && differs(before.forwarders, inputs.forwarders);
+    const forwarderEdits = isEdited ? (before.forwarderEdits ?? 0) + 1 : before?.forwarderEdits;
+    return Promise.resolve({ ...inputs, forwarderEdits });
+  },
+  compared: ({ machine, bundleId, spec, credentials, names, forwarderEdits }) => [
+    machine,
+    bundleId,
+    spec,
+    credentials,
+    names,
+    forwarderEdits,
+  ],
   id: ({ owner }) => owner,
   create: (inputs, id) => setUp(inputs, id),
   update: (before, after, id) => setUp(after, id, before.keys),
@@ -67,8 +82,9 @@ export const mirror: Provider<MirrorInputs, MirrorOutputs> = {
       reportUnchecked(state.machine.name, found.message);
       return {};
     }
-    if (found("owner")[0] !== state.claim) return "gone";
-    return { drift: found("stopped").length > 0 ? `${found("stopped").join(", ")} is stopped` : undefined };
+    if (found.owner !== state.claim) return "gone";
+    if ((found.bundle ?? state.bundleId) !== state.bundleId) return { drift: "it serves another bundle" };
+    return { drift: found.stoppedUnits.length > 0 ? `${found.stoppedUnits.join(", ")} is stopped` : undefined };
   },
 
   async delete(state) {

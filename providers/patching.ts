@@ -12,8 +12,8 @@ import type { Provider } from "./provider";
 export interface PatchingInputs extends PatchRequest {
   cluster: ClusterAccess;
   roster: Roster;
-  /** The `Intent`'s serial of the revision. It rises also when a revision is taken back. */
-  serial?: number;
+  /** Those of `others`, which are not always known at preview. */
+  otherNames?: string[];
 }
 
 type Added = { outcomes: Record<string, PatchOutcome> };
@@ -25,8 +25,10 @@ async function patch(inputs: PatchingInputs, plan: Plan): Promise<Added> {
 
 /** Patches every node once for each revision. It has no `delete`. */
 export const patching: Provider<PatchingInputs, Added> = {
-  plan: (state, { patching, roster, rules }) =>
-    state?.patching.revision === patching.revision ? NO_PLAN : planPatching(roster, patching, rules.allowApiDowntime),
+  plan: (state, { patching, roster, rules, otherNames = [] }) =>
+    state?.patching.revision === patching.revision
+      ? NO_PLAN
+      : planPatching(roster, patching, rules.allowApiDowntime, otherNames),
   compared: ({ patching, serial }) => ({ patching, serial }),
   id: () => "patching",
   create: (inputs, _id, plan) => patch(inputs, plan),

@@ -1,22 +1,17 @@
 import { TransientError } from "../clients/http";
 import { report, reportUnchecked } from "../clients/progress";
-import { Registry } from "../clients/registry/registry";
 import { isOutOfReach } from "../clients/ssh/errors";
-import { Host } from "../clients/ssh/host";
-import type { SshAccess } from "../model/machine";
-import { parseRegistryUrl } from "../model/oci/reference";
+import type { SeenKeys } from "../model/machine";
+import type { SeededImage, SeedTarget } from "../model/oci/seeded";
 import { forAll } from "../operations/concurrency";
-import { contact, type SeenKeys, withKeys } from "../operations/machines/first-contact";
+import { contact } from "../operations/machines/first-contact";
 import { fingerprintOf } from "../operations/seed/open-source";
-import { seed, type SeededImage, type SeedRequest } from "../operations/seed/seed";
+import { seed, type SeedRequest } from "../operations/seed/seed";
+import { registryOf } from "../operations/seed/target";
 import { isKnown } from "../model/unknown";
 import type { Provider } from "./provider";
 
-export interface RegistrySeedInputs extends SeedRequest {
-  to: string;
-  username?: string;
-  password?: string;
-  ssh?: SshAccess;
+export interface RegistrySeedInputs extends SeedRequest, SeedTarget {
   deleteImages: boolean;
   /** Anything whose change means that the registry may have lost its images. */
   trigger?: string;
@@ -27,18 +22,6 @@ export interface RegistrySeedInputs extends SeedRequest {
 export interface RegistrySeedOutputs {
   images: SeededImage[];
   keys?: SeenKeys;
-}
-
-function registryOf(
-  { to, username, password, caCertificate, ssh }: RegistrySeedInputs,
-  keys: SeenKeys | undefined,
-): Registry {
-  const through = ssh && new Host(ssh.host, withKeys(ssh, keys));
-  const tunnel = through && ((host: string, port: number) => through.tunnel(port, host));
-  return new Registry(
-    { ...parseRegistryUrl(to), ...(username !== undefined && { username, password }) },
-    { caCertificate, tunnel },
-  );
 }
 
 async function run(

@@ -3,6 +3,8 @@ import {
   BUNDLE_FILES,
   type BundleLocation,
   type BundleManifest,
+  GET_A_FULL_BUNDLE,
+  isDeltaOnMirror,
   ociFiles,
   parseBundleManifest,
 } from "../../model/bundle/manifest";
@@ -91,16 +93,24 @@ export class Bundle {
   /** Checks the signature and finds the bases. Those need no signature: the manifest has the digests of what they hold. */
   async trusting({ bases = [], publicKey }: Omit<BundleLocation, "bundle">): Promise<Bundle> {
     if (publicKey !== undefined) this.checkSignature(publicKey);
-    this.findBase(await Promise.all(bases.map((file) => Bundle.peek(file))));
+    const needsBases = this.manifest.base !== undefined && !isDeltaOnMirror(this.manifest);
+    if (needsBases) this.findBase(await Promise.all(bases.map((file) => Bundle.peek(file))));
     return this;
+  }
+
+  /** Those that it or its bases have. A delta on a mirror has only its own. */
+  get readableBlobs(): string[] {
+    return isDeltaOnMirror(this.manifest) ? this.ownBlobs : Object.keys(this.manifest.blobs);
   }
 
   /** Verified as it is read. */
   async *read(digest: string): Chunks {
     const file = this.tree.get(blobEntry(digest));
     if (file === undefined && this.base !== undefined) return yield* this.base.read(digest);
-    const { label, ...entry } = fileIn(this.tree, blobEntry(digest));
     const name = Object.keys(this.manifest.files).find((path) => this.manifest.files[path] === digest);
+    if (file === undefined && isDeltaOnMirror(this.manifest))
+      throw new UserError(`${this.file} is a delta, and leaves out ${name ?? digest}. ${GET_A_FULL_BUNDLE}`);
+    const { label, ...entry } = fileIn(this.tree, blobEntry(digest));
     yield* verified(
       entry.read(),
       { digest, size: this.manifest.blobs[digest] ?? 0 },
@@ -111,7 +121,7 @@ export class Bundle {
   /** Reads every byte, and returns all that is wrong. */
   async damage(): Promise<string[]> {
     const problems: string[] = [];
-    for (const digest of Object.keys(this.manifest.blobs))
+    for (const digest of this.readableBlobs)
       await measure(this.read(digest)).catch((error: unknown) => problems.push(messageOf(error)));
     for (const [name, text] of Object.entries(ociFiles(this.manifest))) {
       if ((await readSmall(this.tree, name)).toString() !== text) problems.push(`${this.file}: ${name} is damaged`);

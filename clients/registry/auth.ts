@@ -1,5 +1,6 @@
 import { UserError } from "../../model/errors";
 import { parseJson } from "../../model/oci/manifest";
+import { wordsIn } from "../../model/oci/refusal";
 import { collect } from "../bytes";
 import { type Http, TransientError } from "../http";
 import { dockerLogin, type Login, TOKEN_USER } from "./docker-config";
@@ -36,11 +37,12 @@ export class RegistryAuth {
     return header;
   }
 
-  async refusal(): Promise<UserError> {
+  /** `answer` says what was refused, in the server's own words. */
+  async refusal(answer: string): Promise<UserError> {
     const advice = (await this.login)
-      ? "refused the credentials, or they may not do this"
-      : "needs credentials. Put them in Docker's config file, as `docker login` does";
-    return new UserError(`${this.origin} ${advice}`);
+      ? "It has refused the credentials, or they may not do this"
+      : "If it needs credentials, put them in Docker's config file, as `docker login` does";
+    return new UserError(`${answer}. ${advice}`);
   }
 
   private async answer(challenge: string, scopes: string[]): Promise<string | undefined> {
@@ -72,8 +74,10 @@ export class RegistryAuth {
     }
     const body = await collect(response, "a token");
     const status = response.statusCode ?? 0;
-    if (status === 429 || status >= 500) throw new TransientError(`${realm.origin} answered ${status}`);
-    if (status !== 200) throw await this.refusal();
+    if (status !== 200) {
+      const answer = `${realm.origin} answered the login with ${status}: ${wordsIn(body.toString()) || response.statusMessage}`;
+      throw status === 429 || status >= 500 ? new TransientError(answer) : await this.refusal(answer);
+    }
     const { token, access_token } = parseJson(body, `the token from ${realm.origin}`) as {
       token?: string;
       access_token?: string;

@@ -5,6 +5,7 @@ import { addonsSchema, type AddonSettings } from "../../model/config/addons";
 import type { Available } from "../../model/releases/record";
 import { addonsRequest } from "../../model/releases/requests";
 import { secretIf } from "../kubernetes/secrets";
+import type { BundledCharts } from "../offline/bundled-charts";
 import { declareReleases } from "../releases";
 import { kubernetesSdk } from "../sdks";
 import { validated } from "../user-errors";
@@ -20,13 +21,15 @@ export interface AddonsArgs extends AddonSettings {
   kubernetesVersion?: string;
   /** Offline: the releases that the nodes can pull. An add-on that has no `version` gets one of these. */
   available?: pulumi.Input<Available | undefined>;
+  /** Offline: the bundle's charts. A stack file's `offline` has them. */
+  bundled?: BundledCharts;
 }
 
 /** What runs on a cluster: ready-made add-ons, then your manifests, then your charts. */
 export class Addons extends pulumi.ComponentResource {
   constructor(
     name: string,
-    { provider, secretSettings = false, kubernetesVersion, available, ...written }: AddonsArgs,
+    { provider, secretSettings = false, kubernetesVersion, available, bundled, ...written }: AddonsArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const addons = validated(name, addonsSchema, written);
@@ -53,14 +56,20 @@ export class Addons extends pulumi.ComponentResource {
     const manifests = Object.entries(addons.manifests).map(
       ([key, file]) => new yaml.v2.ConfigFile(`${name}/manifests/${key}`, { file }, { ...child, dependsOn: base }),
     );
-    for (const [key, { repository: repo, values, ...chart }] of Object.entries(addons.charts)) {
+    for (const [key, { namespace, values, ...named }] of Object.entries(addons.charts)) {
+      const source = bundled?.sourceOf(key, named) ?? pulumi.output(named);
       const args = {
-        ...chart,
+        chart: source.apply(({ chart }) => chart),
+        version: source.apply(({ version }) => version) as pulumi.Output<string>,
+        repositoryOpts: source.apply(({ repository: repo }) =>
+          repo === undefined ? undefined : { repo },
+        ) as pulumi.Output<object>,
         name: key,
-        repositoryOpts: repo === undefined ? undefined : { repo },
+        namespace,
         values: secretIf(secretSettings, values ?? {}),
       };
-      new helm.v4.Chart(`${name}/charts/${key}`, args, { ...child, dependsOn: [...base, ...manifests] });
+      const transforms = bundled && [bundled.warningOfImages(key, this)];
+      new helm.v4.Chart(`${name}/charts/${key}`, args, { ...child, dependsOn: [...base, ...manifests], transforms });
     }
     this.registerOutputs({});
   }

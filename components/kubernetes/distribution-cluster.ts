@@ -109,7 +109,16 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
       { hasMarkers: true, packed: everyNode },
       { parent: this, dependsOn: members },
     );
-    const target = { cluster, machines, sources, rules, ownsRuntime: false, roster, intent };
+    const target = {
+      cluster,
+      machines,
+      sources,
+      rules,
+      ownsRuntime: false,
+      roster,
+      intent,
+      otherMachines: args.otherMachines,
+    };
     declarePackages(name, args.packages, target, { parent: this, dependsOn: marker });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
 

@@ -37,7 +37,16 @@ export class ExistingCluster extends pulumi.ComponentResource {
       { parent: this },
     );
     const roster = rosterOfNodes(args.nodes);
-    const target = { cluster, machines, sources, rules: existing, ownsRuntime: false, roster, intent };
+    const target = {
+      cluster,
+      machines,
+      sources,
+      rules: existing,
+      ownsRuntime: false,
+      roster,
+      intent,
+      otherMachines: args.otherMachines,
+    };
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: confirmed });
     this.listing = listing;
     this.registerOutputs({});

@@ -2,8 +2,9 @@ import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
 import { LEAST_MTU } from "../../model/config/fields";
 import { type KubernetesSettings, rulesOf } from "../../model/config/kubernetes";
+import type { OfflineSettings } from "../../model/config/offline";
 import type { PatchingSettings } from "../../model/config/patching";
-import type { Sources, SourceSettings } from "../../model/config/sources";
+import type { SourceSettings } from "../../model/config/sources";
 import { endpointUrl } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
 import type { HostSettings } from "../../model/host-settings";
@@ -12,14 +13,15 @@ import { withServer } from "../../model/kubeconfig";
 import { isControlPlane, type Role, type Trust } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
-import type { Available } from "../../model/releases/record";
 import { clusterRequest } from "../../model/releases/requests";
 import { supportWarnings } from "../../model/releases/support";
 import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import { passingAliasesDown } from "../aliases";
 import { type Listing, listMachines } from "../listing";
-import { machineInput } from "../machine";
+import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed, Packed } from "../managed";
+import type { MirrorAccess, OfflineSupply } from "../offline/air-gap";
+import { supplyFor } from "../offline/supply";
 import { declareReleases } from "../releases";
 import { claimVms } from "../upkeep";
 import { reportingMistakes } from "../user-errors";
@@ -54,24 +56,12 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   packages?: string[];
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
+  /** Machines that are no nodes, by name, such as a bastion. They are patched after the nodes, and `kubestead status` shows them. */
+  otherMachines?: Record<string, MachineArgs>;
   /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
   secretSettings?: boolean;
-  /** Takes the place of `sources`. A stack file's `offline` makes one. */
-  offline?: OfflineSupply;
-}
-
-/** What a cluster that is built from a bundle takes its software from. */
-export interface OfflineSupply {
-  /** VMs wait for these, so they may not depend on one. */
-  sources: pulumi.Output<Sources>;
-  /** The systems that it has packages for, such as `debian-13/amd64`. */
-  platforms: string[];
-  /** The releases that it has. A program that has no version gets one of these. */
-  available?: pulumi.Input<Available | undefined>;
-  /** The hosts are checked after this. */
-  checked: pulumi.Resource;
-  /** Declares whatever serves the nodes, to be made once their hosts have passed preflight. */
-  serve(preflight: pulumi.Resource): pulumi.Resource[];
+  /** As `offline` in a stack file. Its `mirror` names a node, or one of `otherMachines`. */
+  offline?: OfflineSettings | OfflineSupply;
 }
 
 function plan(name: string, { clusterName = name, kubernetes, sources, mtu, nodes }: KubeadmClusterArgs): ClusterPlan {
@@ -90,6 +80,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
   readonly trust: pulumi.Output<Record<string, Trust>>;
   /** What the last run of patching did to each node. */
   readonly patching?: PatchReport;
+  /** How to reach the offline mirror, as a secret. */
+  readonly mirror?: pulumi.Output<MirrorAccess>;
   readonly nodes: Listing["nodes"];
   readonly ansibleInventory: Listing["ansibleInventory"];
   readonly sshConfig: Listing["sshConfig"];
@@ -101,7 +93,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     for (const warning of [...warnings, ...supportWarnings({ kubernetes }, new Date())])
       void pulumi.log.warn(formatProblem(warning), this);
 
-    const { publicAddress, cloudController, offline } = args;
+    const { publicAddress, cloudController, otherMachines } = args;
+    const everyMachine = {
+      ...otherMachines,
+      ...Object.fromEntries(args.nodes.map((node) => [node.nodeName, node.machine])),
+    };
+    const supplied = { clusterName: spec.name, kubernetes, sources: hostSettings.sources, machines: everyMachine };
+    const offline = supplyFor(name, args, supplied, this);
+    this.mirror = offline?.access;
     const mtu = usableMtu(name, args.mtu ?? spec.mtu, spec.cni);
     const hide = args.secretSettings ?? false;
     const nodes = Object.fromEntries(args.nodes.map((node) => [node.nodeName, node]));
@@ -124,9 +123,9 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: offline?.checked },
       ["trust"],
     );
-    const supply = offline?.serve(preflight);
     const trust = (this.trust = preflight.output("trust"));
     const machines = mapValues(nodes, (node) => knownMachine(node, trust));
+    const supply = offline?.serve(everyMachine, machines, preflight);
 
     const { drain, maxUnavailable, apiTimeoutSeconds, backup, renewBeforeDays } = kubernetes;
     const cluster = {
@@ -244,7 +243,22 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       new Managed("BackupSchedule", name, inputs, { parent: this, dependsOn: readiness });
     }
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
-    const target = { cluster, machines, sources, rules: kubernetes, ownsRuntime: true, roster, intent };
+    const bundleId = offline?.packagesFrom;
+    const target = {
+      cluster,
+      machines,
+      otherMachines,
+      sources,
+      bundleId,
+      rules: kubernetes,
+      ownsRuntime: true,
+      roster,
+      intent,
+    };
+    if (bundleId !== undefined) {
+      const inputs = { bundleId, sources, machines: pulumi.secret(machines) };
+      new Managed("MirrorClients", name, inputs, { parent: this, dependsOn: readiness });
+    }
     declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
 

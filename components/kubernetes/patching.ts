@@ -2,10 +2,12 @@ import type * as pulumi from "@pulumi/pulumi";
 import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
 import { patchingSchema, type PatchingSettings } from "../../model/config/patching";
 import type { Sources } from "../../model/config/sources";
-import type { ClusterAccess, KnownMachine } from "../../model/machine";
+import type { ClusterAccess, KnownMachine, OtherMachine } from "../../model/machine";
+import { mapValues } from "../../model/objects";
 import type { PatchOutcome } from "../../model/patching/updates";
 import { PATCHING_KEY } from "../../model/plan/intent";
 import type { Roster } from "../../model/plan/roster";
+import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed, Packed } from "../managed";
 import { validated } from "../user-errors";
 import type { Intent } from "./intent";
@@ -18,16 +20,32 @@ export interface Patchable {
   sources: DeepInput<Sources>;
   rules: DisruptionRules;
   ownsRuntime: boolean;
+  /** If the packages come from an offline mirror. */
+  bundleId?: pulumi.Output<string>;
+  otherMachines?: Record<string, MachineArgs>;
   roster: Roster;
   intent: Intent;
+}
+
+/** They are recorded with or without patching, since `kubestead status` shows them. */
+function declareOthers(
+  name: string,
+  others: Record<string, MachineArgs>,
+  options: pulumi.CustomResourceOptions,
+): DeepInput<OtherMachine>[] | undefined {
+  if (Object.keys(others).length === 0) return undefined;
+  const machines = mapValues(others, (machine, key) => machineInput(key, machine));
+  const keys = new Managed("OtherMachines", name, { machines }, options, ["keys"]).output("keys");
+  return Object.entries(machines).map(([key, machine]) => ({ ...machine, keys: keys.apply((all) => all[key]) }));
 }
 
 export function declarePatching(
   name: string,
   settings: PatchingSettings | undefined,
-  { cluster, machines, sources, rules, ownsRuntime, roster, intent }: Patchable,
+  { cluster, machines, sources, rules, ownsRuntime, bundleId, otherMachines = {}, roster, intent }: Patchable,
   options: pulumi.CustomResourceOptions,
 ): PatchReport | undefined {
+  const others = declareOthers(name, otherMachines, options);
   if (settings === undefined) return undefined;
   const inputs = {
     patching: validated("patching", patchingSchema, settings),
@@ -36,9 +54,13 @@ export function declarePatching(
     roster,
     sources,
     ownsRuntime,
-    packed: new Packed({ cluster, machines }),
+    bundleId,
+    otherNames: others && Object.keys(otherMachines),
+    packed: new Packed({ cluster, machines, others }),
   };
-  const resource = new Managed<"Patching", "cluster" | "machines">("Patching", name, inputs, options, ["outcomes"]);
+  const resource = new Managed<"Patching", "cluster" | "machines" | "others">("Patching", name, inputs, options, [
+    "outcomes",
+  ]);
   return resource.output("outcomes");
 }
 

@@ -4,7 +4,7 @@ import type { SourceSettings } from "../../model/config/sources";
 import type { KnownMachine, Trust } from "../../model/machine";
 import { mapValues } from "../../model/objects";
 import { type Listing, listMachines } from "../listing";
-import { machineInput } from "../machine";
+import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import { claimName } from "../unique-names";
 import type { ClusterNode } from "./nodes";
@@ -13,6 +13,8 @@ export interface HostedClusterArgs {
   /** The cluster's name. The resource's name by default. */
   clusterName?: string;
   nodes: ClusterNode[];
+  /** Machines that are no nodes, by name, such as a bastion. They are patched after the nodes, and `kubestead status` shows them. */
+  otherMachines?: Record<string, MachineArgs>;
   /** As `sources` in a stack file. */
   sources?: SourceSettings;
   /** As `patching` in a stack file. */

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { SeededImage } from "../../operations/seed/seed";
+import type { SeededImage } from "../../model/oci/seeded";
 import { type SshArgs, withSecretsHidden } from "../machine";
 import { Managed } from "../managed";
 

@@ -31,6 +31,8 @@ export interface FleetArgs {
 export class Fleet extends pulumi.ComponentResource {
   readonly network: Network;
   readonly machines: { vm: NovaVm; machine: MachineArgs }[];
+  /** By its name. */
+  readonly bastion?: Record<string, MachineArgs>;
   readonly key: KeyPair;
   readonly facilities: CloudFacilities;
   private readonly serverGroups = new Map<string, ServerGroup>();
@@ -72,6 +74,7 @@ export class Fleet extends pulumi.ComponentResource {
         },
         this,
       );
+    this.bastion = through?.machine && { [`${config.name}-bastion`]: through.machine };
     const firewall = (name: string, rules: ReturnType<typeof nodeRules>): SecurityGroup =>
       new SecurityGroup(`${prefix}/${name}`, { cloud, name: `${config.name}-${name}`, rules }, parent);
     const everyNode = nodes.length > 0 ? [firewall("nodes", nodeRules(config, plan))] : [];

@@ -7,6 +7,7 @@ import type { PlannedNode } from "../../model/layout/planned-node";
 import { KubeadmCluster, type KubeadmClusterArgs } from "../kubernetes/kubeadm-cluster";
 import { type ClusterNode, ControlPlaneNode, WorkerNode } from "../kubernetes/nodes";
 import { listMachines } from "../listing";
+import type { MachineArgs } from "../machine";
 import { AirGap } from "../offline/air-gap";
 import { declareHooks } from "./hooks";
 import { declareMachines, type MachineLayout, type Placed } from "./machines";
@@ -15,6 +16,9 @@ import type { ClusterOutputs } from "./outputs";
 type KubeadmSettings = Pick<KubeadmClusterArgs, "kubernetes" | "sources"> & { clusterName: string; mtu?: number };
 
 export const isNode = ({ role }: PlannedNode): boolean => role !== "none";
+
+export const otherMachinesAmong = (placed: Placed[]): Record<string, MachineArgs> =>
+  Object.fromEntries(placed.filter((each) => !isNode(each)).map(({ name, machine }) => [name, machine]));
 
 function kubeadmSettings({
   config: { name, kubernetes, sources },
@@ -39,10 +43,10 @@ export function declareNode(
 }
 
 export function declareAirGap(name: string, { config, nodes }: Layout, parent: pulumi.Resource): AirGap | undefined {
-  const { offline, sources } = config;
+  const { offline, sources, name: clusterName } = config;
   const needs = needsOf(config);
   const addresses = Object.fromEntries(nodes.map((node) => [node.name, node.address]));
-  return offline && needs && new AirGap(name, { offline, needs, sources, addresses }, { parent });
+  return offline && needs && new AirGap(name, { clusterName, offline, needs, sources, addresses }, { parent });
 }
 
 /** A stack's machines, and the kubeadm cluster on them if it has `kubernetes`. */
@@ -54,16 +58,9 @@ export function declareKubeadm(
 ): ClusterOutputs {
   const kubeadm = kubeadmSettings(layout);
   const plan = kubeadm && planCluster(kubeadm, layout.nodes.filter(isNode));
-  const { placed, facilities, outputs } = declareMachines(name, layout, { parent, cluster: plan, airGap });
+  const { placed, bastion, facilities, outputs } = declareMachines(name, layout, { parent, cluster: plan, airGap });
 
-  const machines = Object.fromEntries(placed.map((each) => [each.name, each.machine]));
-  const offline = airGap && {
-    sources: airGap.sources,
-    platforms: airGap.platforms,
-    available: airGap.available,
-    checked: airGap.checked,
-    serve: (after: pulumi.Resource) => airGap.serve(machines, after),
-  };
+  const otherMachines = { ...otherMachinesAmong(placed), ...bastion };
   const { patching, addons, hooks } = layout.config;
   const dependsOn = declareHooks(
     `${name}/after-machines`,
@@ -76,7 +73,16 @@ export function declareKubeadm(
     kubeadm &&
     new KubeadmCluster(
       name,
-      { ...kubeadm, ...facilities, secretSettings, nodes, patching, packages: hostPackagesOf(addons), offline },
+      {
+        ...kubeadm,
+        ...facilities,
+        secretSettings,
+        nodes,
+        otherMachines,
+        patching,
+        packages: hostPackagesOf(addons),
+        offline: airGap,
+      },
       { parent, dependsOn },
     );
   return {

@@ -17,6 +17,8 @@ export type Placed = PlannedNode & { machine: MachineArgs };
 
 export interface Machines {
   placed: Placed[];
+  /** By its name. */
+  bastion?: Record<string, MachineArgs>;
   facilities?: CloudFacilities;
   outputs: Pick<ClusterOutputs, "sshPrivateKey" | "network">;
 }
@@ -57,7 +59,10 @@ export function declareMachines(
     };
   }
   const args = { config, plan: layout, cluster };
-  const { machines, facilities, key, network } = new NovaFleet(name, args, { parent, dependsOn: airGap?.checked });
+  const { machines, bastion, facilities, key, network } = new NovaFleet(name, args, {
+    parent,
+    dependsOn: airGap?.checked,
+  });
   const placed = machines.map(({ vm, machine }) => ({ ...vm, machine }));
-  return { placed, facilities, outputs: { sshPrivateKey: key.privateKey, network: networkOutput(network) } };
+  return { placed, bastion, facilities, outputs: { sshPrivateKey: key.privateKey, network: networkOutput(network) } };
 }

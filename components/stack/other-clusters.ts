@@ -5,7 +5,7 @@ import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster"
 import { ExistingCluster } from "../kubernetes/existing-cluster";
 import { listMachines } from "../listing";
 import { declareHooks } from "./hooks";
-import { declareNode, isNode } from "./kubeadm";
+import { declareNode, isNode, otherMachinesAmong } from "./kubeadm";
 import { declareMachines, type MachineLayout } from "./machines";
 import type { ClusterOutputs } from "./outputs";
 
@@ -20,7 +20,15 @@ export function declareOtherCluster(
   if ((k3s ?? microk8s ?? existing) === undefined) return undefined;
   const { placed } = declareMachines(name, layout, { parent });
   const nodes = placed.filter(isNode).map((each) => declareNode(name, each, parent));
-  const args = { clusterName, nodes, sources, patching, secretSettings, packages: hostPackagesOf(addons) };
+  const args = {
+    clusterName,
+    nodes,
+    otherMachines: otherMachinesAmong(placed),
+    sources,
+    patching,
+    secretSettings,
+    packages: hostPackagesOf(addons),
+  };
   const options = {
     parent,
     dependsOn: declareHooks(`${name}/after-machines`, hooks?.afterMachines, listMachines(placed), { parent }),

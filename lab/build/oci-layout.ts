@@ -94,14 +94,27 @@ export class OciLayout {
     return this.json(mediaType, { schemaVersion: 2, mediaType, manifests });
   }
 
-  name(name: string, { platform, ...root }: Blob): Blob {
-    this.named.push({ ...root, annotations: { "org.opencontainers.image.ref.name": name } });
+  /** Something like a signature. With a `subject` it is a referrer. */
+  artifact(text: string, subject?: Blob): Blob {
+    const mediaType = `${OCI}.manifest.v1+json`;
+    return this.json(mediaType, {
+      schemaVersion: 2,
+      mediaType,
+      artifactType: "application/vnd.example.signature",
+      config: this.json("application/vnd.oci.empty.v1+json", {}),
+      layers: [this.json("application/vnd.example.signature+json", { text })],
+      subject: subject && { mediaType: subject.mediaType, digest: subject.digest, size: subject.size },
+    });
+  }
+
+  name(name: string | undefined, { platform, ...root }: Blob, annotations = {}): Blob {
+    this.named.push({ ...root, annotations: { "org.opencontainers.image.ref.name": name, ...annotations } });
     fs.writeFileSync(path.join(this.folder, "index.json"), JSON.stringify({ schemaVersion: 2, manifests: this.named }));
     return root;
   }
 
   /** Indented, so that a tool which rewrites a manifest changes its digest. */
-  private json(mediaType: string, value: object): Blob {
+  json(mediaType: string, value: object): Blob {
     const text = JSON.stringify(value, null, 3);
     const blob = { mediaType, digest: `sha256:${createHash("sha256").update(text).digest("hex")}`, size: text.length };
     fs.writeFileSync(this.fileOf(blob), text);

@@ -102,6 +102,18 @@ export class LabNode {
     fs.rmSync(path.join(this.disk, "upper", file));
   }
 
+  /** Shrinks its disk for as long as `work` takes. */
+  async withFreeSpace<Result>(bytes: number, work: () => Promise<Result>): Promise<Result> {
+    const { blocks, bfree, bsize } = fs.statfsSync(this.disk);
+    const resize = (size: number): Promise<string> => run(["mount", "-o", `remount,size=${size}`, this.disk]);
+    await resize((blocks - bfree) * bsize + bytes);
+    try {
+      return await work();
+    } finally {
+      await resize(blocks * bsize);
+    }
+  }
+
   /** Runs a shell command as root and returns what it printed. */
   async shell(command: string): Promise<string> {
     return (await run(this.ssh(command))).trim();

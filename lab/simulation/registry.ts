@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { digestOf, parseManifest } from "../../model/oci/manifest";
 
-type Answer = [status: number, headers?: Record<string, string>];
+type Answer = [status: number, headers?: Record<string, string>, body?: Buffer];
 
 /** Decides what becomes of a request. `act` carries it out, and returns the answer to send. */
 export type Interception = (act: () => Answer, response: ServerResponse) => Answer | undefined;
@@ -18,12 +18,13 @@ export class SimulatedRegistry {
   readonly uploads = new Set<string>();
   readonly brokenPromises = new Set<string>();
   intercept: Interception = (act) => act();
+  private readonly bytes = new Map<string, Buffer>();
   private uploadsStarted = 0;
 
   private readonly server = createServer((request, response) => {
     const reply = (body: Buffer): void => {
       const answer = this.intercept(() => this.act(request, body), response);
-      if (answer !== undefined) response.writeHead(...answer).end();
+      if (answer !== undefined) response.writeHead(answer[0], answer[1]).end(answer[2]);
     };
     buffer(request).then(reply, () => response.destroy());
   });
@@ -42,11 +43,14 @@ export class SimulatedRegistry {
     const { pathname, searchParams: query } = new URL(url, "http://registry");
     const [, repository = "", kind, last = ""] =
       /^\/v2\/(.+?)\/(manifests|blobs\/uploads|blobs)\/(.*)/.exec(pathname) ?? [];
+    if (kind === undefined) return [pathname === "/v2/" ? 200 : 404];
     if (kind === "blobs") return [this.blobs.has(`${repository}@${last}`) ? 200 : 404];
     if (kind === "manifests") {
       if (method === "PUT") this.storeManifest(repository, last, body);
       const digest = this.manifests.get(`${repository}:${last}`);
-      return digest === undefined ? [404] : [method === "PUT" ? 201 : 200, { "docker-content-digest": digest }];
+      if (digest === undefined) return [404];
+      const headers = { "docker-content-digest": digest };
+      return method === "PUT" ? [201, headers] : [200, headers, this.bytes.get(digest)];
     }
     if (method === "POST" && !this.blobs.has(`${query.get("from")}@${query.get("mount")}`)) {
       const id = `${++this.uploadsStarted}`;
@@ -61,6 +65,7 @@ export class SimulatedRegistry {
 
   private storeManifest(repository: string, reference: string, bytes: Buffer): void {
     const { digest, blobs } = parseManifest(bytes, "a manifest");
+    this.bytes.set(digest, bytes);
     if (blobs.some((blob) => !this.blobs.has(`${repository}@${blob.digest}`)))
       this.brokenPromises.add(`${repository}:${reference} was written before its blobs`);
     this.manifests.set(`${repository}:${reference}`, digest);

@@ -14,7 +14,7 @@ export const hostPackagesOf = (addons: AddonsConfig | undefined): string[] =>
   addons?.longhorn ? ["cryptsetup", "dmsetup", "nfs-common", "open-iscsi"] : [];
 
 /** By the setting that names each. */
-function manifestsOf({ addons, kubernetes }: ClusterConfig): Record<string, string> {
+function manifestsOf({ addons, kubernetes }: Partial<ClusterConfig>): Record<string, string> {
   return {
     ...(kubernetes?.cni === "calico" && { "kubernetes.calico.manifest": calicoManifest(kubernetes.calico) }),
     ...(addons?.longhorn && { "addons.longhorn.manifest": longhornManifest(addons.longhorn) }),
@@ -26,7 +26,7 @@ function manifestsOf({ addons, kubernetes }: ClusterConfig): Record<string, stri
 
 type Needs = Record<"images" | "defaultImages" | "manifests" | "packages", string[]>;
 
-export function addonNeeds(config: ClusterConfig): Needs {
+export function addonNeeds(config: Partial<ClusterConfig>): Needs {
   const { addons, kubernetes } = config;
   const request = addons && addonsRequest(addons, kubernetes?.version);
   const images = [
@@ -42,7 +42,7 @@ export function addonNeeds(config: ClusterConfig): Needs {
   };
 }
 
-export function* addonProblems(config: ClusterConfig): Generator<Problem> {
+export function* addonProblems(config: Partial<ClusterConfig>): Generator<Problem> {
   const { addons, kubernetes, k3s, offline } = config;
   const at = (key: string, message: string): Problem => ({ path: key.split("."), message });
   if (

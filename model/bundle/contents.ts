@@ -43,6 +43,11 @@ export function missingFrom(bundle: BundleManifest, needs: BundleNeeds): string[
       .filter(([path]) => !(path in bundle.files))
       .map(([, source]) => `the file ${source}`),
   );
+  for (const [key, source] of Object.entries(needs.archives ?? {}))
+    if (!(key in bundle.fingerprints)) missing.push(`the images in ${source}`);
+  // Format 1 left the charts of add-ons to the user.
+  for (const [key, label] of Object.entries(bundle.version === 1 ? {} : (needs.charts ?? {})))
+    if (!bundle.charts.some((chart) => chart.key === key)) missing.push(`the chart ${label}`);
   return missing;
 }
 
@@ -53,10 +58,16 @@ export function missingStops({ kubernetes }: BundleManifest, from: string): stri
 }
 
 /** Whether a bundle that had all of `checked` has all of `needs`. */
-export function isCoveredBy(needs: BundleNeeds, checked: BundleNeeds): boolean {
-  const items = ({ images = [], releases }: BundleNeeds): string[] => [...images, ...releases.map(releasePath)];
-  const rest = ({ images, releases, byDefault, ...others }: BundleNeeds): string => canonical([others, !images]);
-  return rest(needs) === rest(checked) && items(needs).every((item) => items(checked).includes(item));
+export function isCoveredBy(needs: BundleNeeds, checked: BundleNeeds, checksCharts: boolean): boolean {
+  const items = ({ images = [], releases, documents, archives = {}, charts = {} }: BundleNeeds): string[] => [
+    ...images,
+    ...releases.map(releasePath),
+    ...Object.keys({ ...documents, ...archives, ...(checksCharts && charts) }),
+  ];
+  const rest = ({ version, imageSettings, architectures, packages, images }: BundleNeeds): string =>
+    canonical([version, imageSettings, architectures, packages, !images]);
+  const had = new Set(items(checked));
+  return rest(needs) === rest(checked) && items(needs).every((item) => had.has(item));
 }
 
 export function availableIn({ files, images }: BundleManifest, needs: BundleNeeds): Available {

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { CODENAMES, type Platform } from "../config/offline";
 import { formatPath, UserError } from "../errors";
 import { valueAt } from "../objects";
 import { MEDIA_TYPES, parseJson } from "../oci/manifest";
-import { DIGEST, tryParseImageName } from "../oci/reference";
+import { tryParseImageName } from "../oci/reference";
+import { digest, item, repository, sizesByDigest } from "./fields";
 
-export const BUNDLE_VERSION = 1;
+export const BUNDLE_VERSION = 2;
 
 /** A bundle is an OCI layout in a tar, with these beside it. Files are stored as blobs, by digest. */
 export const BUNDLE_FILES = {
@@ -21,15 +23,43 @@ export interface BundleLocation {
   publicKey?: string;
 }
 
-const digest = z.string().regex(DIGEST);
 /** No part starts with a dot, so none can climb out of the folder that it is served from. */
 const servedPath = z.string().regex(/^\w[\w.+~-]*(\/\w[\w.+~-]*)*$/);
 
+const deb = z.object({
+  platform: z.string(),
+  name: z.string(),
+  version: z.string(),
+  architecture: z.string(),
+  digest,
+  /** A security suite has this very version. */
+  isSecurityFix: z.boolean().optional(),
+  /** The version that a machine of the request has. */
+  replaces: z.string().optional(),
+});
+export type Deb = z.output<typeof deb>;
+
+const chart = z.object({
+  /** Of where it came from. */
+  key: z.string(),
+  name: z.string(),
+  version: z.string(),
+  path: servedPath,
+  /** Of its OCI manifest. */
+  digest,
+});
+export type BundledChart = z.output<typeof chart>;
+
+/** What has a default is absent from format 1. */
 const schema = z.object({
-  version: z.literal(BUNDLE_VERSION),
+  version: z.literal([1, BUNDLE_VERSION]),
   created: z.iso.datetime(),
   /** For a delta: the id of the bundle that has the blobs which are not in this one. */
   base: digest.optional(),
+  /** The request that it answers. With this, the base is whatever that site's mirror holds. */
+  request: z.object({ stack: z.string(), site: digest.optional(), created: z.iso.datetime() }).optional(),
+  /** For a delta: what its base has. */
+  previous: z.array(item).optional(),
   kubernetes: z.object({
     version: z.string(),
     /** The earlier versions that it also has, for an upgrade to go through. */
@@ -47,13 +77,36 @@ const schema = z.object({
   ),
   /** By platform: the packages that it has with all that they depend on. */
   packages: z.record(z.string(), z.array(z.string())),
+  debs: z.array(deb).default([]),
+  charts: z.array(chart).default([]),
+  /** Of the local archives and charts that it was made from, by the keys of their paths. */
+  fingerprints: z.record(z.string(), digest).default({}),
   files: z.record(servedPath, digest),
   /** The size of every blob that it needs, whether stored here or in its base. */
-  blobs: z.record(digest, z.int().min(0)),
+  blobs: sizesByDigest,
   inBase: z.array(digest),
+  /** For a delta on a mirror: the repository that has each image's blob which is left out. */
+  inRegistry: z.record(digest, repository).default({}),
 });
 
 export type BundleManifest = z.output<typeof schema>;
+
+export const GET_A_FULL_BUNDLE = "Make a whole bundle, with `kubestead bundle create --request FILE --full`";
+
+export const isDeltaOnMirror = ({ base, request }: BundleManifest): boolean =>
+  base !== undefined && request !== undefined;
+
+/** Format 1 has its packages only as files, in whose names an epoch ends with a hyphen. */
+function debsInFiles({ files, packages }: BundleManifest): Deb[] {
+  return Object.keys(packages).flatMap((platform) => {
+    const [os, arch] = platform.split("/") as [Platform["os"], string];
+    const pattern = new RegExp(`^apt/${CODENAMES[os]}/([^_]+)_(.+)_(all|${arch === "arm64" ? arch : "amd64"})\\.deb$`);
+    return Object.entries(files).flatMap(([path, digest]) => {
+      const [, name, version = "", architecture = ""] = pattern.exec(path) ?? [];
+      return name === undefined ? [] : [{ platform, name, version, architecture, digest }];
+    });
+  });
+}
 
 export function parseBundleManifest(bytes: Buffer): BundleManifest {
   const json = parseJson(bytes, BUNDLE_FILES.manifest);
@@ -63,11 +116,11 @@ export function parseBundleManifest(bytes: Buffer): BundleManifest {
   const { data, error } = schema.safeParse(json);
   if (data === undefined)
     throw new UserError(`its manifest is not valid at ${formatPath((error.issues[0]?.path ?? []) as string[])}`);
-  const unlisted = [...Object.values(data.files), ...data.images.map((image) => image.digest)].find(
+  const unlisted = [...Object.values(data.files), ...[...data.images, ...data.charts].map((each) => each.digest)].find(
     (each) => !(each in data.blobs),
   );
   if (unlisted !== undefined) throw new UserError(`its manifest names ${unlisted} without listing it`);
-  return data;
+  return data.version === 1 ? { ...data, debs: debsInFiles(data) } : data;
 }
 
 /** What makes the bundle readable by other tools too. It follows from the manifest, and kubestead never reads it. */

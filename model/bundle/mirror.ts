@@ -1,6 +1,7 @@
 import type { Service } from "../config/offline";
 import type { Sources } from "../config/sources";
 import { mapValues } from "../objects";
+import { digestOf } from "../oci/manifest";
 import { parseRegistryUrl, registryFolder } from "../oci/reference";
 import { RELEASE_FOLDERS } from "./needs";
 
@@ -14,6 +15,9 @@ export interface MirrorCredentials {
   pullPassword: string;
   pushPassword: string;
 }
+
+/** Tells one site's mirror from another's, even where all names are the same. */
+export const siteOf = ({ caCertificate }: Pick<MirrorCredentials, "caCertificate">): string => digestOf(caCertificate);
 
 export interface MirrorSpec {
   address: string;
@@ -47,8 +51,9 @@ export function offlineSources(
   mirror: (MirrorSpec & Pick<MirrorCredentials, "caCertificate" | "pullPassword">) | undefined,
   site: SiteRegistry | undefined,
 ): Sources {
+  const { node, pulumi, plugins, helm, ...ofNodes } = own;
   const sources = {
-    ...own,
+    ...ofNodes,
     caCertificate: joinCertificates(own.caCertificate, site?.caCertificate, mirror?.caCertificate.trim()),
   };
   if (site !== undefined) sources.registries = throughRegistry(site.url, upstreams);

@@ -1,8 +1,9 @@
 import type { KubernetesConfig } from "../config/kubernetes";
-import type { OfflineConfig, Platform, Service } from "../config/offline";
-import { canonical, valueAt } from "../objects";
+import { isArchive, type OfflineConfig, type Platform, type Service } from "../config/offline";
+import { canonical, mapValues, shortDigest, valueAt } from "../objects";
 import { digestOf, hexOf } from "../oci/manifest";
 import { formatImageName, parseImageName } from "../oci/reference";
+import { redact } from "../redact";
 import {
   KUBERNETES_PROGRAMS,
   kubernetesProgram,
@@ -14,13 +15,6 @@ import { newReleases, type Releases } from "../releases/record";
 import { clusterRequest, upstreamOnly } from "../releases/requests";
 import { FLANNEL_IMAGES } from "../render/flannel";
 import { NODE_PACKAGES } from "../scripts/install";
-
-export const CODENAMES: Record<Platform["os"], string> = {
-  "debian-12": "bookworm",
-  "debian-13": "trixie",
-  "ubuntu-22.04": "jammy",
-  "ubuntu-24.04": "noble",
-};
 
 /** The folders of the mirror's file server that stand in for these `sources`. */
 export const RELEASE_FOLDERS: Record<ReleaseSource, string> = {
@@ -44,6 +38,11 @@ export interface BundleNeeds {
   releases: ReleaseFile[];
   /** Manifests, charts and VM images: where each comes from, by its path in the bundle. */
   documents: Record<string, string>;
+  /** The local archives of images, and the charts that `up` installs. Each is a path or a name, by its key. */
+  archives?: Record<string, string>;
+  charts?: Record<string, string>;
+  /** The keys of those charts that are paths. */
+  localCharts?: string[];
   /** What a new bundle gets for the versions that the stack leaves out. A bundle with other releases of them will do too. */
   byDefault: { images: string[]; releases: ReleaseFile[] };
 }
@@ -54,11 +53,20 @@ export const releasePath = ({ source, path }: Pick<ReleaseFile, "source" | "path
 export const vmImagePath = (source: string): string => `vm-images/${hexOf(digestOf(source)).slice(0, 16)}`;
 
 /** With a digest of the source, since two may well be called deploy.yaml. */
-const documentPath = (folder: string, source: string): string =>
+export const documentPath = (folder: string, source: string): string =>
   `${folder}/${hexOf(digestOf(source)).slice(0, 8)}-${source
     .replace(/\?.*/, "")
     .replace(/.*\//, "")
     .replace(/[^\w.+-]/g, "_")}`;
+
+/** For the state, and so for `preview --diff`. A URL's query may hold a token. */
+export const withoutQueries = (needs: BundleNeeds): BundleNeeds => ({
+  ...needs,
+  documents: mapValues(needs.documents, (source) => redact(source)),
+  charts: needs.charts && mapValues(needs.charts, (label) => redact(label)),
+});
+
+export const isServed = (path: string): boolean => !path.startsWith("vm-images/");
 
 /** The site's own registry, if one is named, takes the place of the mirror's. */
 export const servedBy = ({ serve, registry }: OfflineConfig): Service[] =>
@@ -117,7 +125,9 @@ export function bundleNeeds(
       ...offline.packages,
     ]),
   ].sort();
-  const images = [...(kubernetes.cni === "flannel" ? FLANNEL_IMAGES : []), ...offline.images].map((name) =>
+  const named = offline.images.filter((text) => !isArchive(text));
+  const archives = offline.images.filter(isArchive).map((path) => [shortDigest(path), path] as const);
+  const images = [...(kubernetes.cni === "flannel" ? FLANNEL_IMAGES : []), ...named].map((name) =>
     formatImageName(parseImageName(name)),
   );
   const documents = [
@@ -141,6 +151,7 @@ export function bundleNeeds(
     ),
     releases: [...programsOf(kubernetes.version, served), ...pinned],
     documents: Object.fromEntries(documents),
+    archives: hasImages && archives.length > 0 ? Object.fromEntries(archives) : undefined,
     byDefault: { images: hasImages ? defaultImages : [], releases: defaults },
   };
 }

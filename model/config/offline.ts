@@ -4,6 +4,8 @@ import { checked, filePath, nodeName, port, shaped, url } from "./fields";
 import { imageSource } from "./libvirt";
 import { aptRepository, certificate } from "./sources";
 
+export const isArchive = (text: string): boolean => /^(\.{0,2}|~)\/|^[^:@]+\.(tar(\.(gz|xz|zst))?|tgz)$/.test(text);
+
 const SERVICES = ["registry", "apt", "files", "ntp", "dns"] as const;
 export type Service = (typeof SERVICES)[number];
 
@@ -14,6 +16,13 @@ const platform = z.strictObject({
 });
 export type Platform = z.output<typeof platform>;
 
+export const CODENAMES: Record<Platform["os"], string> = {
+  "debian-12": "bookworm",
+  "debian-13": "trixie",
+  "ubuntu-22.04": "jammy",
+  "ubuntu-24.04": "noble",
+};
+
 const registry = z.strictObject({
   url: url().describe("The registry, with a path prefix and credentials if it needs them."),
   caCertificate: certificate.optional().describe("Its private CA, as PEM text."),
@@ -21,7 +30,10 @@ const registry = z.strictObject({
 
 export const offlineSchema = z.strictObject({
   bundle: filePath.describe("The file that `kubestead bundle create` writes, and `pulumi up` reads."),
-  bases: z.array(filePath).default([]).describe("For a delta: the older bundles that it builds on."),
+  bases: z
+    .array(filePath)
+    .default([])
+    .describe("For a delta that was made with `--base`: the bundles that it builds on."),
   publicKey: shaped(/^-----BEGIN PUBLIC KEY-----/, "a PEM public key")
     .optional()
     .describe("The bundle must be signed with this key."),
@@ -34,9 +46,9 @@ export const offlineSchema = z.strictObject({
     .describe("What the mirror runs. For the rest, nodes use `sources`."),
   registry: registry.optional().describe("The site's own registry, to seed and pull from in place of the mirror's."),
   images: z
-    .array(checked((text) => tryParseImageName(text) !== undefined, "an image name"))
+    .array(checked((text) => isArchive(text) || tryParseImageName(text) !== undefined, "an image name or a path"))
     .default([])
-    .describe("Your own images."),
+    .describe("Your own images: by name, or as an archive or OCI folder, such as `./app.tar`."),
   packages: z
     .array(shaped(/^[a-z\d][a-z\d.+-]*[a-z\d+]$/, "a package name"))
     .default([])
@@ -48,8 +60,13 @@ export const offlineSchema = z.strictObject({
   charts: z
     .array(imageSource)
     .default([])
-    .describe("Packaged Helm charts, by path or URL. List their images under `images`."),
+    .describe("Packaged Helm charts, by path or URL. Their images are bundled too."),
+  exclude: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("What the site gets elsewhere: images that a manifest or chart names, and names in `addons.charts`."),
   vmImage: z.boolean().default(false).describe("Put the VMs' images in the bundle, and take them from there."),
 });
 
 export type OfflineConfig = z.output<typeof offlineSchema>;
+export type OfflineSettings = z.input<typeof offlineSchema>;

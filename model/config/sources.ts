@@ -35,6 +35,17 @@ const artifact = shaped(
   "a download and its architecture, such as kubelet-amd64",
 );
 
+/** Only `bundle create` fetches these. They have no default in the schema, since nodes are made from the result. */
+export const TOOL_SOURCES = {
+  node: "https://nodejs.org/dist",
+  pulumi: "https://github.com/pulumi/pulumi/releases/download",
+  plugins: "https://github.com/pulumi",
+  helm: "https://get.helm.sh",
+};
+
+const toolSource = (tool: keyof typeof TOOL_SOURCES, holds: string): z.ZodOptional<z.ZodString> =>
+  url().optional().describe(`For \`bundle create\`: holds ${holds}. By default, ${TOOL_SOURCES[tool]}.`);
+
 export const sourcesSchema = z.strictObject({
   kubernetes: url()
     .default("https://dl.k8s.io/release")
@@ -49,6 +60,10 @@ export const sourcesSchema = z.strictObject({
   crictl: url()
     .default("https://github.com/kubernetes-sigs/cri-tools/releases/download")
     .describe("Holds the releases of cri-tools."),
+  node: toolSource("node", "Node's releases"),
+  pulumi: toolSource("pulumi", "Pulumi's releases"),
+  plugins: toolSource("plugins", "`pulumi-NAME/releases/download` for each of Pulumi's plugins"),
+  helm: toolSource("helm", "Helm's releases"),
   registries: z
     .record(shaped(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, "a registry's host name"), url())
     .default({})
@@ -81,6 +96,7 @@ export function credentialsIn(sources: Sources): string[] {
     containerd,
     runc,
     crictl,
+    ...[sources.node, sources.pulumi, sources.plugins, sources.helm],
     ...Object.values(registries),
     ...apt.map((each) => each.url),
     proxy?.url,

@@ -1,4 +1,14 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, type YAMLMap } from "yaml";
+import {
+  type ErrorCode,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  type YAMLMap,
+} from "yaml";
 import { type ConfigPath, show, UserError } from "../errors";
 import { isTree, type Tree } from "../objects";
 import { decodeText } from "../text";
@@ -15,6 +25,26 @@ export interface StackFile {
   lineOf(path: ConfigPath): number;
 }
 
+const USE_QUOTES = "If a value starts with a sign such as * | > & ! % or @, put it in quotes";
+
+/** The library's own messages quote the text, which may be a password. */
+const YAML_ERRORS: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts no known escape. Use single quotes",
+  BAD_INDENT: "the indentation does not fit, or a bracket is not closed",
+  BLOCK_AS_IMPLICIT_KEY: "the indentation does not fit, or a value has a colon and a space, and needs quotes",
+  MISSING_CHAR: "a closing quote or bracket, a comma, a colon or a dash is missing",
+  MULTILINE_IMPLICIT_KEY: "a key lacks its colon, or the space after it",
+  MULTIPLE_DOCS: "it must hold one document",
+  TAB_AS_INDENT: "it is indented with a tab. Use spaces",
+};
+
+/** Pulumi writes the quote that ends a text of several lines at the margin. YAML wants it indented. */
+const withQuotesIndented = (text: string): string =>
+  text.replace(/^(.+)(\n{2,})(?='(?:[,}\]]| *$| +#))/gm, (_all, last: string, breaks: string) => {
+    const keyColumn = /^[ -]*/.exec(last)?.[0].length ?? 0;
+    return last + breaks + " ".repeat(keyColumn + 1);
+  });
+
 /** Turns a YAML tree into data. Sizes are counted as aliases expand, so a bomb is refused before it is built. */
 class Expander {
   private readonly anchors = new Map<string, { value: unknown; size: number }>();
@@ -25,7 +55,8 @@ class Expander {
   expand(node: unknown, depth = 0): unknown {
     if (isAlias(node)) {
       const target =
-        this.anchors.get(node.source) ?? this.refuse(node, `*${node.source} has no finished anchor before it`);
+        this.anchors.get(node.source) ??
+        this.refuse(node, `this alias has no finished anchor before it. ${USE_QUOTES}`);
       this.count(node, target.size);
       return target.value;
     }
@@ -84,10 +115,14 @@ export function textOf(bytes: Uint8Array): string {
 export function readYaml(text: string): { root: unknown; lineOf(path: ConfigPath): number } {
   const lines = new LineCounter();
   if (text.trim() === "") throw new UserError("it is empty.");
-  const document = parseDocument(text, { lineCounter: lines, uniqueKeys: false, prettyErrors: false });
+  const document = parseDocument(withQuotesIndented(text), {
+    lineCounter: lines,
+    uniqueKeys: false,
+    prettyErrors: false,
+  });
   const [error] = document.errors;
   if (error !== undefined) {
-    const cause = error.code === "MULTIPLE_DOCS" ? "it must hold one document" : error.message;
+    const cause = YAML_ERRORS[error.code] ?? `it has an unexpected sign. ${USE_QUOTES}`;
     const { line } = lines.linePos(error.pos[0]);
     const hint = text.split("\n")[line - 1]?.includes("\u00a0")
       ? " That line has a non-breaking space; use a plain one."

@@ -1,7 +1,7 @@
 import { UserError } from "../errors";
 import { isTree, type Tree, valueAt } from "../objects";
 import { BROKEN_BY_CURLY_QUOTES, CURLY_QUOTES } from "../openshift/pull-secret";
-import { redact } from "../redact";
+import { withoutSecrets } from "../redact";
 import type { Draft } from "./stack-text";
 
 export const looksLikeInstallConfig = (text: string): boolean =>
@@ -167,10 +167,11 @@ export function fromInstallConfig(written: Tree): Draft {
   platform.take("trunkSupport");
   source.take("apiVersion", "pullSecret", "metadata.creationTimestamp");
   const rest = JSON.stringify(withoutEmpty({ ...source.rest, platform: { openstack: platform.rest } }) ?? null);
-  if (redact(rest) !== rest)
+  if (withoutSecrets(rest) !== rest)
     note("installConfig", "DECIDE: credentials were replaced by [secret]. Set them with pulumi config set --secret.");
   const installConfig =
-    (JSON.parse(rest, (_key, value: unknown) => (typeof value === "string" ? redact(value) : value)) as Tree | null) ??
-    undefined;
+    (JSON.parse(rest, (_key, value: unknown) =>
+      typeof value === "string" ? withoutSecrets(value) : value,
+    ) as Tree | null) ?? undefined;
   return { settings: { name, openshift: { ...openshift, installConfig } }, comments };
 }

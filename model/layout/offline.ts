@@ -1,13 +1,17 @@
 import { addonNeeds } from "../addons/needs";
+import { chartKey, chartLabel, installedCharts, isRemote } from "../bundle/charts";
 import { bundleNeeds, type BundleNeeds, servedBy } from "../bundle/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
 import { cloudProviderImages } from "../render/cloud-controller";
 import type { PlannedNode } from "./planned-node";
 
+/** The settings that decide what a bundle holds. */
+export type Bundled = Partial<ClusterConfig>;
+
 export function* offlineProblems(
-  { offline, kubernetes, libvirt }: ClusterConfig,
-  nodes: PlannedNode[],
+  { offline, kubernetes, libvirt }: Bundled,
+  nodes: Pick<PlannedNode, "name">[],
 ): Generator<Problem> {
   if (offline === undefined) return;
   const at = (key: string, message: string): Problem => ({ path: ["offline", key], message });
@@ -33,8 +37,8 @@ export function* offlineProblems(
 }
 
 /** Undefined for a stack that is not offline. */
-export function needsOf(config: ClusterConfig): BundleNeeds | undefined {
-  const { offline, kubernetes, libvirt, openstack, pools } = config;
+export function needsOf(config: Bundled): BundleNeeds | undefined {
+  const { offline, kubernetes, libvirt, openstack, pools = {} } = config;
   const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
   if (offline === undefined || kubernetes === undefined) return undefined;
   const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, kubernetes.version) : [];
@@ -44,5 +48,12 @@ export function needsOf(config: ClusterConfig): BundleNeeds | undefined {
     manifests: [...offline.manifests, ...addons.manifests],
     packages: [...offline.packages, ...addons.packages],
   };
-  return bundleNeeds({ ...offline, ...all }, kubernetes, vmImages, addons.defaultImages);
+  const needs = bundleNeeds({ ...offline, ...all }, kubernetes, vmImages, addons.defaultImages);
+  const charts = installedCharts(config);
+  if (charts.length === 0) return needs;
+  return {
+    ...needs,
+    charts: Object.fromEntries(charts.map((use) => [chartKey(use), chartLabel(use)])),
+    localCharts: charts.filter((use) => !isRemote(use)).map(chartKey),
+  };
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { UserError } from "../errors";
-import { isTree } from "../objects";
+import { isTree, valueAt } from "../objects";
 import { DIGEST } from "./reference";
 
 export const MEDIA_TYPES = {
@@ -25,6 +25,7 @@ export interface Descriptor {
   digest: string;
   size: number;
   urls?: string[];
+  artifactType?: string;
   annotations?: Record<string, string>;
   platform?: { os?: string; architecture?: string };
 }
@@ -38,6 +39,8 @@ export interface Manifest {
   children?: Descriptor[];
   /** The config, then the layers that a registry stores. */
   blobs: Descriptor[];
+  /** For a referrer, such as a signature: the digest of the manifest that it is about. */
+  subject?: string;
 }
 
 export const digestOf = (bytes: Buffer | string): string =>
@@ -71,24 +74,37 @@ export function parseManifest(bytes: Buffer, what: string, expectedDigest?: stri
   if (!isTree(json) || json.schemaVersion !== 2)
     throw new UserError(`${what} is not an image manifest of schema version 2`);
   const stated = typeof json.mediaType === "string" ? json.mediaType : undefined;
-  if ("manifests" in json)
-    return {
-      bytes,
-      digest,
-      mediaType: stated ?? MEDIA_TYPES.index,
-      children: descriptors(json.manifests ?? [], what),
-      blobs: [],
-    };
+  const subject = json.subject ? descriptors([json.subject], what)[0]?.digest : undefined;
+  if ("manifests" in json) {
+    const children = descriptors(json.manifests ?? [], what);
+    return { bytes, digest, subject, mediaType: stated ?? MEDIA_TYPES.index, children, blobs: [] };
+  }
   // A layer with URLs is fetched from those, and is in no registry.
   const blobs = [
     ...descriptors([json.config], what),
     ...descriptors(json.layers ?? [], what).filter((layer) => !layer.urls?.length),
   ];
-  return { bytes, digest, mediaType: stated ?? MEDIA_TYPES.manifest, blobs };
+  return { bytes, digest, subject, mediaType: stated ?? MEDIA_TYPES.manifest, blobs };
+}
+
+export const manifestOf = (json: object): Manifest => parseManifest(Buffer.from(JSON.stringify(json)), "a manifest");
+
+/** Whether it is of a file system, and not an index, a signature or another artifact. */
+export function isImage({ blobs: [config, ...layers] }: Manifest): boolean {
+  const isLayer = ({ mediaType = "" }: Descriptor): boolean => /\.image\.(layer|rootfs)\./.test(mediaType);
+  return /\.(image\.config|container\.image)\./.test(config?.mediaType ?? "") && layers.every(isLayer);
+}
+
+/** No runtime can unpack an image whose manifest and config list different numbers of layers. */
+export function whyLayersDisagree(manifest: Manifest, config: Buffer): string | undefined {
+  const listed = valueAt(parseJson(manifest.bytes, "a manifest"), ["layers"]) as unknown[] | null | undefined;
+  const expected = valueAt(parseJson(config, "an image's config"), ["rootfs", "diff_ids"]);
+  if (!Array.isArray(expected) || expected.length === (listed?.length ?? 0)) return undefined;
+  return `its manifest lists ${listed?.length ?? 0} layers, and its config ${expected.length}`;
 }
 
 /** The same index with only these entries, and so another digest. */
 export function narrowIndex(index: Manifest, children: Descriptor[]): Manifest {
   const json = parseJson(index.bytes, "an index") as object;
-  return parseManifest(Buffer.from(JSON.stringify({ ...json, manifests: children })), "an index");
+  return manifestOf({ ...json, manifests: children });
 }

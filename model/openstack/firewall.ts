@@ -43,6 +43,8 @@ export function nodeRules(
   if (offline?.mirror !== undefined) {
     const named = [53, 123].map((port) => ({ protocol: "udp" as const, port }));
     rules.push(...fromGroup([{ protocol: "tcp", port: offline.port }, { protocol: "tcp", port: 53 }, ...named]));
+    // The bastion is patched from the mirror too.
+    if (bastion !== undefined) rules.push({ protocol: "tcp", port: offline.port, from: `${bastionAddress}/32` });
   }
   // Services' load balancers reach their node ports from the subnet.
   for (const protocol of cloudController === undefined ? [] : (["tcp", "udp"] as const))

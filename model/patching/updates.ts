@@ -14,6 +14,17 @@ export interface Updates {
   reboot?: string;
   /** dpkg was cut off, or a package's script failed. */
   isInterrupted: boolean;
+  /** The packages that have a security fix. Only `status` asks. */
+  fixes: string[];
+  coverage?: Coverage;
+}
+
+/** How much an offline host can know of its updates. */
+export interface Coverage {
+  /** The day on which upstream was asked for the bundle. */
+  date?: string;
+  /** The installed packages that it was not asked about. */
+  unchecked: string[];
 }
 
 /** What patching did to one node. */
@@ -22,6 +33,8 @@ export interface PatchOutcome {
   rebooted: boolean;
   /** Why a reboot is still due. */
   rebootDue?: string;
+  /** Offline: how many of its packages the bundle knows nothing of. */
+  unchecked?: number;
   seconds: number;
 }
 
@@ -42,18 +55,38 @@ export function parseUpdates(output: string): Updates {
   });
   const kernel = newerKernel(found("running")[0] ?? "", found("kernel"));
   const marked = found("marker").length > 0 ? "a package asks for it" : undefined;
+  const [checked] = found("checked");
   return {
     packages,
     reboot: kernel === undefined ? marked : `kernel ${kernel} is installed`,
     isInterrupted: found("interrupted").length > 0,
+    fixes: found("Fix").map((line) => line.replace(/ .*/, "")),
+    coverage:
+      checked === undefined ? undefined : { date: checked.slice(3) || undefined, unchecked: found("unchecked") },
   };
 }
 
-export function describeOutcome({ packages, rebooted, rebootDue, seconds }: PatchOutcome): string {
+/** What a run that was cut off set out to install, and what is pending now. */
+export const mergedChanges = (earlier: PackageChange[], pending: PackageChange[]): PackageChange[] => [
+  ...new Map([...earlier, ...pending].map((each) => [each.name, each])).values(),
+];
+
+export const describeUnchecked = (count: number): string =>
+  `the bundle knows nothing of ${count} of its packages, which may have updates. Make the next one from \`kubestead bundle request\``;
+
+/** Of a machine that has nothing to install. */
+export function describeIdle({ coverage }: Updates, securityOnly: boolean): string {
+  if (coverage === undefined) return securityOnly ? "is up to date with security updates" : "is up to date";
+  if (coverage.unchecked.length > 0)
+    return `has nothing to install, but ${describeUnchecked(coverage.unchecked.length)}`;
+  return `has every ${securityOnly ? "security " : ""}update that upstream had on ${coverage.date}`;
+}
+
+export function describeOutcome({ packages, rebooted, rebootDue, unchecked, seconds }: PatchOutcome): string {
   const names = packages.map(({ name }) => name);
   const listed = `${names.slice(0, 8).join(", ")}${names.length > 8 ? ", ..." : ""}`;
   const changed =
     names.length === 0 ? "no packages" : `${names.length} package${names.length > 1 ? "s" : ""} (${listed})`;
   const due = rebootDue === undefined ? "" : `; a reboot is due, as ${rebootDue}`;
-  return `${changed} changed, ${rebooted ? "rebooted" : "not rebooted"}, ${seconds} s${due}`;
+  return `${changed} changed, ${rebooted ? "rebooted" : "not rebooted"}, ${seconds} s${due}${unchecked ? `; ${describeUnchecked(unchecked)}` : ""}`;
 }

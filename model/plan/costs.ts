@@ -114,8 +114,9 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("openstack.cloudController", "cinder volumeType version credentialId credentialSecret"),
     // What a bundle holds and who serves it. To the nodes that is a value of `sources`, which costs what it always does.
     ...within("offline", "bundle bases publicKey mirror port serve registry.url registry.caCertificate"),
-    ...within("offline", "images packages manifests charts vmImage platforms.*.os platforms.*.arch"),
+    ...within("offline", "images packages manifests charts exclude vmImage platforms.*.os platforms.*.arch"),
     ...within("offline.platforms.*.apt.*", APT),
+    ...within("sources", "node pulumi plugins helm"),
     // OpenShift's nodes are its installer's.
     ...within("openshift", "cloud baseDomain pullSecret pullSecretFile sshKeys apiFloatingIp ingressFloatingIp"),
     ...within("openshift", "networkType podCidr nodeCidrPrefix serviceCidr caCertificate volumeType registry octavia"),

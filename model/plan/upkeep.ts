@@ -3,7 +3,12 @@ import type { PatchingConfig } from "../config/patching";
 import { HIGHLY_AVAILABLE, type Plan } from "./plan";
 import { nodesIn, type Roster, stopsApi } from "./roster";
 
-export function planPatching(roster: Roster, { reboot }: PatchingConfig, allowApiDowntime: boolean): Plan {
+export function planPatching(
+  roster: Roster,
+  { reboot }: PatchingConfig,
+  allowApiDowntime: boolean,
+  others: string[] = [],
+): Plan {
   const effects = {
     "if-needed": "if it has updates, it is patched, and rebooted when they need that",
     always: "it is patched and rebooted",
@@ -18,7 +23,9 @@ export function planPatching(roster: Roster, { reboot }: PatchingConfig, allowAp
     certain: false,
     stopsApi: allowApiDowntime && reboot !== "never" ? stopsApi(node, roster) : undefined,
   }));
-  return { steps };
+  const notes =
+    others.length > 0 ? [`After the nodes, each of ${others.join(", ")} has its turn: ${effects[reboot]}.`] : undefined;
+  return { steps, notes };
 }
 
 export const planRenewal = (controlPlanes: string[]): Plan => ({

@@ -35,7 +35,7 @@ export function releaseFile(source: Exclude<ReleaseSource, "kubernetes">, versio
   };
 }
 
-export const fileNameOf = ({ path }: ReleaseFile): string => path.replace(/.*\//, "");
+export const fileNameOf = ({ path }: Pick<ReleaseFile, "path">): string => path.replace(/.*\//, "");
 
 export const urlIn = (sources: Sources, source: ReleaseSource, path: string): string =>
   `${sources[source].replace(/\/+$/, "")}/${path}`;
@@ -55,7 +55,7 @@ export function withoutKubernetesPins(sources: Sources): Sources {
   return { ...sources, checksums: Object.fromEntries(others) };
 }
 
-export function digestIn(checksumFile: string, file: ReleaseFile): string {
+export function digestIn(checksumFile: string, file: Pick<ReleaseFile, "path">): string {
   const lines = checksumFile.split("\n").map((line) => line.trim().split(/[\s*]+/));
   const [digest = ""] = lines.find(([, name]) => name === fileNameOf(file)) ?? lines[0] ?? [];
   return digest.toLowerCase();

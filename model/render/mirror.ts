@@ -36,6 +36,15 @@ const REGISTRY_LOCATION = `
       client_max_body_size 0;
     }`;
 
+/** These are the user's own, and may hold secrets. The rest is upstream's. */
+export const PRIVATE_FOLDERS = ["manifests", "charts"];
+
+const PRIVATE_LOCATION = `
+    location ~ ^/files/(${PRIVATE_FOLDERS.join("|")})(/|$) {
+      auth_basic files;
+      auth_basic_user_file ${MIRROR_CONFIG}/readers;
+    }`;
+
 const nginxConfig = ({ port, services }: MirrorSpec): string => `${MANAGED}
 user www-data;
 worker_processes auto;
@@ -55,7 +64,7 @@ http {
     ssl_certificate ${MIRROR_CONFIG}/tls.crt;
     ssl_certificate_key ${MIRROR_CONFIG}/tls.key;
     root ${MIRROR_DATA}/www;
-    autoindex on;${services.includes("registry") ? REGISTRY_LOCATION : ""}
+    autoindex on;${PRIVATE_LOCATION}${services.includes("registry") ? REGISTRY_LOCATION : ""}
   }
 }
 `;
@@ -95,6 +104,7 @@ export function mirrorServices(
   spec: MirrorSpec,
   secrets: MirrorSecrets,
   names: Record<string, string>,
+  forwarders: string[],
 ): Partial<Record<MirrorUnit, MirrorService>> {
   const has = (...wanted: MirrorSpec["services"]): true | undefined =>
     wanted.some((each) => spec.services.includes(each)) || undefined;
@@ -129,7 +139,7 @@ export function mirrorServices(
       ),
       files: {},
     },
-    // Any other name gets "no such domain" at once, where a dead resolver would make every lookup wait.
+    // With no server to ask, any other name gets "no such domain" at once.
     dns: has("dns") && {
       unit: unit("DNS", `ExecStart=/usr/sbin/dnsmasq --keep-in-foreground --conf-file=${MIRROR_CONFIG}/dnsmasq.conf`),
       files: {
@@ -141,7 +151,8 @@ export function mirrorServices(
             "pid-file=",
             "bind-dynamic",
             `listen-address=${spec.address}`,
-            "address=/#/",
+            ...(forwarders.length === 0 ? ["address=/#/"] : ["domain-needed"]),
+            ...forwarders.map((server) => `server=${server}`),
             ...Object.entries(names).map(([name, address]) => `host-record=${name},${address}`),
             "",
           ].join("\n"),

@@ -1,11 +1,14 @@
 // All that is particular to Debian and Ubuntu's packages.
 import type { Sources } from "../config/sources";
 import { CONFIG_FOLDER, STATE_FOLDER } from "../host-paths";
-import { type Script, sh } from "./shell";
+import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
 const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
 const LIST_FILE = `${CONFIG_FOLDER}/apt.list`;
 const LISTS_FOLDER = `${STATE_FOLDER}/apt-lists`;
+
+const HOSTS_OWN_LIST = "/etc/apt/sources.list.d/kubestead-mirror.list";
+const HOSTS_OWN_PIN = "/etc/apt/preferences.d/kubestead-mirror";
 
 export function aptLine({ url, suite, components, key, trusted }: Sources["apt"][number], keyFile: string): string {
   const options = [key !== undefined && `signed-by=${keyFile}`, trusted && "trusted=yes"].filter(Boolean).join(" ");
@@ -70,6 +73,31 @@ install_packages() {
 }`;
 }
 
+/** For whoever logs in. The mirror wins over the host's other sources, whose lists may name files that are out of reach. */
+export function offerMirrorScript(sources: Sources): Script {
+  const origin = new URL(sources.apt[0]?.url ?? "").hostname;
+  return sh`
+${HOST_LOCK}
+${PUT}
+${packageFunctions(sources)}
+put ${HOSTS_OWN_LIST} 644 "$(cat ${LIST_FILE})"$'\n'
+put ${HOSTS_OWN_PIN} 644 ${`Package: *\nPin: origin "${origin}"\nPin-Priority: 600\n`}
+apt_options+=(-o Dir::Etc::SourceList=${HOSTS_OWN_LIST} -o Dir::State::Lists=/var/lib/apt/lists -o APT::Get::List-Cleanup=false)
+apt_options+=(-o APT::Update::Error-Mode=any)
+update_lists || fail "the mirror's package list could not be fetched"`;
+}
+
+export const WITHDRAW_MIRROR = sh`rm -f ${[HOSTS_OWN_LIST, HOSTS_OWN_PIN]}`;
+
+/** Prints the host's platform, and each package of its own architecture that is installed. */
+export const INSTALLED_PACKAGES = sh`
+. /etc/os-release
+arch=$(dpkg --print-architecture)
+echo "platform $ID-\${VERSION_ID:-}/$arch"
+dpkg-query -W -f '\${db:Status-Status} \${Architecture} \${Package} \${Version}\n' |
+  awk -v arch="$arch" '$1 !~ /^(not-installed|config-files)$/ && ($2 == arch || $2 == "all") {print "package", $3, $4}'`;
+
 export const RELEASE_PACKAGES = sh`
+${WITHDRAW_MIRROR}
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
 if [ -e ${CA_FILE} ]; then rm ${CA_FILE} && update-ca-certificates --fresh >&2; fi`;

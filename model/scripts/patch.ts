@@ -1,4 +1,5 @@
 // Patching with apt. These scripts leave a host's own apt settings as they are, since it may not be ours.
+import { checkedFile, SECURITY_SUITE } from "../bundle/apt-repository";
 import type { PatchingConfig } from "../config/patching";
 import type { Sources } from "../config/sources";
 import { STATE_FOLDER } from "../host-paths";
@@ -13,10 +14,12 @@ export interface PatchSource extends Pick<PatchingConfig, "hold" | "securityOnly
   sources: Sources;
   /** The hold on containerd and runc is kubestead's own, and is meant for unattended upgrades alone. */
   ownsRuntime: boolean;
+  /** The id of the bundle, if the packages come from an offline mirror. */
+  bundleId?: string;
 }
 
 // An installed version has priority 100, so below that a repository supplies only what is missing.
-const SECURITY_PINS = Object.entries({ "a=*security*": 500, "a=now": 100, "*": 50 })
+export const SECURITY_PINS = Object.entries({ "a=*security*": 500, "a=now": 100, "*": 50 })
   .map(([release, priority]) => `\nPackage: *\nPin: release ${release}\nPin-Priority: ${priority}\n`)
   .join("");
 
@@ -34,8 +37,22 @@ apt_options+=(-o Acquire::https::CaInfo="$work/ca.crt")`
 }`;
 }
 
+const NO_ORIGINS =
+  "securityOnly cannot work: the mirror does not answer, or its bundle is too old to say which packages are security fixes. " +
+  "Make a new bundle, or patch without securityOnly.";
+
+/** A bundle that has the list of what was looked up for it also has the security fixes in a suite of their own. */
+const fromMirror = (securityOnly: boolean): Script => sh`
+mirror=$(awk '{print $3}' "$work/sources.list")
+helper=(/usr/lib/apt/apt-helper -o Acquire::https::CaInfo="$work/ca.crt" -o APT::Sandbox::User=root)
+if "\${helper[@]}" download-file "$mirror"/${checkedFile("")}"$(dpkg --print-architecture)" "$work/checked" &>/dev/null; then
+  echo "deb [trusted=yes] $mirror" ${SECURITY_SUITE} >>"$work/sources.list"
+else
+  ${securityOnly ? sh`fail ${NO_ORIGINS}` : sh`echo >"$work/checked"`}
+fi`;
+
 /** Defines `upgrade OPTION...`, which removes nothing and moves no held package. */
-function setUp({ sources, hold, securityOnly, ownsRuntime }: PatchSource, changesNothing = false): Script {
+function setUp({ sources, hold, securityOnly, ownsRuntime, bundleId }: PatchSource, changesNothing = false): Script {
   return sh`
 command -v apt-get >/dev/null || fail "it has no apt; only Debian and Ubuntu can be patched"
 work=$(mktemp -d)
@@ -45,6 +62,7 @@ ${exportProxy(sources, [])}
 ${APT_OPTIONS}
 lists=/var/lib/apt/lists
 ${sources.apt.length > 0 && repositories(sources)}
+${bundleId !== undefined && fromMirror(securityOnly)}
 ${
   changesNothing &&
   sh`[ ! -d "$lists" ] || cp -a "$lists" "$work/lists"
@@ -68,7 +86,17 @@ const PRINT_UPDATES = sh`
 upgrade --simulate || [ -n "\${interrupted:-}" ]
 [ ! -e /run/reboot-required ] || echo "marker yes"
 echo "running $(uname -r)"
-for file in /boot/vmlinuz-*; do [ ! -e "$file" ] || echo "kernel \${file#/boot/vmlinuz-}"; done`;
+for file in /boot/vmlinuz-*; do [ ! -e "$file" ] || echo "kernel \${file#/boot/vmlinuz-}"; done
+if [ -e "$work/checked" ]; then
+  echo "checked on $(head -n 1 "$work/checked")"
+  dpkg-query -W -f '\${db:Status-Status} \${Package} \${Version}\n' |
+    awk 'NR == FNR {known[$0]; next} $1 == "installed" && !($2 in known) && !(($2 "=" $3) in known) {print "unchecked", $2}' "$work/checked" -
+fi`;
+
+/** An ordinary update may supersede a fix, so the two are asked for apart. */
+const PRINT_FIXES = sh`
+echo ${SECURITY_PINS} >>"$work/preferences"
+upgrade --simulate | sed -n 's/^Inst /Fix /p' || [ -n "\${interrupted:-}" ]`;
 
 /** Refreshes the lists, and prints what `parseUpdates` reads. */
 export const updatesScript = (source: PatchSource, changesNothing = false): Script => sh`
@@ -76,7 +104,8 @@ ${!changesNothing && RUN_LOCK}
 ${setUp(source, changesNothing)}
 ${UPDATE_LISTS}
 update_lists || fail "the package lists could not be refreshed"
-${PRINT_UPDATES}`;
+${PRINT_UPDATES}
+${changesNothing && PRINT_FIXES}`;
 
 /** Before the drain, so that a slow or failing mirror keeps no node out. */
 export const downloadScript = (source: PatchSource): Script => sh`

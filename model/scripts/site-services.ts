@@ -6,6 +6,17 @@ import { type Script, sh } from "./shell";
 
 const RESOLV_CONF = "/etc/resolv.conf";
 const ORIGINAL = `${RESOLV_CONF}.before-kubestead`;
+const RESOLVED_DROP_IN = "/etc/systemd/resolved.conf.d/kubestead.conf";
+
+/** Prints the DNS servers that a host has apart from those that kubestead gave it. */
+export const OWN_RESOLVERS = sh`
+file=${RESOLV_CONF}
+! grep -qsxF ${MANAGED} ${RESOLV_CONF} || file=${ORIGINAL}
+! systemctl is-active --quiet systemd-resolved || file=/run/systemd/resolve/resolv.conf
+[ -e "$file" ] || exit 0
+for server in $(awk '$1 == "nameserver" && $2 !~ /^(127\.|::1$)|%/ {print $2}' "$file"); do
+  grep -qswF "$server" ${RESOLVED_DROP_IN} || echo "resolver $server"
+done`;
 
 function dropIn(file: string, lines: string[] | false, service: string): Script {
   return sh`
@@ -19,11 +30,12 @@ export function siteServices({ ntp, dns }: Pick<Sources, "ntp" | "dns">): Script
   const replaceResolvConf = sh`
 if ! systemctl is-active --quiet systemd-resolved; then
   grep -qsxF ${MANAGED} ${RESOLV_CONF} || cp -a ${RESOLV_CONF} ${ORIGINAL} 2>/dev/null || true
-  put ${RESOLV_CONF} 644 ${managedLines(dns.map((server) => `nameserver ${server}`))}
+  search=$(grep -sE '^(search|domain)[[:space:]]' ${ORIGINAL} || true)
+  put ${RESOLV_CONF} 644 ${managedLines(dns.map((server) => `nameserver ${server}`))}"\${search:+$search$'\n'}"
 fi`;
   return sh`
 ${dropIn("/etc/systemd/timesyncd.conf.d/kubestead.conf", ntp.length > 0 && ["[Time]", `NTP=${ntp.join(" ")}`], "systemd-timesyncd")}
 ${dropIn("/etc/chrony/sources.d/kubestead.sources", ntp.length > 0 && ntp.map((server) => `server ${server} iburst`), "chrony")}
-${dropIn("/etc/systemd/resolved.conf.d/kubestead.conf", dns.length > 0 && ["[Resolve]", `DNS=${dns.join(" ")}`, "Domains=~."], "systemd-resolved")}
+${dropIn(RESOLVED_DROP_IN, dns.length > 0 && ["[Resolve]", `DNS=${dns.join(" ")}`, "Domains=~."], "systemd-resolved")}
 ${dns.length > 0 ? replaceResolvConf : sh`if [ -e ${ORIGINAL} ] || [ -L ${ORIGINAL} ]; then mv ${ORIGINAL} ${RESOLV_CONF}; fi`}`;
 }

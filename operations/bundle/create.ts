@@ -1,81 +1,49 @@
 import type { KeyObject } from "node:crypto";
 import { Bundle } from "../../clients/archive/bundle";
 import { writeBundle } from "../../clients/archive/bundle-writer";
+import { Parts } from "../../clients/archive/parts";
 import { BlobCache } from "../../clients/blob-cache";
-import { chunksOf } from "../../clients/bytes";
 import { localPath, readLocalFile } from "../../clients/local-files";
-import { Registry } from "../../clients/registry/registry";
-import { BUNDLE_VERSION, type BundleManifest } from "../../model/bundle/manifest";
-import { imagesInManifests } from "../../model/bundle/manifest-images";
-import { type BundleNeeds, platformName, programsOf } from "../../model/bundle/needs";
+import { type Base, baseOfBundle, baseOfRequest, leftOut } from "../../model/bundle/base";
+import { chartKey, type ChartUse, isRemote } from "../../model/bundle/charts";
+import { BUNDLE_VERSION, type BundleManifest, isDeltaOnMirror } from "../../model/bundle/manifest";
+import { type NamedImages, namedImagesIn } from "../../model/bundle/manifest-images";
+import { type BundleNeeds, programsOf } from "../../model/bundle/needs";
+import type { SiteRequest } from "../../model/bundle/request";
 import type { KubernetesConfig } from "../../model/config/kubernetes";
-import type { Platform } from "../../model/config/offline";
+import { isArchive, type OfflineConfig } from "../../model/config/offline";
 import type { Sources } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
 import { choosesEtcd } from "../../model/etcd";
-import { type Descriptor } from "../../model/oci/manifest";
-import { formatImageName, parseImageName, parseRegistryUrl, upstreamOrigin } from "../../model/oci/reference";
-import { etcdStepBefore, upgradePath } from "../../model/releases/path";
+import { formatImageName, parseImageName, tryParseImageName } from "../../model/oci/reference";
+import { etcdStepBefore, upgradePath, whyNoPath } from "../../model/releases/path";
 import { minorOf } from "../../model/versions";
-import { forAll } from "../concurrency";
-import { registryImage } from "../seed/registry-source";
-import { architecturesOf, resolveImage } from "../seed/resolve";
+import { localFingerprints } from "./check";
+import { fetchCharts } from "./fetch-charts";
 import { FileFetcher } from "./fetch-files";
+import { ImageFetcher } from "./fetch-images";
+import { fetchPackages } from "./fetch-packages";
 
-const AT_ONCE = 4;
-
-export interface BundleRequest {
+export interface BundleOrder {
   file: string;
   needs: BundleNeeds;
   kubernetes: KubernetesConfig;
-  platforms: Platform[];
+  offline: OfflineConfig;
+  charts: ChartUse[];
   sources: Sources;
   /** By source. */
   checksums: Record<string, string | undefined>;
   base?: string;
+  request?: SiteRequest;
+  /** With a request: leave out nothing. */
+  isFull?: boolean;
   /** The Kubernetes that the cluster runs, if this is for an upgrade. */
   from?: string;
   signingKey?: KeyObject;
   partBytes?: number;
 }
 
-async function fetchImages(
-  names: string[],
-  { needs, sources }: BundleRequest,
-  cache: BlobCache,
-  say: (text: string) => void,
-): Promise<BundleManifest["images"]> {
-  const registries = new Map<string, Registry>();
-  const isNeeded = ({ platform }: Descriptor): boolean =>
-    platform === undefined || (platform.os === "linux" && needs.architectures.includes(platform.architecture ?? ""));
-  const resolved = await forAll(
-    names,
-    async (text) => {
-      const name = parseImageName(text);
-      const registry =
-        registries.get(name.registry) ??
-        new Registry(parseRegistryUrl(sources.registries[name.registry] ?? upstreamOrigin(name.registry)), sources);
-      registries.set(name.registry, registry);
-      // An index that is pinned by digest must stay whole. From any other, only the platforms in use are taken.
-      const image = await resolveImage(registryImage(registry, name), name.digest === undefined ? isNeeded : undefined);
-      const architectures = await architecturesOf(image);
-      const lacking = needs.architectures.filter((arch) => !architectures.includes(arch));
-      if (lacking.length > 0) throw new UserError(`${text} is not published for ${lacking.join(", ")}.`);
-      return {
-        ...image,
-        listing: { name: text, digest: image.root.digest, mediaType: image.root.mediaType, architectures },
-      };
-    },
-    AT_ONCE,
-  );
-
-  for (const { source, manifests, blobs, listing } of resolved) {
-    say(`fetching ${listing.name}`);
-    for (const { digest, bytes } of manifests) await cache.add(listing.name, digest, () => chunksOf(bytes));
-    await forAll(blobs, (blob) => cache.add(listing.name, blob.digest, () => source.read(blob)), AT_ONCE);
-  }
-  return resolved.map(({ listing }) => listing);
-}
+type Say = (text: string) => void;
 
 /** With the steps of etcd from the minor before the first stop on, since any cluster that takes the bundle may be there. */
 async function kubeadmImagesOn(path: string[], kubernetes: KubernetesConfig, fetcher: FileFetcher): Promise<string[]> {
@@ -91,19 +59,66 @@ async function kubeadmImagesOn(path: string[], kubernetes: KubernetesConfig, fet
   return [...new Set(images.map((name) => formatImageName(parseImageName(name))))];
 }
 
-/** Fetches all that a stack needs and writes the bundle. Returns its files. */
-export async function createBundle(request: BundleRequest, say: (text: string) => void): Promise<string[]> {
-  const { needs, kubernetes, sources } = request;
-  const file = localPath(request.file);
-  if (request.base !== undefined && localPath(request.base).replace(/\.part-\d+-of-\d+$/, "") === file)
-    throw new UserError("A delta cannot overwrite its own base. Give it another name.");
-  const base = request.base === undefined ? undefined : await Bundle.peek(request.base);
-  const cache = await BlobCache.open(`${file}.cache`, base?.manifest.blobs);
-  const fetcher = new FileFetcher(cache, sources, needs.version);
+async function baseFor({ file, base, request, isFull }: BundleOrder): Promise<Base | undefined> {
+  if (base === undefined && (request === undefined || isFull)) return undefined;
+  // Whatever is there may be a bundle that this delta, or another, builds on.
+  if ((await Parts.find(localPath(file))) !== undefined)
+    throw new UserError(`${file} is there already, and a delta replaces no file. Give it another name with -o.`);
+  if (base === undefined) return request && baseOfRequest(request);
+  const { id, manifest } = await Bundle.peek(base);
+  if (isDeltaOnMirror(manifest))
+    throw new UserError(`${base} answers a request, so it cannot be a base. Use --request with a new request.`);
+  return baseOfBundle(id, manifest);
+}
 
-  const from = request.from ?? base?.manifest.kubernetes.version ?? needs.version;
+async function fetchDocuments(
+  { needs, checksums }: BundleOrder,
+  fetcher: FileFetcher,
+  say: Say,
+): Promise<Map<string, NamedImages>> {
+  const images = new Map<string, NamedImages>();
+  for (const [path, source] of Object.entries(needs.documents).filter(([each]) => !each.startsWith("charts/"))) {
+    say(`fetching ${source}`);
+    const cached = await fetcher.addDocument(path, source, checksums[source]);
+    if (path.startsWith("manifests/")) images.set(source, namedImagesIn(await readLocalFile(cached, source), source));
+  }
+  return images;
+}
+
+async function fetchImages(
+  { needs, offline }: BundleOrder,
+  ofKubeadm: string[],
+  named: Map<string, NamedImages>,
+  { images, say }: { images: ImageFetcher; say: Say },
+): Promise<void> {
+  const inFull = (texts: string[]): string[] =>
+    texts.flatMap((text) => tryParseImageName(text) ?? []).map(formatImageName);
+  const excluded = inFull(offline.exclude);
+  const found = [...named.values()].flatMap(({ certain }) => certain).filter((name) => !excluded.includes(name));
+  for (const source of Object.values(needs.archives ?? {})) await images.addArchive(source);
+  await images.addNamed([...inFull(offline.images.filter((text) => !isArchive(text))), ...found], true);
+  // Kubernetes signs its indexes too, but whole they would be four times the size.
+  await images.addNamed([...ofKubeadm, ...(needs.images ?? []), ...needs.byDefault.images], false);
+
+  const settled = new Set([...images.images.map(({ name }) => name), ...excluded]);
+  for (const [source, { possible }] of named)
+    for (const text of possible.filter((each) => !settled.has(inFull([each]).join())))
+      say(`warning: ${source} has ${text}, which may stand for an image. If it does, add that to offline.images`);
+}
+
+/** Fetches all that a stack needs and writes the bundle. Returns its files. */
+export async function createBundle(order: BundleOrder, say: Say): Promise<string[]> {
+  const { needs, kubernetes, offline, sources, request } = order;
+  const base = await baseFor(order);
+  const from = order.from ?? request?.kubernetes ?? base?.kubernetes ?? needs.version;
+  const obstacle = whyNoPath("kubeadm", from, needs.version);
+  if (obstacle !== undefined && request !== undefined) throw new UserError(`kubernetes.version: ${obstacle}`);
   const versions = upgradePath("kubeadm", from, needs.version);
   const stops = versions.slice(0, -1);
+
+  const file = localPath(order.file);
+  const cache = await BlobCache.open(`${file}.cache`, base?.sizes);
+  const fetcher = new FileFetcher(cache, sources, needs.version);
   say(`fetching Kubernetes ${versions.join(", ")} for ${needs.architectures.join(", ")}`);
   const kubeadmImages = needs.images === undefined ? [] : await kubeadmImagesOn(versions, kubernetes, fetcher);
   // The kubeadm that answered is for this machine, which the nodes may not be like.
@@ -111,37 +126,45 @@ export async function createBundle(request: BundleRequest, say: (text: string) =
   const ofStops = needs.releases.length === 0 ? [] : stops.flatMap((stop) => programsOf(stop, needs.architectures));
   await fetcher.addReleases([...needs.releases, ...needs.byDefault.releases, ...ofStops]);
 
-  const manifestImages: string[] = [];
-  for (const [path, source] of Object.entries(needs.documents)) {
-    say(`fetching ${source}`);
-    const cached = await fetcher.addDocument(path, source, request.checksums[source]);
-    if (path.startsWith("manifests/"))
-      manifestImages.push(...imagesInManifests(await readLocalFile(cached, source), source));
-  }
-  for (const platform of request.platforms) {
-    const names = needs.packages[platformName(platform)];
-    if (names === undefined) continue;
-    say(`fetching packages for ${platformName(platform)}`);
-    await fetcher.addPackages(platform, names);
-  }
-  const names = needs.images && [...kubeadmImages, ...needs.images, ...needs.byDefault.images, ...manifestImages];
-  const images = await fetchImages([...new Set(names)], request, cache, say);
+  const fingerprints = await localFingerprints(needs);
+  const inManifests = await fetchDocuments(order, fetcher, say);
+  const chartOrder = { installed: order.charts, offered: offline.charts, kubernetes: needs.version };
+  const { charts, images: inCharts, digests: ofCharts } = await fetchCharts(chartOrder, fetcher, say);
+  const debs = await fetchPackages({ needs, platforms: offline.platforms, request }, fetcher, say);
+  const images = new ImageFetcher(cache, sources, needs.architectures, say);
+  if (needs.images !== undefined)
+    await fetchImages(order, kubeadmImages, new Map([...inManifests, ...inCharts]), { images, say });
 
-  const used = cache.sizes;
-  const blobs = Object.fromEntries([...cache.sizes].sort(([a], [b]) => (a < b ? -1 : 1)));
+  // `up` reads these from the bundle itself, at preview too.
+  const installed = new Set(order.charts.filter(isRemote).map(chartKey));
+  const uses = {
+    files: Object.values(fetcher.files),
+    registry: [...images.digests, ...ofCharts],
+    local: charts.filter(({ key }) => installed.has(key)).map(({ path }) => fetcher.files[path] ?? ""),
+  };
   const manifest: BundleManifest = {
-    ...{ version: BUNDLE_VERSION, created: new Date().toISOString(), base: base?.id },
+    version: BUNDLE_VERSION,
+    created: new Date().toISOString(),
+    base: base?.id,
+    request: request && { stack: request.stack, site: request.site, created: request.created },
+    previous: base?.inventory,
     kubernetes: {
       version: needs.version,
       stops: stops.length > 0 ? stops : undefined,
       imageSettings: needs.imageSettings,
       images: kubeadmImages,
     },
-    ...{ images, packages: needs.packages, files: fetcher.files, blobs },
-    inBase: Object.keys(base?.manifest.blobs ?? {}).filter((digest) => used.has(digest)),
+    images: images.images,
+    packages: needs.packages,
+    debs,
+    charts,
+    fingerprints,
+    files: fetcher.files,
+    blobs: Object.fromEntries([...cache.sizes].sort(([a], [b]) => (a < b ? -1 : 1))),
+    ...leftOut(base, uses),
   };
-  say(`writing the bundle: ${used.size} blobs, of which ${cache.fetched} were fetched in this run`);
-  const written = await writeBundle(file, manifest, (digest) => cache.read(digest), request);
+  say(`writing the bundle: ${cache.sizes.size} blobs, of which ${cache.fetched} were fetched in this run`);
+  const written = await writeBundle(file, manifest, (digest) => cache.read(digest), order);
   await cache.remove();
   return written;
 }

@@ -1,37 +1,35 @@
 import { createHash } from "node:crypto";
 
-import { resolvePackages } from "../../clients/apt-resolver";
 import type { BlobCache } from "../../clients/blob-cache";
 import { type Chunks, chunksOf, collect } from "../../clients/bytes";
 import { Http } from "../../clients/http";
 import { imagesOfKubeadm } from "../../clients/kubeadm";
 import { localChunks } from "../../clients/local-files";
 import { retrying } from "../../clients/retry";
-import { withScratchFolder } from "../../clients/scratch";
-import { CODENAMES, kubeadmImageSettings, releasePath } from "../../model/bundle/needs";
+import { kubeadmImageSettings, releasePath } from "../../model/bundle/needs";
 import type { KubernetesConfig } from "../../model/config/kubernetes";
-import type { Platform } from "../../model/config/offline";
 import type { Sources } from "../../model/config/sources";
 import { messageOf, UserError } from "../../model/errors";
 import { digestOf, hexOf } from "../../model/oci/manifest";
 import { redact } from "../../model/redact";
 import * as downloads from "../../model/releases/downloads";
+import type { Architecture, ToolArchive } from "../../model/releases/tools";
 import { imageListConfig } from "../../model/render/kubeadm";
 import { groupBy } from "../../model/objects";
 import { forAll } from "../concurrency";
 
-const DOWNLOADS_AT_ONCE = 6;
+export const DOWNLOADS_AT_ONCE = 6;
+
+export const OWN_ARCHITECTURE = process.arch.replace("x64", "amd64") as Architecture;
 
 /** Fetches a bundle's files into the cache, and lists them by path. */
 export class FileFetcher {
   readonly files: Record<string, string> = {};
   private readonly http: Http;
-  /** By release. One flat repository has all of its architectures. */
-  private readonly stanzas = new Map<string, Set<string>>();
 
   constructor(
-    private readonly cache: BlobCache,
-    private readonly sources: Sources,
+    readonly cache: BlobCache,
+    readonly sources: Sources,
     /** The stack's Kubernetes. */
     private readonly version: string,
   ) {
@@ -59,7 +57,7 @@ export class FileFetcher {
     const read = (): Promise<Chunks> => (/^https?:/i.test(source) ? this.http.download(source) : localChunks(source));
     // A checksum also says which download of an earlier run is this one.
     const known = checksum?.length === 64 ? `sha256:${checksum}` : checksum && (await this.cache.recall(checksum));
-    const digest = (this.files[path] = await this.cache.add(source, known, read, true));
+    const digest = (this.files[path] = await this.cache.add(redact(source), known, read, true));
     if (checksum?.length === 128) {
       await this.requireSha512(source, digest, checksum);
       await this.cache.remember(checksum, digest);
@@ -67,18 +65,20 @@ export class FileFetcher {
     return this.cache.path(digest);
   }
 
-  async addPackages(platform: Platform, names: string[]): Promise<number> {
-    const packages = await withScratchFolder((folder) => resolvePackages(folder, platform, names, this.sources));
-    const folder = `apt/${CODENAMES[platform.os]}`;
-    const stanzas = this.stanzas.get(folder) ?? new Set();
-    this.stanzas.set(folder, stanzas);
-    const fetch = async ({ url, fileName, digest }: (typeof packages)[number]): Promise<void> => {
-      this.files[`${folder}/${fileName}`] = await this.cache.add(redact(url), digest, () => this.http.download(url));
-    };
-    await forAll(packages, fetch, DOWNLOADS_AT_ONCE);
-    for (const { stanza, fileName } of packages) stanzas.add(`${stanza}\nFilename: ./${fileName}\n`);
-    await this.addText(`${folder}/Packages`, [...stanzas].sort().join("\n"));
-    return packages.length;
+  /** From the first of the URLs that has it. */
+  async addFile(path: string, digest: string, [url = "", ...others]: string[]): Promise<void> {
+    try {
+      this.files[path] = await this.cache.add(redact(url), digest, () => this.http.download(url));
+    } catch (error) {
+      if (others.length === 0) throw error;
+      await this.addFile(path, digest, others);
+    }
+  }
+
+  /** Into the cache, and not into the bundle. Returns its digest. */
+  async fetchTool({ url, checksumsUrl }: ToolArchive): Promise<string> {
+    const digest = checksumsUrl && `sha256:${await this.publishedDigest(checksumsUrl, { path: url })}`;
+    return this.cache.add(redact(url), digest, () => this.http.download(url), true);
   }
 
   /** Asked of the very binary, since each has its own table of etcd, CoreDNS and pause versions. */
@@ -86,14 +86,11 @@ export class FileFetcher {
     const { version } = kubernetes;
     if (process.platform !== "linux")
       throw new UserError("`kubestead bundle create` needs Linux, to ask kubeadm which images it uses.");
-    const digest = await this.fetchRelease(
-      downloads.kubernetesProgram("kubeadm", version, process.arch === "x64" ? "amd64" : process.arch),
-      true,
-    );
+    const digest = await this.fetchRelease(downloads.kubernetesProgram("kubeadm", version, OWN_ARCHITECTURE), true);
     return imagesOfKubeadm(this.cache.path(digest), imageListConfig(version, kubeadmImageSettings(kubernetes)));
   }
 
-  private async addText(path: string, text: string): Promise<void> {
+  async addText(path: string, text: string): Promise<void> {
     this.files[path] = await this.cache.add(path, digestOf(text), () => chunksOf(Buffer.from(text)));
   }
 
@@ -103,8 +100,7 @@ export class FileFetcher {
     if (hash.digest("hex") !== checksum) throw new UserError(`${source} does not have the checksum ${checksum}.`);
   }
 
-  private async publishedDigest(file: downloads.ReleaseFile): Promise<string> {
-    const url = downloads.urlIn(this.sources, file.source, file.checksumPath);
+  private async publishedDigest(url: string, file: { path: string }): Promise<string> {
     const read = async (): Promise<Buffer> => collect(await this.http.download(url), "a checksum");
     const text = await retrying(read).catch((error: unknown) => {
       throw new UserError(`Cannot fetch ${redact(url)}: ${messageOf(error)}.`);
@@ -114,11 +110,14 @@ export class FileFetcher {
     return digest;
   }
 
-  private async fetchRelease(file: downloads.ReleaseFile, needed: boolean): Promise<string> {
+  /** Returns its digest. `needed` fetches it even if the base has it. */
+  async fetchRelease(file: downloads.ReleaseFile, needed: boolean): Promise<string> {
     const isOfStop = !file.path.startsWith(`v${this.version}/`);
     const sources = isOfStop ? downloads.withoutKubernetesPins(this.sources) : this.sources;
     const url = downloads.urlIn(sources, file.source, file.path);
-    const checksum = downloads.pinnedDigest(sources, file) ?? (await this.publishedDigest(file));
+    const checksum =
+      downloads.pinnedDigest(sources, file) ??
+      (await this.publishedDigest(downloads.urlIn(sources, file.source, file.checksumPath), file));
     const known = downloads.knownDigest(sources, file);
     const read = (): Promise<Chunks> => this.http.download(url);
     const digest = await this.cache.add(redact(url), `sha256:${checksum}`, read, needed || known !== undefined);

@@ -1,10 +1,6 @@
 import { Host } from "../../clients/ssh/host";
-import type { SshAccess } from "../../model/machine";
-
-export interface SeenKeys {
-  hostKey?: string;
-  bastionKey?: string;
-}
+import type { KnownMachine, OtherMachine, SeenKeys, SshAccess } from "../../model/machine";
+import { sh } from "../../model/scripts/shell";
 
 /** A pinned key comes first, then the one seen before. */
 export const withKeys = (ssh: SshAccess, seen: SeenKeys | undefined): SshAccess => ({
@@ -21,4 +17,12 @@ export async function contact(
 ): Promise<{ host: Host; keys: SeenKeys }> {
   const keys = await new Host(name, withKeys(ssh, before)).connect();
   return { host: new Host(name, withKeys(ssh, keys)), keys };
+}
+
+export async function reach({ keys, ...machine }: OtherMachine): Promise<KnownMachine> {
+  const host = new Host(machine.name, withKeys(machine.ssh, keys));
+  const seen = await host.connect();
+  const pinned = new Host(machine.name, withKeys(machine.ssh, seen));
+  const machineId = (await pinned.run("reading its machine id", sh`cat /etc/machine-id`)).trim();
+  return { ...machine, trust: { ...seen, machineId } };
 }

@@ -1,28 +1,29 @@
 import { nodePath } from "../../clients/kubernetes/api";
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report, step } from "../../clients/progress";
-import { Host } from "../../clients/ssh/host";
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import type { PatchingConfig } from "../../model/config/patching";
-import { credentialsIn } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
 import type { Node } from "../../model/kubernetes-objects";
-import type { KnownMachine } from "../../model/machine";
+import type { KnownMachine, OtherMachine } from "../../model/machine";
 import {
+  describeIdle,
   describeOutcome,
+  mergedChanges,
   type PackageChange,
-  parseUpdates,
   type PatchOutcome,
   type Updates,
 } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import { HIGHLY_AVAILABLE } from "../../model/plan/plan";
-import { downloadScript, type PatchSource, updatesScript, upgradeScript, userCommand } from "../../model/scripts/patch";
-import type { Script } from "../../model/scripts/shell";
+import { downloadScript, type PatchSource, userCommand } from "../../model/scripts/patch";
 import { forAll } from "../concurrency";
 import { identify, type IdentifiedNode } from "../cluster/identify";
 import type { Disruption, Sign } from "../disruption/disruption";
 import type { Disruptor } from "../disruption/disruptor";
+import { installUpdates, pendingUpdates, runOn } from "./apt";
+import { type Entry, RunHistory } from "./history";
+import { patchOther } from "./others";
 import { bootMarkOf, reboot } from "./reboot";
 
 /** On the Node, so that a killed run's work is neither lost from the report nor done twice. */
@@ -38,8 +39,12 @@ interface Progress {
   isRebootDue?: boolean;
 }
 
-export interface PatchRequest extends Pick<PatchSource, "sources" | "ownsRuntime"> {
+export interface PatchRequest extends Pick<PatchSource, "sources" | "ownsRuntime" | "bundleId"> {
   machines: Record<string, KnownMachine>;
+  /** They follow the nodes, in this order. */
+  others?: OtherMachine[];
+  /** The `Intent`'s serial of the revision. It rises also when a revision is taken back. */
+  serial?: number;
   patching: PatchingConfig;
   rules: DisruptionRules;
 }
@@ -48,26 +53,25 @@ interface Patient extends IdentifiedNode {
   updates: Updates;
   progress: Progress | undefined;
   started: number;
+  /** Its key in the history. */
+  time: string;
   outcome: PatchOutcome;
 }
 
 const progressOf = ({ metadata }: Node): Progress | undefined =>
   (JSON.parse(metadata.annotations?.[PROGRESS] ?? "null") as Progress | null) ?? undefined;
 
-const run = (machine: KnownMachine, source: PatchSource, doing: string, script: Script): Promise<string> =>
-  Host.of(machine).run(doing, script, { seconds: 7200, secrets: credentialsIn(source.sources) });
+const uncheckedIn = ({ coverage }: Updates): number | undefined => coverage?.unchecked.length || undefined;
 
-export const pendingUpdates = async (
-  machine: KnownMachine,
-  source: PatchSource,
-  changesNothing = false,
-): Promise<Updates> =>
-  parseUpdates(await run(machine, source, "looking for updates", updatesScript(source, changesNothing)));
+function finishedEntry({ time, machine, outcome: { packages, rebooted, rebootDue } }: Patient): Entry {
+  return { time, node: machine.name, packages, rebooted, rebootDue, isFinished: true };
+}
 
 /** One run of patching, over all nodes. */
 export class Patching {
   private readonly source: PatchSource;
   private controlPlanes = 0;
+  private history!: RunHistory;
 
   constructor(
     private readonly link: ClusterLink,
@@ -79,27 +83,48 @@ export class Patching {
 
   run(): Promise<Record<string, PatchOutcome>> {
     const { disruptor } = this;
-    const { machines } = this.request;
+    const { machines, patching, bundleId, serial } = this.request;
     return disruptor.holdingLease("patching", async () => {
       const { identified, controlPlanes } = await identify(this.link.api, Object.values(machines));
       this.controlPlanes = controlPlanes;
+      this.history = await RunHistory.open(this.link.api, { revision: patching.revision, bundle: bundleId }, serial);
       const patients = await step("patching", "looking for updates", () =>
         forAll(identified, async (each): Promise<Patient> => {
           const updates = await pendingUpdates(each.machine, this.source);
-          const outcome = { packages: [], rebooted: false, rebootDue: updates.reboot, seconds: 0 };
-          return { ...each, updates, outcome, progress: progressOf(each.object), started: 0 };
+          const outcome = {
+            packages: [],
+            rebooted: false,
+            rebootDue: updates.reboot,
+            unchecked: uncheckedIn(updates),
+            seconds: 0,
+          };
+          const time = new Date().toISOString();
+          return { ...each, updates, outcome, progress: progressOf(each.object), started: 0, time };
         }),
       );
       const leftOut = await disruptor.leftOut();
       const due = patients.filter((patient) => this.isDue(patient) || leftOut.includes(patient.name));
+      const idle = patients.filter((patient) => !due.includes(patient));
+      const unrecorded = idle.filter(({ machine }) => this.history.lastOf(machine.name) === undefined);
+      await this.history.write(unrecorded.map(finishedEntry));
       await disruptor.roll(
         "Patching",
         due.map((patient) => this.disruptionFor(patient)),
       );
-      for (const { name, outcome } of patients.filter(({ started }) => started === 0))
-        report(name, outcome.rebootDue ? this.whyNotRebooted(outcome) : "is up to date");
-      return Object.fromEntries(patients.map(({ machine, outcome }) => [machine.name, outcome]));
+      for (const { name, outcome, updates } of idle)
+        report(name, outcome.rebootDue ? this.whyNotRebooted(outcome) : describeIdle(updates, patching.securityOnly));
+      const outcomes = patients.map(({ machine, outcome }) => [machine.name, outcome] as const);
+      return Object.fromEntries([...outcomes, ...(await this.patchOthers())]);
     });
+  }
+
+  /** One at a time and last, since the nodes may need one of them to be reached or to get their packages. */
+  private async patchOthers(): Promise<(readonly [string, PatchOutcome])[]> {
+    const { others = [], patching, rules } = this.request;
+    const context = { source: this.source, patching, history: this.history, rebootSeconds: rules.timeoutSeconds };
+    const outcomes = [];
+    for (const other of others) outcomes.push([other.name, await patchOther(other, context)] as const);
+    return outcomes;
   }
 
   private disruptionFor(patient: Patient): Disruption {
@@ -149,27 +174,26 @@ export class Patching {
     patient.started = Date.now();
     if (updates.packages.length > 0 && !updates.isInterrupted)
       await step(name, "downloading updates", () =>
-        run(machine, this.source, "downloading updates", downloadScript(this.source)),
+        runOn(machine, this.source, "downloading updates", downloadScript(this.source)),
       );
     await this.runCommands(patient, "beforeDrain", beforeDrain);
 
     const earlier = isOut || this.isUnfinished(patient) ? progress : undefined;
-    const packages = [
-      ...new Map([...(earlier?.packages ?? []), ...updates.packages].map((each) => [each.name, each])).values(),
-    ];
+    const packages = mergedChanges(earlier?.packages ?? [], updates.packages);
+    const last = this.history.lastOf(machine.name);
+    const isResumed = last !== undefined && (!last.isFinished || this.isUnfinished(patient));
+    patient.time = isResumed ? last.time : new Date(patient.started).toISOString();
     await this.record(patient, { bootMark: earlier?.bootMark ?? (await bootMarkOf(machine)), packages });
+    await this.history.write([
+      { time: patient.time, node: machine.name, packages, rebooted: false, isFinished: false },
+    ]);
   }
 
   private async change(patient: Patient): Promise<Sign> {
     const { name, machine } = patient;
     const { patching, rules } = this.request;
     const installs = patient.updates.packages.length > 0 || patient.updates.isInterrupted;
-    if (installs) {
-      const script = upgradeScript(this.source);
-      patient.updates = parseUpdates(
-        await step(name, "upgrading", () => run(machine, this.source, "upgrading", script)),
-      );
-    }
+    if (installs) patient.updates = await installUpdates(machine, this.source, name);
     const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== patient.progress?.bootMark;
     if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) {
       await this.disruptor.awaitSpareVote(patient);
@@ -178,11 +202,18 @@ export class Patching {
     const rebooted = await hasRebooted();
     if (rebooted) await this.runCommands(patient, "afterReboot", patching.afterReboot);
     const rebootDue = rebooted ? undefined : patient.updates.reboot;
-    patient.outcome = { packages: patient.progress?.packages ?? [], rebooted, rebootDue, seconds: 0 };
+    patient.outcome = {
+      packages: patient.progress?.packages ?? [],
+      rebooted,
+      rebootDue,
+      unchecked: uncheckedIn(patient.updates),
+      seconds: 0,
+    };
     return rebooted ? { bootID: (await bootMarkOf(machine)).split(" ")[0] } : {};
   }
 
   private async finish(patient: Patient): Promise<void> {
+    await this.history.write([finishedEntry(patient)]);
     await this.record(patient, { isRebootDue: patient.outcome.rebootDue !== undefined });
     patient.outcome.seconds = Math.round((Date.now() - patient.started) / 1000);
     report(patient.name, this.whyNotRebooted(patient.outcome));
@@ -190,7 +221,7 @@ export class Patching {
 
   private async runCommands({ name, machine }: Patient, setting: string, commands: string[]): Promise<void> {
     for (const [index, command] of commands.entries())
-      await run(machine, this.source, `patching.${setting}[${index}]`, userCommand(command, name));
+      await runOn(machine, this.source, `patching.${setting}[${index}]`, userCommand(command, name));
   }
 
   private async record(patient: Patient, progress: Omit<Progress, "version" | "revision">): Promise<void> {

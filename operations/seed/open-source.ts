@@ -10,9 +10,11 @@ import { HEAD_BYTES, identify } from "../../model/libvirt/images";
 import { ARCHIVE_LIMITS, digestOf } from "../../model/oci/manifest";
 import { parseImageList, parseImageName } from "../../model/oci/reference";
 import { decodeText } from "../../model/text";
-import { archiveImages, bundleImages, type Namer } from "./archive-sources";
+import { archiveImages } from "./archive-sources";
+import { bundleImages } from "./bundle-source";
 import { registryImage } from "./registry-source";
 import type { SourceImage } from "./source";
+import type { Namer } from "./store";
 
 export interface SourceLocation {
   source: string;
@@ -63,6 +65,7 @@ async function imagesAt(
   location: SourceLocation,
   scratch: string | undefined,
   note: (text: string) => void,
+  target?: Registry,
 ): Promise<SourceImage[]> {
   if (await isFolder(path)) return archiveImages(await folderTree(path), namerFor(location, note), note);
   const parts = await Parts.find(path);
@@ -79,7 +82,7 @@ async function imagesAt(
     // Onto disk, because an archive names its images only at its end.
     note(`unpacking ${content.wrapping}`);
     await writeChunks(join(scratch, "unpacked"), limited(decompress(content.wrapping, path), parts.size));
-    return imagesAt(join(scratch, "unpacked"), location, undefined, note);
+    return imagesAt(join(scratch, "unpacked"), location, undefined, note, target);
   }
   const tree = await tarTree(parts);
   if (!tree.has("kubestead-bundle.json")) {
@@ -87,7 +90,7 @@ async function imagesAt(
     return archiveImages(tree, namerFor(location, note), note);
   }
   const { Bundle } = await import("../../clients/archive/bundle");
-  return bundleImages(await (await Bundle.fromTree(location.source, parts, tree)).trusting(location));
+  return bundleImages(await (await Bundle.fromTree(location.source, parts, tree)).trusting(location), target);
 }
 
 /** Tells a source's kind by its content. `scratch` is a folder that must last as long as the images are read. */
@@ -95,10 +98,11 @@ export async function openSource(
   location: SourceLocation,
   scratch: string,
   note: (text: string) => void,
+  target?: Registry,
 ): Promise<SourceImage[]> {
   const { source } = location;
   try {
-    const images = await imagesAt(localPath(source), location, scratch, note);
+    const images = await imagesAt(localPath(source), location, scratch, note, target);
     if (images.length === 0) throw new UserError("it holds no image");
     return images;
   } catch (error) {

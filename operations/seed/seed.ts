@@ -3,12 +3,22 @@ import type { Registry } from "../../clients/registry/registry";
 import { withScratchFolder } from "../../clients/scratch";
 import { bulleted, messageOf, UserError } from "../../model/errors";
 import { groupBy } from "../../model/objects";
-import type { Descriptor } from "../../model/oci/manifest";
+import { type Descriptor, parseManifest } from "../../model/oci/manifest";
 import { formatImageName, seededRepository } from "../../model/oci/reference";
+import { referrersTag, withReferrers } from "../../model/oci/referrers";
+import type { SeededImage } from "../../model/oci/seeded";
 import { formatSize } from "../../model/sizes";
 import { forAll } from "../concurrency";
 import { openSource, type SourceLocation } from "./open-source";
-import { architecturesOf, type ResolvedImage, resolveImage } from "./resolve";
+import {
+  architecturesOf,
+  attachmentsOf,
+  distinctImages,
+  isAttachment,
+  type ResolvedImage,
+  resolveImage,
+} from "./resolve";
+import type { SourceImage } from "./source";
 
 const PROGRESS_SECONDS = 5;
 
@@ -16,14 +26,6 @@ export interface SeedRequest extends SourceLocation {
   /** Each image must have these. */
   architectures?: string[];
   parallel?: number;
-}
-
-export interface SeededImage {
-  /** Its upstream name. */
-  name: string;
-  repository: string;
-  tag?: string;
-  digest: string;
 }
 
 export interface SeedResult {
@@ -35,12 +37,15 @@ export interface SeedResult {
 type Placed = ResolvedImage & { repository: string };
 
 async function refuseMissingArchitectures(images: ResolvedImage[], wanted: string[]): Promise<void> {
-  const problems = await forAll(wanted.length === 0 ? [] : images, async (image) => {
-    const present = await architecturesOf(image);
-    return wanted
-      .filter((arch) => !present.includes(arch))
-      .map((arch) => `${formatImageName(image.source.name)} for ${arch}`);
-  });
+  const problems = await forAll(
+    wanted.length === 0 ? [] : images.filter((image) => !isAttachment(image)),
+    async (image) => {
+      const present = await architecturesOf(image);
+      return wanted
+        .filter((arch) => !present.includes(arch))
+        .map((arch) => `${formatImageName(image.source.name)} for ${arch}`);
+    },
+  );
   if (problems.flat().length > 0) throw new UserError(`it lacks:\n${bulleted(problems.flat())}`);
 }
 
@@ -60,9 +65,10 @@ async function sendBlobs(registry: Registry, images: Placed[], parallel: number,
   let failure: unknown;
   const send = async (group: typeof uses): Promise<void> => {
     const places = [...new Map(group.map((use) => [use.image.repository, use])).values()];
-    const there = await forAll(places, ({ blob, image }) => registry.hasBlob(image.repository, blob.digest), 8);
+    const there = await forAll(places, ({ blob, image }) => registry.hasBlob(image.repository, blob), 8);
     let holder = places[there.indexOf(true)]?.image.repository;
     for (const [index, { blob, image }] of places.entries()) {
+      holder ??= image.source.holderOf?.(blob);
       const outcome = there[index]
         ? "present"
         : await registry.putBlob(image.repository, blob, () => counted(image, blob), holder);
@@ -86,31 +92,53 @@ async function sendManifests(registry: Registry, { repository, source, manifests
   }
 }
 
-/** Copies every image of a source into a registry. No tag is written until every blob is there. */
+/** A registry without the referrers API leaves it to its clients to list them. */
+async function listReferrers(registry: Registry, images: Placed[]): Promise<void> {
+  const groups = groupBy(images, ({ repository, root }) => root.subject && `${repository}@${root.subject}`);
+  for (const [key, referrers] of groups) {
+    const [repository = "", subject = ""] = key.split("@");
+    if ((await registry.referrers(repository, subject)) !== undefined) continue;
+    const tag = referrersTag(subject);
+    const bytes = await registry.manifest(repository, tag);
+    const manifests = referrers.map(({ root }) => root);
+    const index = withReferrers(bytes && parseManifest(bytes, `${repository}:${tag}`), manifests);
+    if (index !== undefined) await registry.putManifest(repository, tag, index);
+  }
+}
+
+async function readBack(registry: Registry, { repository, tag, digest }: SeededImage): Promise<void> {
+  const found = await registry.readDigest(repository, tag ?? digest);
+  if (found === digest) return;
+  const name = tag === undefined ? `${repository}@${digest}` : `${repository}:${tag}`;
+  throw new UserError(`${registry.origin} took ${name}, but gives back ${found ?? "nothing"} in place of ${digest}`);
+}
+
+async function resolveAll(found: SourceImage[], request: SeedRequest, parallel: number): Promise<ResolvedImage[]> {
+  try {
+    const resolved = await forAll(found, (image) => resolveImage(image), parallel);
+    await refuseMissingArchitectures(resolved, request.architectures ?? []);
+    const attached = await forAll(resolved, (image) => attachmentsOf(image), parallel);
+    return distinctImages([...resolved, ...attached.flat()]);
+  } catch (error) {
+    throw new UserError(`${request.source}: ${messageOf(error)}`);
+  }
+}
+
+/** Copies every image of a source into a registry. No tag is written until every blob is there, and each is read back. */
 export function seed(request: SeedRequest, registry: Registry, say: (text: string) => void): Promise<SeedResult> {
-  const { source, architectures = [], parallel = 6 } = request;
+  const { source, parallel = 6 } = request;
   return withScratchFolder(async (scratch) => {
-    const found = await openSource(request, scratch, say);
-    const resolving = async (): Promise<ResolvedImage[]> => {
-      const resolved = await forAll(found, (image) => resolveImage(image), parallel);
-      await refuseMissingArchitectures(resolved, architectures);
-      return resolved;
-    };
-    const resolved = await resolving().catch((error: unknown) =>
-      Promise.reject(new UserError(`${source}: ${messageOf(error)}`)),
-    );
+    await registry.requireRegistry();
+    const resolved = await resolveAll(await openSource(request, scratch, say, registry), request, parallel);
     const images = resolved.map((image) => ({
       ...image,
       repository: seededRepository(registry.prefix, image.source.name),
     }));
-    for (const {
-      source: { name },
-    } of images.filter((image) => image.narrowed))
-      say(`${formatImageName(name)} lists platforms that were not saved, so its index gets a new digest`);
+    for (const image of images.filter(({ narrowed }) => narrowed))
+      say(`${formatImageName(image.source.name)} lists platforms that were not saved, so its index gets a new digest`);
 
-    const total = [
-      ...new Map(images.flatMap(({ blobs }) => blobs).map(({ digest, size }) => [digest, size])).values(),
-    ].reduce((a, b) => a + b, 0);
+    const sizes = new Map(images.flatMap(({ blobs }) => blobs).map(({ digest, size }) => [digest, size]));
+    const total = formatSize([...sizes.values()].reduce((a, b) => a + b, 0));
     const listed = images.map(({ source: { name }, repository, root }) => ({
       name: formatImageName(name),
       repository,
@@ -118,20 +146,18 @@ export function seed(request: SeedRequest, registry: Registry, say: (text: strin
       digest: root.digest,
     }));
     const result = { images: listed, sentBytes: 0, blobs: { uploaded: 0, mounted: 0, present: 0 } };
-    say(
-      `seeding ${images.length === 1 ? "1 image" : `${images.length} images`} (${formatSize(total)}) into ${registry.origin}`,
-    );
+    say(`seeding ${images.length === 1 ? "1 image" : `${images.length} images`} (${total}) into ${registry.origin}`);
     const progress = setInterval(
-      () => say(`sent ${formatSize(result.sentBytes)} of at most ${formatSize(total)}`),
+      () => say(`sent ${formatSize(result.sentBytes)} of at most ${total}`),
       PROGRESS_SECONDS * 1000,
     );
     try {
-      await sendBlobs(registry, images, parallel, result).catch((error: unknown) =>
-        Promise.reject(
-          messageOf(error).startsWith(source) ? (error as Error) : new UserError(`${source}: ${messageOf(error)}`),
-        ),
-      );
+      await sendBlobs(registry, images, parallel, result).catch((error: unknown) => {
+        throw messageOf(error).startsWith(source) ? error : new UserError(`${source}: ${messageOf(error)}`);
+      });
       await forAll(images, (image) => sendManifests(registry, image), parallel);
+      await listReferrers(registry, images);
+      await forAll(listed, (image) => readBack(registry, image), parallel);
     } finally {
       clearInterval(progress);
     }

@@ -11,4 +11,8 @@ export interface SourceImage {
   has(blob: Descriptor): boolean;
   /** Verified as it is read. */
   read(blob: Descriptor): Chunks;
+  /** In a registry: the signatures and other referrers of one of its manifests. An archive lists those as images. */
+  attachedTo?(digest: string): Promise<SourceImage[]>;
+  /** In a delta: the repository of the target that has a blob which the delta leaves out. */
+  holderOf?(blob: Descriptor): string | undefined;
 }

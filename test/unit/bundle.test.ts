@@ -66,11 +66,12 @@ test("parts of any size read as the whole", () =>
 
 test("the first format of the manifest stays readable", () => {
   expectGolden("bundle-v1.json", `${JSON.stringify(manifest, null, 1)}\n`);
-  expect(parseBundleManifest(fs.readFileSync(path.join(__dirname, "../golden/bundle-v1.json")))).toEqual(manifest);
+  const parsed = parseBundleManifest(fs.readFileSync(path.join(__dirname, "../golden/bundle-v1.json")));
+  expect(parsed).toEqual({ ...manifest, debs: [], charts: [], fingerprints: {}, inRegistry: {} });
 });
 
 test.each([
-  [{ version: 2 }, "from a newer kubestead"],
+  [{ version: 3 }, "from a newer kubestead"],
   [{ files: { "../etc/passwd": digest } }, "not valid at files"],
   [{ blobs: {} }, "without listing it"],
 ])("a manifest with %j is refused", (change, message) => {
@@ -140,6 +141,7 @@ test("the mirror's script", () => {
     spec,
     { certificate: "CERT", key: "KEY", pull: "HASH", push: "HASH" },
     { w1: "10.0.0.5" },
+    ["10.0.0.1"],
   );
   expectGolden("mirror.sh", wrapScript(mirrorScript(spec, services, sources)));
 });

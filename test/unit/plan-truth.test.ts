@@ -24,7 +24,8 @@ const TIME_LIMIT_MS = 3_600_000;
 
 const DISTRIBUTIONS: Distribution[] = ["kubeadm", "k3s", "microk8s"];
 /** The simulation has no cloud and no bundle, so the costs of these are stated but not tried. */
-const NOT_SIMULATED = /^(openstack|magnum|openshift|offline)\.|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
+const NOT_SIMULATED =
+  /^(openstack|magnum|openshift|offline)\.|^sources\.(node|pulumi|plugins|helm)$|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
 
 function* settingsIn({ def }, path: string[] = []): Generator<string> {
   const inner = def.innerType ?? def.in;

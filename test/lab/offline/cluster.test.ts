@@ -113,6 +113,9 @@ test("a delta holds only what is new", async () => {
   await cli("bundle", "create", stack.file, "--sign", "ours.key", "--base", "site.bundle", "-o", "delta.bundle");
   await cli("bundle", "create", stack.file, "--base", "delta.bundle", "-o", "other.bundle");
   expect(fs.statSync(at("delta.bundle")).size).toBeLessThan(5 * 2 ** 20);
+  expect(await failingCli("bundle", "create", stack.file, "--base", "delta.bundle")).toContain(
+    "a delta replaces no file",
+  );
   stack.write(settings);
 });
 
@@ -159,6 +162,19 @@ test("a bundle that lacks things is refused at preview, with all of them named",
     expect(refusal).toContain(lack);
   }
   stack.write(settings);
+});
+
+test("a manifest that was edited after the bundle was made is refused", async () => {
+  const bundled = fs.readFileSync(at("app.yaml"), "utf8");
+  fs.writeFileSync(at("app.yaml"), bundled.replace(":lab", ":newer"));
+  try {
+    expect(await stack.failing("preview")).toContain("app.yaml as it is now");
+    expect(await failingCli("bundle", "verify", "site.bundle", "--stack", stack.file)).toContain(
+      "app.yaml as it is now",
+    );
+  } finally {
+    fs.writeFileSync(at("app.yaml"), bundled);
+  }
 });
 
 test("a cluster is built from the bundle alone, and a pod runs an upstream-named image", async () => {
@@ -258,4 +274,22 @@ test("destroy takes the mirror away, and gives the hosts their own DNS back", as
     await depot.shell("ls -d /var/lib/kubestead-mirror 2>/dev/null; systemctl list-units --no-legend 'kubestead-*'"),
   ).toBe("");
   expect(await cp1.shell("cat /etc/resolv.conf")).toBe(`nameserver ${GATEWAY}`);
+});
+
+test("a program of one's own gives `offline` to KubeadmCluster", async () => {
+  const { kubernetes, sources, hosts, offline } = settings;
+  const args = { kubernetes, sources, mtu: hosts.mtu, offline };
+  fs.writeFileSync(
+    at("program.js"),
+    `const { KubeadmCluster, ControlPlaneNode } = require("kubestead");
+    const machine = (address) => ({ address, ssh: { host: address } });
+    const nodes = [new ControlPlaneNode("cp1", { machine: machine("${cp1.address}"), runsWorkloads: true })];
+    const otherMachines = { depot: machine("${depot.address}") };
+    exports.kubeconfig = new KubeadmCluster("own", { ...${JSON.stringify(args)}, nodes, otherMachines }).kubeconfig;`,
+  );
+  const own = await Stack.open("own", stack.folder);
+  await own.up();
+  await (await Kubectl.of(own)).serve("own", "cp1");
+  await own.expectNoChanges();
+  expect((await own.kubestead("bundle", "request")).stdout).toBe("own.request.json\n");
 });

@@ -234,7 +234,7 @@ test("bearer tokens with scopes, through a front that fails now and then", async
         .writeHead(allowed ? 200 : 401)
         .end(JSON.stringify({ token: url.searchParams.getAll("scope").join("+") }));
     }
-    const repository = /^\/v2\/(.+)\/(blobs|manifests)\//.exec(url.pathname)![1];
+    const repository = /^\/v2\/(.+)\/(blobs|manifests)\//.exec(url.pathname)?.[1];
     const scope = `repository:${repository}:pull${["GET", "HEAD"].includes(request.method!) ? "" : ",push"}`;
     if (!request.headers.authorization?.includes(scope))
       return response.writeHead(401, { "www-authenticate": `Bearer realm="${url.origin}/token",service="test"` }).end();
@@ -257,4 +257,145 @@ test("bearer tokens with scopes, through a front that fails now and then", async
   }
   expect(faults.busy < 0 && faults.cut < 0).toBe(true);
   expect((await pull(`${registry.host}/bearer/docker.io/library/web:1`)).digest).toBe(web.digest);
+});
+
+async function withServer(answer: http.RequestListener, work: (origin: string) => Promise<void>) {
+  const server = http.createServer(answer);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  await work(`http://127.0.0.1:${(server.address() as AddressInfo).port}`).finally(() =>
+    server.close().closeAllConnections(),
+  );
+}
+
+/** Stands before the real registry, and passes on whatever `intercept` does not answer. */
+const front =
+  (intercept: (request: http.IncomingMessage, response: http.ServerResponse) => unknown): http.RequestListener =>
+  (request, response) => {
+    if (intercept(request, response)) return;
+    const { method, headers } = request;
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    request.pipe(http.request(`http://${registry.host}${request.url}`, { method, headers }, relay));
+  };
+
+const isUpload = ({ method, url }: http.IncomingMessage) => method === "PUT" && url!.includes("/uploads/");
+const errors = (error: object) => JSON.stringify({ errors: [error] });
+
+test.each<[string, http.RequestListener, RegExp]>([
+  [
+    "a web server",
+    (_, out) => out.writeHead(200, { "content-type": "text/html" }).end("<p>Hi"),
+    /is not a registry.*a web page/,
+  ],
+  [
+    "a sign-in proxy",
+    (_, out) => out.writeHead(302, { location: "/login" }).end(),
+    /is not a registry.*a redirect to http:\S+\/login/,
+  ],
+  [
+    "a server that says yes to everything",
+    (_, out) => out.writeHead(_.method === "GET" || _.method === "HEAD" ? 200 : 201).end("{}"),
+    /gives back sha256:\w+ in place of/,
+  ],
+  [
+    "a registry that drops manifests",
+    front(({ method, url }, out) => method === "PUT" && url!.includes("/manifests/") && out.writeHead(201).end()),
+    /gives back nothing in place of/,
+  ],
+  [
+    "a quota",
+    front(
+      ({ method }, out) =>
+        method === "POST" && out.writeHead(403).end(errors({ code: "DENIED", message: "quota exceeded" })),
+    ),
+    /403: DENIED: quota exceeded/,
+  ],
+  [
+    "a refusal of HEAD",
+    front(
+      ({ url }, out) =>
+        url!.includes("/blobs/sha256") && out.writeHead(403).end(errors({ message: "project is archived" })),
+    ),
+    /403: project is archived/,
+  ],
+  [
+    "a full disk",
+    front(
+      (to, out) =>
+        isUpload(to) && out.writeHead(507).end(errors({ message: "unknown error", detail: { Err: "no space left" } })),
+    ),
+    /unknown error: .*no space left/,
+  ],
+  [
+    "a moved registry",
+    front(({ method }, out) => method === "POST" && out.writeHead(308, { location: "http://127.0.0.1:1/v2/" }).end()),
+    /308: a redirect to http:\/\/127.0.0.1:1\/v2\//,
+  ],
+  [
+    "a proxy's limit",
+    front(
+      (to, out) =>
+        Number(to.headers["content-length"]) > 2 ** 20 &&
+        out.writeHead(413, { connection: "close" }).end("<h1>Too large</h1>", () => to.destroy()),
+    ),
+    /with 413: (Too large|Payload)/,
+  ],
+])("%s is named, in its own words", (_name, answer, message) =>
+  withServer(answer, async (origin) =>
+    expect(await refusal("layout", `${origin}/${fresh().split("/")[1]}`)).toMatch(message),
+  ),
+);
+
+test("signatures and referrers go along, from a layout, from a registry and from its storage", async () => {
+  const signed = new OciLayout(at("signed"));
+  const name = "registry.example.org/app:1";
+  const image = signed.name(name, signed.image([await signed.layer(1000)]));
+  const signature = signed.name(name, signed.artifact("as Hauler keeps it"), { kind: "dev.hauler/sigs" });
+  const referrer = signed.name(undefined, signed.artifact("an attestation", image));
+  const nested = signed.name(undefined, signed.artifact("its signature", referrer));
+  const pinned = signed.image([await signed.layer(1000)]);
+  signed.name(`registry.example.org/pinned@${pinned.digest}`, pinned);
+  const other = await startRegistry();
+  await seed("signed", `http://${other.host}`);
+  fs.writeFileSync(at("signed.txt"), `http://${other.host}/${name}`);
+  const [listed, stored] = [fresh(), fresh()];
+  await seed("signed.txt", `http://${listed}`);
+  await seed(other.storage, `http://${stored}`);
+
+  const tagOf = ({ digest }: Blob) => digest.replace(":", "-");
+  for (const place of [other.host, `${listed}/${other.host.replace(":", "_")}`, stored]) {
+    const app = `${place}/registry.example.org/app`;
+    expect((await pull(`${app}:1`)).digest).toBe(image.digest);
+    expect((await pull(`${app}:${tagOf(image)}.sig`)).digest).toBe(signature.digest);
+    for (const [subject, { digest }] of [
+      [image, referrer],
+      [referrer, nested],
+    ])
+      expect((await pull(`${app}:${tagOf(subject)}`)).manifest.manifests).toMatchObject([
+        { digest, artifactType: "application/vnd.example.signature" },
+      ]);
+  }
+  expect((await pull(`${stored}/registry.example.org/pinned@${pinned.digest}`)).digest).toBe(pinned.digest);
+});
+
+test("a tag that stands for two images is refused", async () => {
+  const twice = new OciLayout(at("twice"));
+  for (const bytes of [1000, 2000]) twice.name("example.org/app:1", twice.image([await twice.layer(bytes)]));
+  const place = fresh();
+  expect(await refusal("twice", `http://${place}`)).toContain("example.org/app:1 stands for both");
+  expect(await tagsUnder(place)).toBe("");
+});
+
+test("a manifest that lists no layers is mended from manifest.json, and refused without one", async () => {
+  const hollow = new OciLayout(at("hollow"));
+  const layer = await hollow.layer(1000);
+  const whole = JSON.parse(fs.readFileSync(hollow.fileOf(hollow.image([layer])), "utf8"));
+  hollow.name("docker.io/library/hollow:1", hollow.json(whole.mediaType, { ...whole, layers: [] }));
+  const place = fresh();
+  expect(await refusal("hollow", `http://${place}`)).toContain("its manifest lists 0 layers, and its config 1");
+
+  const blobPath = ({ digest }) => `blobs/${digest.replace(":", "/")}`;
+  const entry = { Config: blobPath(whole.config), RepoTags: ["hollow:1"], Layers: [blobPath(layer)] };
+  fs.writeFileSync(at("hollow/manifest.json"), JSON.stringify([entry]));
+  expect((await seed("hollow", `http://${place}`)).output).toContain("It is made anew from manifest.json");
+  expect((await pull(`${place}/docker.io/library/hollow:1`)).manifest.layers).toMatchObject([{ digest: layer.digest }]);
 });
