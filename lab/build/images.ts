@@ -3,7 +3,7 @@ import * as path from "node:path";
 import { etcdStepBefore } from "../../model/releases/path";
 import { defaultsFor } from "../../model/releases/support";
 import { UNRECORDED } from "../../model/releases/table";
-import { isOlderRelease } from "../../model/versions";
+import { isOlderRelease, minorOf } from "../../model/versions";
 import { run } from "../processes";
 import { cached, contents } from "./cache";
 import { imageTools } from "./debian";
@@ -44,6 +44,12 @@ export async function etcdPrograms(tag: string): Promise<string> {
 
 const etcdImage = async (tag: string): Promise<Image> =>
   imageOf(`registry.k8s.io/etcd:${tag}`, await etcdPrograms(tag), ["etcd", "etcdctl", "etcdutl"]);
+
+/** Every bundle has the step of etcd from the minor before. Only an upgrade runs it, so it is empty unless there is one. */
+function unusedEtcdStep(): Image[] {
+  const tag = etcdStepBefore(`1.${minorOf(KUBERNETES_VERSION) - 1}`, KUBERNETES_VERSION);
+  return tag === undefined ? [] : [{ name: `registry.k8s.io/etcd:${tag}`, sources: [], programs: () => ({}) }];
+}
 
 async function kubeadmImages(version: string): Promise<Image[]> {
   const kubernetes = await kubernetesPrograms(version);
@@ -109,6 +115,7 @@ export async function images({ olderVersions = [], metricsServer, localPath }: M
   const [tools, ...groups] = await Promise.all([
     imageTools(),
     flannelImages(),
+    unusedEtcdStep(),
     ...[...olderVersions, KUBERNETES_VERSION].map(kubeadmImages),
     Promise.all(etcdSteps.map(etcdImage)),
     metricsServer ? metricsServerImages() : [],
