@@ -111,6 +111,10 @@ http {
     ssl_certificate_key /etc/kubestead-mirror/tls.key;
     root /var/lib/kubestead-mirror/www;
     autoindex on;
+    location ~ ^/files/(manifests|charts)(/|$) {
+      auth_basic files;
+      auth_basic_user_file /etc/kubestead-mirror/readers;
+    }
     location /v2/ {
       auth_basic registry;
       auth_basic_user_file /etc/kubestead-mirror/readers;
@@ -184,7 +188,8 @@ no-hosts
 pid-file=
 bind-dynamic
 listen-address=10.0.0.5
-address=/#/
+domain-needed
+server=10.0.0.1
 host-record=w1,10.0.0.5
 '
 put /etc/systemd/system/kubestead-mirror-dns.service 644 '# Written by kubestead. Edits are overwritten.

@@ -36,6 +36,7 @@ for key in $({ ls /var/lib/kubestead/sysctls-before; [ ! -e /etc/sysctl.d/zz-kub
 done
 [ ! -e /etc/systemd/system/kubestead-backup.timer ] || systemctl disable --quiet --now kubestead-backup.timer
 rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
+rm -f /etc/apt/sources.list.d/kubestead-mirror.list /etc/apt/preferences.d/kubestead-mirror
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
 if [ -e /usr/local/share/ca-certificates/kubestead.crt ]; then rm /usr/local/share/ca-certificates/kubestead.crt && update-ca-certificates --fresh >&2; fi
 [ ! -e /var/lib/kubestead/masked-swap-units ] || xargs --delimiter '\n' --no-run-if-empty systemctl unmask -- </var/lib/kubestead/masked-swap-units

@@ -101,7 +101,7 @@ describe("a stack file", () => {
   const bomb = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join("\n");
   test.each([
     [`a0: &a0 x\n${bomb}`, "more than the limit of 500000 values"],
-    ["a: &a [*a]", "line 1: *a has no finished anchor"],
+    ["a: &a [*a]", "line 1: this alias has no finished anchor"],
     ["a: 1\nb: 2\na: 3", 'line 3: the key "a" appears twice'],
     ["a:\n\tb: 1", "line 2: not valid YAML"],
     ["a:\u00a01\nb: 2", "non-breaking space"],

@@ -323,6 +323,14 @@ test("with the delta alone and securityOnly, every machine gets the two fixes, a
   );
 }, 900_000);
 
+test("the mirror is rebooted when an update needs that, and serves again", async () => {
+  await depot.shell("touch /run/reboot-required");
+  await inside("pulumi config set --path kubestead:cluster.patching.revision reboot");
+  expect(await inside(UP)).toContain("depot: no packages changed, rebooted");
+  expect((await jsonInside("kubestead history --json")).at(-1)).toMatchObject({ node: "depot", rebooted: true });
+  await w1.shell("crictl pull registry.example.org/tool:new");
+});
+
 test("pruning frees the old image's bytes, and keeps what the bundle and the pods need", async () => {
   const store = "/var/lib/kubestead-mirror/registry";
   const used = async () => Number(await depot.shell(`du -sb ${store} | cut -f1`));
@@ -337,8 +345,6 @@ test("pruning frees the old image's bytes, and keeps what the bundle and the pod
     `ls ${store}/docker/registry/v2/repositories/registry.example.org/tool/_manifests/tags`,
   );
   expect(tags).toMatch(/^new\nsha256-[\da-f]{64}$/);
-  await w1.shell(
-    "crictl pull registry.example.org/tool:new && crictl pull registry.k8s.io/kube-scheduler:$(kubeadm version -o short)",
-  );
+  await w1.shell("crictl pull registry.k8s.io/kube-scheduler:$(kubeadm version -o short)");
   expect(await inside("pulumi preview --refresh --expect-no-changes")).not.toContain("missing");
 });

@@ -22,6 +22,8 @@ function revise(patching = {}, rules = {}) {
 }
 const bootIds = () => Promise.all(hosts.map((host) => host.shell("cat /proc/sys/kernel/random/boot_id")));
 const versionOf = (host, name: string) => host.shell(`dpkg-query -W -f '\${Version}' ${name}`);
+const historyOf = async (name: string) =>
+  JSON.parse((await stack.kubestead("history", "--json")).stdout).filter(({ node }) => node === name);
 const outcomes = async () => (await stack.outputs()).patching;
 
 beforeAll(async () => {
@@ -139,7 +141,13 @@ test("a run killed after the drain is finished by the next", async () => {
   revise();
   await stack.killUp(/w1: upgrading/, () => until("dpkg", 60, async () => (await versionOf(w1, "fragile")) === "2"));
   expect(await kubectl.cordoned()).toEqual(["w1"]);
+  expect(await historyOf("w1")).toMatchObject([{ rebooted: true }, { packages: [] }, { isFinished: false }]);
   await stack.up();
+  expect(await historyOf("w1")).toMatchObject([
+    { revision: "r1", packages: [{ name: "loud", from: "1", to: "2" }], rebooted: true, isFinished: true },
+    { revision: "r2", packages: [], rebooted: false, isFinished: true },
+    { revision: "r3", packages: [{ name: "fragile", from: "1", to: "2" }], rebooted: true, isFinished: true },
+  ]);
   expect(await kubectl.cordoned()).toEqual([]);
   expect((await outcomes()).w1).toMatchObject({ packages: [{ name: "fragile", to: "2" }], rebooted: true });
 });
