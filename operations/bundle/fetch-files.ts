@@ -26,6 +26,7 @@ export const OWN_ARCHITECTURE = process.arch.replace("x64", "amd64") as Architec
 export class FileFetcher {
   readonly files: Record<string, string> = {};
   private readonly http: Http;
+  private readonly failedOrigins = new Set<string>();
 
   constructor(
     readonly cache: BlobCache,
@@ -65,12 +66,15 @@ export class FileFetcher {
     return this.cache.path(digest);
   }
 
-  /** From the first of the URLs that has it. */
-  async addFile(path: string, digest: string, [url = "", ...others]: string[]): Promise<void> {
+  /** From the first of the URLs that has it. A server that has failed is tried last from then on. */
+  async addFile(path: string, digest: string, urls: string[]): Promise<void> {
+    const failures = (each: string): number => Number(this.failedOrigins.has(new URL(each).origin));
+    const [url = "", ...others] = urls.toSorted((a, b) => failures(a) - failures(b));
     try {
       this.files[path] = await this.cache.add(redact(url), digest, () => this.http.download(url));
     } catch (error) {
       if (others.length === 0) throw error;
+      this.failedOrigins.add(new URL(url).origin);
       await this.addFile(path, digest, others);
     }
   }

@@ -67,7 +67,7 @@ async function pull(image: string) {
   return {
     digest: `sha256:${createHash("sha256").update(bytes).digest("hex")}`,
     manifest,
-    layers: config?.rootfs.diff_ids,
+    layers: config?.rootfs?.diff_ids,
   };
 }
 
@@ -369,10 +369,19 @@ test("signatures and referrers go along, from a layout, from a registry and from
     for (const [subject, { digest }] of [
       [image, referrer],
       [referrer, nested],
-    ])
-      expect((await pull(`${app}:${tagOf(subject)}`)).manifest.manifests).toMatchObject([
+    ]) {
+      const index = await run([
+        "skopeo",
+        "inspect",
+        "--raw",
+        "--tls-verify=false",
+        `docker://${app}:${tagOf(subject)}`,
+      ]);
+      expect(JSON.parse(index).manifests).toMatchObject([
         { digest, artifactType: "application/vnd.example.signature" },
       ]);
+      expect((await pull(`${app}@${digest}`)).digest).toBe(digest);
+    }
   }
   expect((await pull(`${stored}/registry.example.org/pinned@${pinned.digest}`)).digest).toBe(pinned.digest);
 });
