@@ -15,7 +15,7 @@ import type { Architecture } from "../model/releases/tools";
 import { isSize, toBytes } from "../model/sizes";
 import { type BundleOrder, createBundle } from "../operations/bundle/create";
 import { OWN_ARCHITECTURE } from "../operations/bundle/fetch-files";
-import { Kit } from "../operations/kit/kit";
+import { Kit } from "../operations/bundle/kit";
 import { notOffline } from "./bundle";
 import { loadLayout, stackNameOf } from "./stack-file";
 import { inFile, readLargeUserFile } from "./user-file";

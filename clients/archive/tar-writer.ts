@@ -1,10 +1,10 @@
-import { type FileHandle, open, readdir, rename, rm } from "node:fs/promises";
+import { type FileHandle, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { partName } from "../../model/bundle/manifest";
 import { UserError } from "../../model/errors";
 import { BLOCK, fileHeader, padded } from "../../model/oci/tar";
 import { formatSize } from "../../model/sizes";
-import { type Chunks, chunksOf } from "../bytes";
+import { type Chunks, chunksOf, readRange } from "../bytes";
 
 export interface Entry {
   name: string;
@@ -17,6 +17,11 @@ export const entryOf = (name: string, content: Buffer | string): Entry => ({
   size: Buffer.byteLength(content),
   read: () => chunksOf(Buffer.from(content)),
 });
+
+export async function entryOfFile(name: string, file: string): Promise<Entry> {
+  const { size } = await stat(file);
+  return { name, size, read: () => readRange(file, 0, size) };
+}
 
 async function* tarOf(entries: Entry[]): Chunks {
   for (const entry of entries) {

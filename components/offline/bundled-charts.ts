@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { unpackChart } from "../../clients/archive/unpack-chart";
 import { chartKey, type ChartSource, isRemote } from "../../model/bundle/charts";
 import type { Contents } from "../../model/bundle/delivery";
 import type { Item } from "../../model/bundle/fields";
@@ -7,7 +8,6 @@ import { imagesInObjects } from "../../model/bundle/manifest-images";
 import type { OfflineConfig } from "../../model/config/offline";
 import { messageOf } from "../../model/errors";
 import { formatImageName, tryParseImageName } from "../../model/oci/reference";
-import { unpackChart } from "../../operations/bundle/unpack-chart";
 
 /** How an offline stack's `addons.charts` are installed. */
 export class BundledCharts {

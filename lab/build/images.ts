@@ -115,13 +115,12 @@ export async function images({ olderVersions = [], metricsServer, localPath }: M
   const [tools, ...groups] = await Promise.all([
     imageTools(),
     flannelImages(),
-    unusedEtcdStep(),
     ...[...olderVersions, KUBERNETES_VERSION].map(kubeadmImages),
     Promise.all(etcdSteps.map(etcdImage)),
     metricsServer ? metricsServerImages() : [],
     localPath ? localPathImages() : [],
   ]);
-  const all = [...new Map(groups.flat().map((image) => [image.name, image])).values()];
+  const all = [...new Map([...unusedEtcdStep(), ...groups.flat()].map((image) => [image.name, image])).values()];
 
   return cached("images", [tools, all, contents(__filename)], async (out) => {
     const storage = new RegistryStorage(out);

@@ -1,24 +1,10 @@
 // Compares a bundle with a stack, and with the local files that the stack names.
-import { stat } from "node:fs/promises";
-import { folderTree } from "../../clients/archive/file-tree";
-import { measure } from "../../clients/bytes";
-import { isFolder, localChunks, localPath, unlessAbsent } from "../../clients/local-files";
+import { contentDigest } from "../../clients/archive/content-digest";
+import { isFolder, localPath } from "../../clients/local-files";
 import { missingFrom } from "../../model/bundle/contents";
 import type { BundleManifest } from "../../model/bundle/manifest";
 import { type BundleNeeds, isServed } from "../../model/bundle/needs";
-import { digestOf } from "../../model/oci/manifest";
 import { fingerprintOf } from "../seed/open-source";
-
-/** Of a file's bytes, or of all files in a folder. Undefined if it is not there. */
-async function contentDigest(source: string): Promise<string | undefined> {
-  const found = await stat(localPath(source)).catch(unlessAbsent);
-  if (found === undefined) return undefined;
-  if (!found.isDirectory()) return (await measure(await localChunks(source))).digest;
-  const lines: string[] = [];
-  for (const [name, file] of await folderTree(localPath(source)))
-    if (!/(^|\/)\./.test(name)) lines.push(`${name} ${(await measure(file.read())).digest}`);
-  return digestOf(lines.sort().join("\n"));
-}
 
 /** By key, for the archives and charts that are on this machine. */
 export async function localFingerprints({

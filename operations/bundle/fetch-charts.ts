@@ -1,5 +1,3 @@
-import { copyFile } from "node:fs/promises";
-import { join } from "node:path";
 import { chunksOf } from "../../clients/bytes";
 import { Helm } from "../../clients/helm";
 import { isFolder, localPath } from "../../clients/local-files";
@@ -47,7 +45,6 @@ interface Fetched extends BundledChart {
 interface Workplace {
   helm: Helm;
   fetcher: FileFetcher;
-  scratch: string;
   say: (text: string) => void;
 }
 
@@ -65,8 +62,7 @@ async function fetchChart(
   const key = chartKey(first);
   const offered = order.offered.find((chart) => chartKey({ chart }) === key);
   const path = offered === undefined ? `charts/${key}.tgz` : documentPath("charts", offered);
-  const archive = join(scratch, `${key}.tgz`);
-  await copyFile(await fetcher.addDocument(path, await archiveOf(first, helm)), archive);
+  const archive = await fetcher.addDocument(path, await archiveOf(first, helm));
   const metadata = await helm.metadata(archive);
 
   const texts: string[] = [];

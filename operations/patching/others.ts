@@ -1,5 +1,5 @@
 // Patches the machines that are no nodes. They have nothing to drain.
-import { readFile } from "node:fs/promises";
+import { readFirstFile } from "../../clients/local-files";
 import { report } from "../../clients/progress";
 import type { PatchingConfig } from "../../model/config/patching";
 import { UserError } from "../../model/errors";
@@ -21,7 +21,7 @@ export interface OtherPatching {
 
 /** A site's depot is often where Pulumi runs. */
 const isThisMachine = async ({ trust }: KnownMachine): Promise<boolean> =>
-  (await readFile("/etc/machine-id", "utf8").catch(() => undefined))?.trim() === trust.machineId;
+  (await readFirstFile(["/etc/machine-id"]))?.text.trim() === trust.machineId;
 
 export async function patchOther(other: OtherMachine, context: OtherPatching): Promise<PatchOutcome> {
   const { patching, history, rebootSeconds } = context;

@@ -1,15 +1,15 @@
 // A kit is a plain tar with a bundle, the project, and every tool that the inside needs.
 import { type KeyObject, sign } from "node:crypto";
-import { stat } from "node:fs/promises";
 import { join, normalize } from "node:path";
 import { hashFor } from "../../clients/archive/bundle";
 import { packFiles } from "../../clients/archive/pack-files";
 import { Parts } from "../../clients/archive/parts";
-import { type Entry, entryOf, writeTar } from "../../clients/archive/tar-writer";
+import { type Entry, entryOf, entryOfFile, writeTar } from "../../clients/archive/tar-writer";
 import { BlobCache } from "../../clients/blob-cache";
-import { measure, readRange } from "../../clients/bytes";
+import { measure } from "../../clients/bytes";
 import { localPath } from "../../clients/local-files";
 import { packageFileIn } from "../../clients/node-packages";
+import { packageFiles, projectFiles, type ProjectOrder, rootPackages } from "../../clients/project";
 import type { Sources } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
 import { isInProject } from "../../model/kit/project-files";
@@ -17,9 +17,8 @@ import { sshSignature } from "../../model/kit/ssh-signature";
 import { KIT_FILES, KIT_FOLDER, type KitContents, pluginFile, upScript } from "../../model/kit/up-script";
 import { kubernetesProgram } from "../../model/releases/downloads";
 import { type Architecture, helmArchive, nodeArchive, pluginArchive, pulumiArchive } from "../../model/releases/tools";
-import { FileFetcher } from "../bundle/fetch-files";
+import { FileFetcher } from "./fetch-files";
 import { forAll } from "../concurrency";
-import { packageFiles, projectFiles, type ProjectOrder, rootPackages } from "./project";
 
 export interface KitOrder extends ProjectOrder {
   stack: string;
@@ -32,11 +31,6 @@ export interface KitOrder extends ProjectOrder {
   hasCharts: boolean;
   signingKey?: KeyObject;
   partBytes?: number;
-}
-
-async function entryOfFile(name: string, file: string): Promise<Entry> {
-  const { size } = await stat(file);
-  return { name, size, read: () => readRange(file, 0, size) };
 }
 
 function signaturesOf(script: string, key: KeyObject | undefined): Entry[] {

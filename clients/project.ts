@@ -2,14 +2,14 @@
 import { existsSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join, normalize } from "node:path";
-import { filesAt, type Packed } from "../../clients/archive/pack-files";
-import { localPath } from "../../clients/local-files";
-import { findPackage, packageFileIn, packageTree } from "../../clients/node-packages";
-import type { ClusterConfig } from "../../model/config/cluster";
-import { readYaml, textOf } from "../../model/config/stack-file";
-import { UserError } from "../../model/errors";
-import { filesNamedBy, isInProject, PROJECT_FILES } from "../../model/kit/project-files";
-import { valueAt } from "../../model/objects";
+import { filesAt, type Packed } from "./archive/pack-files";
+import { localPath } from "./local-files";
+import { findPackage, packageFileIn, packageTree } from "./node-packages";
+import type { ClusterConfig } from "../model/config/cluster";
+import { readYaml, textOf } from "../model/config/stack-file";
+import { UserError } from "../model/errors";
+import { filesNamedBy, isInProject, PROJECT_FILES } from "../model/kit/project-files";
+import { valueAt } from "../model/objects";
 
 const KUBESTEAD = dirname(require.resolve("kubestead/package.json"));
 const NEVER_PACKED = ["node_modules", ".git", ".kubestead"];

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { randomUUID } from "node:crypto";
-import { Bundle } from "../../clients/archive/bundle";
-import { writeChunks } from "../../clients/bytes";
+import { Bundle } from "./bundle";
+import { writeChunks } from "../bytes";
 import type { BundleLocation } from "../../model/bundle/manifest";
 import { hexOf } from "../../model/oci/manifest";
 
