@@ -53,11 +53,7 @@ async function archiveOf(use: ChartUse, helm: Helm): Promise<string> {
   return (await isFolder(localPath(use.chart))) ? helm.package(localPath(use.chart)) : use.chart;
 }
 
-async function fetchChart(
-  uses: ChartUse[],
-  order: ChartOrder,
-  { helm, fetcher, scratch, say }: Workplace,
-): Promise<Fetched> {
+async function fetchChart(uses: ChartUse[], order: ChartOrder, { helm, fetcher, say }: Workplace): Promise<Fetched> {
   const [first] = uses as [ChartUse];
   const key = chartKey(first);
   const offered = order.offered.find((chart) => chartKey({ chart }) === key);
@@ -110,7 +106,6 @@ export async function fetchCharts(
       const { metadata, rendered, digests, ...chart } = await fetchChart(uses, order, {
         helm,
         fetcher,
-        scratch,
         say,
       }).catch((error: unknown) => {
         const advice = isInstalled ? ` If the site has it elsewhere, add ${use.release} to offline.exclude.` : "";
