@@ -290,6 +290,8 @@ test("a delta for another base or site, or one that does not fit on the disk, le
   expect(await failing(tryInside(UP))).toContain("site.bundle is a delta for the mirror of another site");
 
   await use("month-2.bundle");
+  const report = await inside("pulumi preview --json | kubestead report");
+  expect(report).toContain("The bundle brings 2 security updates: libssl3t64, sudo.");
   const output = await depot.withFreeSpace(MIB, () => failing(tryInside(UP)));
   expect(output).toMatch(/depot: the bundle needs \d+Mi more in \/var\/lib, and \dMi is free/);
   expect(await mirror()).toBe(before);
@@ -298,9 +300,6 @@ test("a delta for another base or site, or one that does not fit on the disk, le
 test("with the delta alone and securityOnly, every machine gets the two fixes, and the third update is pending", async () => {
   const [, oldSed] = (await versionsOn(cp1)).split("\n");
   await inside("pulumi config set --path kubestead:cluster.patching.revision month-2");
-  const report = await inside("pulumi preview --json | kubestead report");
-  console.log(report);
-  expect(report).toContain("The bundle brings 2 security updates: libssl3t64, sudo.");
   await inside(UP);
 
   for (const host of machines) expect(await versionsOn(host)).toBe([versions.libssl, oldSed, versions.sudo].join("\n"));
