@@ -39,11 +39,14 @@ const YAML_ERRORS: Partial<Record<ErrorCode, string>> = {
 };
 
 /** Pulumi writes the quote that ends a text of several lines at the margin. YAML wants it indented. */
-const withQuotesIndented = (text: string): string =>
-  text.replace(/^(.+)(\n{2,})(?='(?:[,}\]]| *$| +#))/gm, (_all, last: string, breaks: string) => {
-    const keyColumn = /^[ -]*/.exec(last)?.[0].length ?? 0;
+function withQuotesIndented(text: string): string {
+  let keyColumn = 0;
+  return text.replace(/^(.+)(\n{2,})(?='(?:[,}\]]| *$| +#))/gm, (_all, last: string, breaks: string) => {
+    // Within braces, the next text can begin on the line of such a quote.
+    if (!last.startsWith("'")) keyColumn = /^[ -]*/.exec(last)?.[0].length ?? 0;
     return last + breaks + " ".repeat(keyColumn + 1);
   });
+}
 
 /** Turns a YAML tree into data. Sizes are counted as aliases expand, so a bomb is refused before it is built. */
 class Expander {
