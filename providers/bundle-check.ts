@@ -68,7 +68,8 @@ async function readBundle(
     throw new UserError(
       `${location.bundle} lacks Kubernetes ${stops.join(" and ")}, which the upgrade goes through. Make it again with \`kubestead bundle create --from ${from}\`.`,
     );
-  const earlier = before?.inventory ? (JSON.parse(before.inventory) as Item[]) : baseInventory(manifest);
+  // The last bundle that was checked here may be one that the mirror then refused, so a delta's own base comes first.
+  const earlier = baseInventory(manifest) ?? (before?.inventory ? (JSON.parse(before.inventory) as Item[]) : undefined);
   const summary = earlier && before?.contents?.id !== id ? summaryOf(changesSince(earlier, manifest)) : undefined;
   return { ...inputs, contents, summary, inventory: JSON.stringify(inventoryOf(manifest)) };
 }
