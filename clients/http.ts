@@ -33,6 +33,16 @@ export interface HttpRequest {
 /** A failure that may not happen again. */
 export class TransientError extends UserError {}
 
+/** The server has not carried the request out, and asks for a pause. */
+export class ThrottledError extends TransientError {
+  readonly seconds: number;
+
+  constructor(message: string, retryAfter = "") {
+    super(message);
+    this.seconds = (/^\d+$/.test(retryAfter) ? Number(retryAfter) : (Date.parse(retryAfter) - Date.now()) / 1000) || 0;
+  }
+}
+
 function transportError(url: URL, error: unknown): UserError {
   if (error instanceof UserError) return error;
   const code = (error as NodeJS.ErrnoException).code ?? "";
@@ -135,6 +145,10 @@ export class Http {
     const secure = url.protocol === "https:";
     const settings = { keepAlive: true, ca: this.ca };
     const proxy = tunnel ? "" : await this.proxyFor(url);
+    if (proxy !== "" && !URL.canParse(proxy))
+      throw new UserError(
+        `The proxy for ${url.origin} is not a URL. In HTTP_PROXY and HTTPS_PROXY, write a password's # as %23, its / as %2F and its ? as %3F`,
+      );
     if (proxy !== "" && secure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, settings);
     if (proxy !== "") return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, settings);
 

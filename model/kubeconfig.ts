@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { UserError } from "./errors";
+import { show, UserError } from "./errors";
 import { isTree } from "./objects";
 import { toYaml } from "./render/yaml";
 import { dataOf } from "./yaml-data";
@@ -13,9 +13,50 @@ export interface ExecPlugin {
 
 type Texts<Key extends string> = Partial<Record<Key, string>>;
 
-export type KubeconfigUser = { exec?: ExecPlugin } & Texts<
-  "token" | "tokenFile" | "client-certificate" | "client-certificate-data" | "client-key" | "client-key-data"
->;
+const USER_TEXTS = [
+  "token",
+  "tokenFile",
+  "client-certificate",
+  "client-certificate-data",
+  "client-key",
+  "client-key-data",
+  "as",
+  "as-uid",
+] as const;
+
+export interface KubeconfigUser extends Texts<(typeof USER_TEXTS)[number]> {
+  exec?: ExecPlugin;
+  "as-groups"?: string[];
+  "auth-provider"?: { name?: string; config?: { "id-token"?: string } };
+}
+
+const USER_KEYS: string[] = [...USER_TEXTS, "exec", "as-groups", "auth-provider", "extensions"];
+
+/** What would otherwise be left out of a request, which then went out as someone else. */
+export function refuseUnsupportedLogin(user: KubeconfigUser): void {
+  const isSet = (value: unknown): boolean => value !== null && value !== "" && JSON.stringify(value) !== "{}";
+  const unknown = Object.entries(user).filter(([key, value]) => !USER_KEYS.includes(key) && isSet(value));
+  if (unknown.length > 0)
+    throw new UserError(
+      `The kubeconfig's user has ${unknown.map(([key]) => show(key)).join(" and ")}, which is not supported.`,
+    );
+  const provider = user["auth-provider"];
+  if (provider && (provider.name !== "oidc" || !provider.config?.["id-token"]))
+    throw new UserError(
+      `The kubeconfig's auth-provider ${show(provider.name)} is not supported, but for "oidc" with an id-token. Use a credential plugin (exec).`,
+    );
+}
+
+/** The headers with which a request is made as another user. */
+export function impersonation(user: KubeconfigUser): Record<string, string | string[]> {
+  const headers = {
+    "impersonate-user": user.as,
+    "impersonate-uid": user["as-uid"],
+    "impersonate-group": user["as-groups"],
+  };
+  return Object.fromEntries(Object.entries(headers).filter(([, value]) => value?.length)) as Record<string, string>;
+}
+
 export type KubeconfigCluster = { server: string; "insecure-skip-tls-verify"?: boolean } & Texts<
   "certificate-authority" | "certificate-authority-data" | "tls-server-name" | "proxy-url"
 >;
@@ -27,8 +68,12 @@ interface Kubeconfig {
   users?: { name: string; user?: KubeconfigUser }[];
 }
 
+const parseKubeconfig = (text: string): Kubeconfig => dataOf(parseDocument(text), "The kubeconfig") ?? {};
+
+export const currentContextName = (text: string): string | undefined => parseKubeconfig(text)["current-context"];
+
 export function currentContext(text: string, chosen?: string): { cluster: KubeconfigCluster; user: KubeconfigUser } {
-  const config = (dataOf(parseDocument(text), "The kubeconfig") ?? {}) as Kubeconfig;
+  const config = parseKubeconfig(text);
   const named = <Item extends { name: string }>(
     list: Item[] | undefined,
     name: string | undefined,

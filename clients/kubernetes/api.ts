@@ -1,4 +1,4 @@
-import { messageOf, UserError } from "../../model/errors";
+import { UserError } from "../../model/errors";
 import type { KubernetesObject } from "../../model/kubernetes-objects";
 import { TransientError } from "../http";
 import type { ApiRequest, ApiResponse } from "./api-server";
@@ -36,15 +36,14 @@ export const tolerate =
     throw error;
   };
 
-function explanation(body: string): string {
+/** The API server's own words, if the body is its. */
+function explanation(body: string): string | undefined {
   try {
-    const { message, details } = JSON.parse(body) as { message: string; details?: { causes?: { message: string }[] } };
-    return [
-      message,
-      ...(details?.causes ?? []).map((cause) => cause.message).filter((cause) => !message.includes(cause)),
-    ].join(" ");
-  } catch (error) {
-    return body.trim() || messageOf(error);
+    const { message, details } = JSON.parse(body) as { message?: string; details?: { causes?: { message: string }[] } };
+    const causes = (details?.causes ?? []).map((cause) => cause.message);
+    return message ? [message, ...causes.filter((cause) => !message.includes(cause))].join(" ") : undefined;
+  } catch {
+    return /^\s*(<|$)/.test(body) ? undefined : body.trim();
   }
 }
 
@@ -54,9 +53,6 @@ function isForeign({ status, body }: ApiResponse): boolean {
   return status === 404 && !/"kind":\s*"Status"/.test(body);
 }
 
-const foreignAnswer = (path: string, status: number): TransientError =>
-  new TransientError(`${path}: the answer (${status}) is not the Kubernetes API's. Is a proxy in front of it failing?`);
-
 function pathOf({ apiVersion, kind, metadata: { name, namespace } }: KubernetesObject): string {
   const scope = namespace === undefined ? "" : `/namespaces/${namespace}`;
   return `${apiVersion === "v1" ? "/api" : "/apis"}/${apiVersion}${scope}/${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s/${name}`;
@@ -64,14 +60,18 @@ function pathOf({ apiVersion, kind, metadata: { name, namespace } }: KubernetesO
 
 /** The Kubernetes API's verbs, over any way of sending a request. */
 export class KubernetesApi {
-  constructor(readonly send: (request: ApiRequest) => Promise<ApiResponse>) {}
+  constructor(
+    readonly send: (request: ApiRequest) => Promise<ApiResponse>,
+    /** For messages. */
+    private readonly origin = "",
+  ) {}
 
   async call<Result>(request: ApiRequest): Promise<Result> {
     const response = await this.send(request);
     const { status, body } = response;
     if (isForeign(response) && !(status === 404 && (await this.lacksGroupOf(request.path))))
-      throw foreignAnswer(request.path, status);
-    if (status >= 300) throw new ApiError(status, explanation(body));
+      throw new TransientError(this.foreignAnswer(request.path, status));
+    if (status >= 300) throw new ApiError(status, explanation(body) ?? this.foreignAnswer(request.path, status));
     return JSON.parse(body) as Result;
   }
 
@@ -103,13 +103,17 @@ export class KubernetesApi {
     await this.call({ method: "DELETE", path, body: options }).catch(tolerate(404));
   }
 
+  private foreignAnswer(path: string, status: number): string {
+    return `${this.origin}${path}: the answer (${status}) is not the Kubernetes API's. Is a proxy in front of it failing?`;
+  }
+
   private async readPages<Item>(path: string, selectors: Selectors): Promise<Item[]> {
     const limit = path.endsWith("/secrets") ? SECRETS_PAGE_SIZE : PAGE_SIZE;
     const query = new URLSearchParams({ ...selectors, limit: `${limit}` });
     let items: Item[] = [];
     for (;;) {
       const page = await this.call<Page<Item>>({ method: "GET", path: `${path}?${query.toString()}` });
-      if (page.items === undefined) throw foreignAnswer(path, 200);
+      if (page.items === undefined) throw new TransientError(this.foreignAnswer(path, 200));
       items = items.concat(page.items ?? []);
       if (!page.metadata?.continue) return items;
       query.set("continue", page.metadata.continue);

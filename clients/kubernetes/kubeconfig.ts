@@ -1,10 +1,18 @@
 import { execFile } from "node:child_process";
+import type { OutgoingHttpHeaders } from "node:http";
 import { dirname, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { lastLines, UserError } from "../../model/errors";
-import { currentContext, type ExecPlugin, type KubeconfigUser } from "../../model/kubeconfig";
+import {
+  currentContext,
+  currentContextName,
+  type ExecPlugin,
+  impersonation,
+  type KubeconfigUser,
+  refuseUnsupportedLogin,
+} from "../../model/kubeconfig";
 import type { ClusterAccess } from "../../model/machine";
 import { Http, TransientError } from "../http";
 import { localPath, readLocalFile } from "../local-files";
@@ -17,6 +25,8 @@ export interface KubeconfigOptions {
   folder?: string;
   /** How long to keep trying an API that is away. */
   patienceSeconds?: number;
+  /** The kubeconfig as it is now. Other programs renew the tokens in a file. */
+  reread?: () => Promise<string>;
 }
 
 function credentialsIn(output: string, command: string): Record<string, string> {
@@ -29,11 +39,13 @@ function credentialsIn(output: string, command: string): Record<string, string> 
   throw new UserError(`The kubeconfig's credential plugin ${command} printed no ExecCredential.`);
 }
 
-async function runPlugin({ command, args, env, apiVersion }: ExecPlugin): Promise<KubeconfigUser> {
+async function runPlugin({ command, args, env, apiVersion }: ExecPlugin, folder: string): Promise<KubeconfigUser> {
   const variables = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
   const KUBERNETES_EXEC_INFO = JSON.stringify({ apiVersion, kind: "ExecCredential", spec: { interactive: false } });
   const options = { env: { ...process.env, ...variables, KUBERNETES_EXEC_INFO }, timeout: 120_000 };
-  const { stdout } = await promisify(execFile)(command, args ?? [], options).catch(
+  // As kubectl does: a bare name is looked for in PATH, and a relative path beside the kubeconfig.
+  const program = command.includes("/") ? resolve(folder, command) : command;
+  const { stdout } = await promisify(execFile)(program, args ?? [], options).catch(
     (error: { stderr?: string; code?: string }) => {
       throw new UserError(
         `The kubeconfig's credential plugin ${command} failed: ${lastLines(error.stderr ?? "", 5) || error.code}`,
@@ -46,13 +58,16 @@ async function runPlugin({ command, args, env, apiVersion }: ExecPlugin): Promis
 
 /** A cluster's API, reached as kubectl would reach it. */
 export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions = {}): KubernetesApi {
-  const { context, folder = ".", patienceSeconds = 0 } = options;
-  const { cluster, user: written } = currentContext(kubeconfig, context);
+  const { context, folder = ".", patienceSeconds = 0, reread } = options;
+  const { cluster, user: first } = currentContext(kubeconfig, context);
+  // Another context may have become the current one since, and its login is not for this server.
+  const chosen = context ?? currentContextName(kubeconfig);
+  refuseUnsupportedLogin(first);
   const material = async (data?: string, file?: string): Promise<string | undefined> =>
     data ? atob(data) : file && readLocalFile(resolve(folder, file), "the kubeconfig's file");
 
-  async function connect(): Promise<{ http: Http; token?: string }> {
-    const user = written.exec ? await runPlugin(written.exec) : written;
+  async function connect(written: KubeconfigUser): Promise<{ http: Http; login: OutgoingHttpHeaders }> {
+    const user = written.exec ? await runPlugin(written.exec, folder) : written;
     const tls = {
       cert: await material(user["client-certificate-data"], user["client-certificate"]),
       key: await material(user["client-key-data"], user["client-key"]),
@@ -62,17 +77,19 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
     const caCertificate = await material(cluster["certificate-authority-data"], cluster["certificate-authority"]);
     const proxy = cluster["proxy-url"] === undefined ? undefined : { url: cluster["proxy-url"], noProxy: [] };
     const http = new Http({ caCertificate, onlyThatCa: true, tls, proxy, idleSeconds: 20 });
-    return { http, token: user.token ?? (await material(undefined, user.tokenFile))?.trim() };
+    const fromFile = (await material(undefined, user.tokenFile))?.trim();
+    const token = fromFile ?? user.token ?? user["auth-provider"]?.config?.["id-token"];
+    return { http, login: { ...impersonation(written), ...(token && { authorization: `Bearer ${token}` }) } };
   }
 
   let connection: ReturnType<typeof connect> | undefined;
   async function once({ method, path, body, contentType = "application/json" }: ApiRequest): Promise<ApiResponse> {
-    const { http, token } = await (connection ??= connect());
+    const { http, login } = await (connection ??= connect(first));
     const payload = Buffer.from(body === undefined ? "" : JSON.stringify(body));
     const headers = {
       "content-type": contentType,
       "content-length": payload.length,
-      ...(token && { authorization: `Bearer ${token}` }),
+      ...login,
     };
     try {
       const response = await http.send({
@@ -88,22 +105,27 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
     }
   }
 
+  async function withFreshLogin(request: ApiRequest): Promise<ApiResponse> {
+    const response = await once(request);
+    if (response.status !== 401) return response;
+    connection = connect(reread ? currentContext(await reread(), chosen).user : first);
+    return once(request);
+  }
+
   return new KubernetesApi(async (request) => {
     const deadline = Date.now() + patienceSeconds * 1000;
-    let response = await once(request);
-    // A plugin's token may have expired.
-    if (response.status === 401 && written.exec)
-      [connection, response] = [undefined, { status: 503, body: response.body }];
+    let response = await withFreshLogin(request);
     while (isPassing(request, response) && Date.now() < deadline)
-      response = await sleep(1000).then(() => once(request));
+      response = await sleep(1000).then(() => withFreshLogin(request));
     return response;
-  });
+  }, new URL(cluster.server).origin);
 }
 
 export async function openKubeconfig(
   { text, file = "", context }: NonNullable<ClusterAccess["kubeconfig"]>,
   patienceSeconds: number,
 ): Promise<KubernetesApi> {
-  const folder = text === undefined ? dirname(localPath(file)) : undefined;
-  return apiFromKubeconfig(text ?? (await readLocalFile(file, "the kubeconfig")), { context, folder, patienceSeconds });
+  if (text !== undefined) return apiFromKubeconfig(text, { context, patienceSeconds });
+  const reread = (): Promise<string> => readLocalFile(file, "the kubeconfig");
+  return apiFromKubeconfig(await reread(), { context, folder: dirname(localPath(file)), patienceSeconds, reread });
 }

@@ -10,8 +10,11 @@ async function load(name: string, chosen?: string): Promise<Tree | undefined> {
   const usual = FOLDERS.flatMap((folder) => [`${folder}/${name}.yaml`, `${folder}/${name}.yml`]);
   const file = await readFirstFile(chosen ? [chosen, ...usual] : usual);
   if (file === undefined) return undefined;
-  // Every value as text, so that a password of digits keeps its zeros.
-  const content = dataOf(parseDocument(file.text, { schema: "failsafe", merge: true }), file.path);
+  // Every value but null as text, so that a password of digits keeps its zeros.
+  const content = dataOf(
+    parseDocument(file.text, { schema: "failsafe", customTags: ["null"], merge: true }),
+    file.path,
+  );
   return isTree(content) ? content : {};
 }
 

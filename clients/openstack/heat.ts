@@ -33,6 +33,7 @@ export class Heat {
   }
 
   async act(stack: Stack, action: "suspend" | "resume"): Promise<void> {
-    await this.session.call("Heat", `${pathOf(stack)}/actions`, { method: "POST", body: { [action]: null } });
+    const repeat = async (): Promise<boolean> => (await this.stack(stack.id))?.stack_status !== stack.stack_status;
+    await this.session.call("Heat", `${pathOf(stack)}/actions`, { method: "POST", body: { [action]: null }, repeat });
   }
 }

@@ -34,12 +34,13 @@ export class Magnum {
     return this.call<NodeGroup>(`${this.path}/nodegroups/${name}`).catch(unlessMissing);
   }
 
-  async createGroup(body: object): Promise<void> {
-    await this.call(`${this.path}/nodegroups`, { method: "POST", body });
+  async createGroup(body: { name: string }): Promise<void> {
+    const repeat = async (): Promise<boolean> => (await this.group(body.name)) !== undefined;
+    await this.call(`${this.path}/nodegroups`, { method: "POST", body, repeat });
   }
 
   async deleteGroup(name: string): Promise<void> {
-    await this.call(`${this.path}/nodegroups/${name}`, { method: "DELETE" }).catch(unlessMissing);
+    await this.call(`${this.path}/nodegroups/${name}`, { method: "DELETE", repeat: "harmless" }).catch(unlessMissing);
   }
 
   async setBounds(name: string, min: number, max: number | null): Promise<void> {
@@ -47,12 +48,12 @@ export class Magnum {
       { op: "replace", path: "/min_node_count", value: min },
       max === null ? { op: "remove", path: "/max_node_count" } : { op: "replace", path: "/max_node_count", value: max },
     ];
-    await this.call(`${this.path}/nodegroups/${name}`, { method: "PATCH", body });
+    await this.call(`${this.path}/nodegroups/${name}`, { method: "PATCH", body, repeat: "harmless" });
   }
 
   async resize(nodegroup: string, count: number, serverIds: string[]): Promise<void> {
     const body = { nodegroup, node_count: count, nodes_to_remove: serverIds };
-    await this.call(`${this.path}/actions/resize`, { method: "POST", body });
+    await this.call(`${this.path}/actions/resize`, { method: "POST", body, repeat: "harmless" });
   }
 
   async caCertificate(uuid: string): Promise<string> {
@@ -60,8 +61,8 @@ export class Magnum {
   }
 
   async sign(uuid: string, csr: string): Promise<string> {
-    return (await this.call<{ pem: string }>("/certificates", { method: "POST", body: { cluster_uuid: uuid, csr } }))
-      .pem;
+    const body = { cluster_uuid: uuid, csr };
+    return (await this.call<{ pem: string }>("/certificates", { method: "POST", body, repeat: "harmless" })).pem;
   }
 
   private call<Result>(path: string, request: CloudRequest = {}): Promise<Result> {

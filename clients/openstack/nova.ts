@@ -24,6 +24,11 @@ export interface Flavor {
   disk: number;
 }
 
+interface Action {
+  request_id: string;
+  message: string | null;
+}
+
 const PAGE = 500;
 
 export class Nova {
@@ -37,18 +42,13 @@ export class Nova {
   }
 
   /** Asking for changes is how someone who is no admin sees deleted servers too. */
-  async servers({ withDeleted = false } = {}): Promise<Server[]> {
-    const all: Server[] = [];
-    const query = `/servers/detail?limit=${PAGE}${withDeleted ? "&changes-since=2000-01-01T00:00:00Z" : ""}`;
-    for (let marker = ""; ; marker = `&marker=${all.at(-1)?.id ?? ""}`) {
-      const page = await this.session.call<{ servers: Server[]; servers_links?: unknown }>("Nova", query + marker);
-      all.push(...page.servers);
-      if (page.servers_links === undefined || page.servers.length === 0) return all;
-    }
+  servers({ withDeleted = false } = {}): Promise<Server[]> {
+    const query = `limit=${PAGE}${withDeleted ? "&changes-since=2000-01-01T00:00:00Z" : ""}`;
+    return this.session.list("Nova", `/servers/detail?${query}`, "servers");
   }
 
-  private async flavors(): Promise<Flavor[]> {
-    return (await this.session.call<{ flavors: Flavor[] }>("Nova", "/flavors/detail")).flavors;
+  private flavors(): Promise<Flavor[]> {
+    return this.session.list("Nova", "/flavors/detail", "flavors");
   }
 
   async findFlavor(name: string): Promise<Flavor | undefined> {
@@ -64,7 +64,7 @@ export class Nova {
 
   async imageId(image: string): Promise<string> {
     const query = new URLSearchParams(byNameOrId(image)).toString();
-    const { images } = await this.session.call<{ images: { id: string }[] }>("Glance", `/images?${query}`);
+    const images = await this.session.list("Glance", `/images?${query}`, "images");
     if (images.length === 1 && images[0]) return images[0].id;
     throw new UserError(
       images.length === 0
@@ -73,11 +73,14 @@ export class Nova {
     );
   }
 
-  act<Result>(id: string, body: object, version?: string): Promise<Result> {
-    return this.session.call("Nova", `/servers/${id}/action`, {
+  /** Nova records each action that it takes on, which tells whether one that failed on the way has arrived. */
+  async act(id: string, body: object, version?: string): Promise<void> {
+    const known = (await this.actions(id))[0]?.request_id;
+    await this.session.call("Nova", `/servers/${id}/action`, {
       method: "POST",
       body,
       microversion: version && `compute ${version}`,
+      repeat: async () => (await this.actions(id))[0]?.request_id !== known,
     });
   }
 
@@ -91,19 +94,22 @@ export class Nova {
 
   /** Whether the last thing that was asked of the server failed. */
   async lastActionFailed(id: string): Promise<boolean> {
-    const path = `/servers/${id}/os-instance-actions`;
-    const { instanceActions } = await this.session.call<{ instanceActions: { message: string | null }[] }>(
-      "Nova",
-      path,
-    );
-    return Boolean(instanceActions[0]?.message);
+    return Boolean((await this.actions(id))[0]?.message);
   }
 
   async consoleLog(id: string): Promise<string> {
-    return (await this.act<{ output: string }>(id, { "os-getConsoleOutput": {} })).output;
+    const request = { method: "POST", body: { "os-getConsoleOutput": {} }, repeat: "harmless" } as const;
+    return (await this.session.call<{ output: string }>("Nova", `/servers/${id}/action`, request)).output;
   }
 
   async setMetadata(id: string, metadata: Record<string, string>): Promise<void> {
-    await this.session.call("Nova", `/servers/${id}/metadata`, { method: "POST", body: { metadata } });
+    const request = { method: "POST", body: { metadata }, repeat: "harmless" } as const;
+    await this.session.call("Nova", `/servers/${id}/metadata`, request);
+  }
+
+  /** Newest first. */
+  private async actions(id: string): Promise<Action[]> {
+    const path = `/servers/${id}/os-instance-actions`;
+    return (await this.session.call<{ instanceActions: Action[] }>("Nova", path)).instanceActions;
   }
 }

@@ -2,9 +2,9 @@ import { text } from "node:stream/consumers";
 import { UserError } from "../../model/errors";
 import { canonical, isTree } from "../../model/objects";
 import type { CloudSelector, Credentials } from "../../model/openstack/credentials";
-import { Http, TransientError } from "../http";
+import { Http, ThrottledError, TransientError } from "../http";
 import { readLocalFile } from "../local-files";
-import { retrying } from "../retry";
+import { isTransient, retrying } from "../retry";
 import { findCredentials } from "./cloud-files";
 
 /** Each service's types in the catalog, and the version to add where its URL has none. */
@@ -41,6 +41,11 @@ export interface CloudRequest {
   body?: unknown;
   /** Such as `compute 2.57`. */
   microversion?: string;
+  /**
+   * For a change that fails on the way, and so may or may not have been carried out. With "harmless" it is sent
+   * again. A function tells whether it was carried out, and it is sent again if not. Without either it is sent once.
+   */
+  repeat?: "harmless" | (() => Promise<boolean>);
 }
 
 /** A service understood the request and refused it. */
@@ -113,37 +118,61 @@ export class Session {
 
   async urlOf(service: Service): Promise<string | undefined> {
     const { types, version } = SERVICES[service];
-    const { region, interface: wanted } = this.credentials;
-    const url = (await this.login()).catalog
+    const { region, interface: wanted, endpoints: overrides } = this.credentials;
+    const { catalog, project } = await this.login();
+    const listed = catalog
       .flatMap(({ type, endpoints }) => (types.includes(type) ? endpoints : []))
-      .find((each) => each.interface === wanted && (region === undefined || each.region_id === region))
-      ?.url.replace(/\/+$/, "");
+      .find((each) => each.interface === wanted && (region === undefined || each.region_id === region));
+    const override = types.map((type) => overrides?.[type]).find(Boolean);
+    const url = (override?.replace(/[%$]\((project|tenant)_id\)s/, () => project.id) ?? listed?.url)?.replace(
+      /\/+$/,
+      "",
+    );
     return url === undefined || version === "" || /\/v\d[\d.]*$/.test(url) ? url : `${url}/${version}`;
   }
 
   async call<Result>(
     service: Service,
     path: string,
-    { method = "GET", body, microversion }: CloudRequest = {},
+    { method = "GET", body, microversion, repeat }: CloudRequest = {},
   ): Promise<Result> {
     const base = await this.urlOf(service);
     const { region } = this.credentials;
     if (base === undefined)
       throw new UserError(`The cloud has no ${service}${region ? ` in the region ${region}` : ""}.`);
+    let isInDoubt = false;
     const attempt = async (): Promise<Result> => {
+      if (isInDoubt && typeof repeat === "function" && (await repeat())) return undefined as Result;
       const headers = {
         "x-auth-token": (await this.login()).id,
         ...(microversion && { "openstack-api-version": microversion }),
       };
       return (await this.exchange(service, method, base + path, headers, body)).answer as Result;
     };
-    // Only a request that changes nothing is repeated.
-    const send = (): Promise<Result> => (method === "GET" ? retrying(attempt) : attempt());
+    const mayRepeat = (error: unknown): boolean => {
+      if (error instanceof ThrottledError) return true;
+      isInDoubt ||= isTransient(error);
+      return isTransient(error) && (method === "GET" || repeat !== undefined);
+    };
+    const send = (): Promise<Result> => retrying(attempt, mayRepeat);
     return send().catch((error: unknown) => {
       if (!(error instanceof CloudError) || error.status !== 401) throw error;
       this.token = undefined;
       return send();
     });
+  }
+
+  /** Every page of a list that the answer holds under `key`. */
+  async list<Item extends { id: string }>(service: Service, path: string, key: string): Promise<Item[]> {
+    const all: Item[] = [];
+    for (let marker = ""; ; marker = `${path.includes("?") ? "&" : "?"}marker=${all.at(-1)?.id ?? ""}`) {
+      const page = await this.call<Record<string, unknown>>(service, path + marker);
+      const [items, links] = [page[key], page[`${key}_links`]];
+      if (!Array.isArray(items)) throw new TransientError(`${path}: the answer is not ${service}'s list of ${key}.`);
+      all.push(...(items as Item[]));
+      const hasNext = Array.isArray(links) && links.some((link) => isTree(link) && link.rel === "next");
+      if (!hasNext || items.length === 0) return all;
+    }
   }
 
   private login(): Promise<Token> {
@@ -152,11 +181,13 @@ export class Session {
       const { answer, subject } = await this.exchange("Keystone", "POST", `${authUrl}/auth/tokens`, {}, { auth });
       const token = isTree(answer) ? (answer.token as Token | undefined) : undefined;
       if (token === undefined) throw new TransientError(`${authUrl}: the answer to a login holds no token.`);
+      if (!Array.isArray(token.catalog))
+        throw new UserError(`${authUrl}: Keystone's token lists no services. Check that the login names a project.`);
       return { ...token, id: subject };
     };
     this.token ??= retrying(request).catch((error: unknown) => {
       // A refusal is kept, so that a wrong password does not lock the account.
-      if (error instanceof TransientError) this.token = undefined;
+      if (isTransient(error)) this.token = undefined;
       throw error;
     });
     return this.token;
@@ -187,12 +218,14 @@ export class Session {
         throw new TransientError(foreign);
       return { answer, subject: String(response.headers["x-subject-token"]) };
     }
-    const message = `${service} answered ${status}: ${messageIn(answer) ?? statusMessage}`;
+    const words = messageIn(answer);
+    const message = `${service} answered ${status}: ${words ?? `${statusMessage}, at ${new URL(url).origin}`}`;
     const keys = NOT_FOUND_KEYS[service];
     if (status === 404 && keys !== undefined) {
       const isOwn = isTree(answer) && keys.some((key) => key in answer);
       throw isOwn ? new MissingError(status, message) : new TransientError(foreign);
     }
-    throw [429, 502, 503, 504].includes(status) ? new TransientError(message) : new CloudError(status, message);
+    if (status === 429) throw new ThrottledError(message, response.headers["retry-after"]);
+    throw [500, 502, 503, 504].includes(status) ? new TransientError(message) : new CloudError(status, message);
   }
 }

@@ -1,5 +1,6 @@
 import type { NodeGroupConfig } from "../config/magnum";
 import { UserError } from "../errors";
+import type { Tree } from "../objects";
 import { wholeGib } from "../sizes";
 import type { Labels, NodeGroup } from "./objects";
 
@@ -24,7 +25,7 @@ export const standingSettings = ({ adopt, count, ...wanted }: NodeGroupConfig): 
 
 export const withoutOwner = ({ [OWNER_LABEL]: owner, ...labels }: Labels = {}): Labels => labels;
 
-export function creationRequest(name: string, owner: string, wanted: NodeGroupConfig): object {
+export function creationRequest(name: string, owner: string, wanted: NodeGroupConfig): Tree & { name: string } {
   const { role = "worker", flavor, image, dockerVolume, labels, mergeLabels, count, min = 0, max } = wanted;
   return {
     name,

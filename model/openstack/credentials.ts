@@ -1,4 +1,4 @@
-import { UserError } from "../errors";
+import { show, UserError } from "../errors";
 import { isTree, merge, type Tree, valueAt } from "../objects";
 
 /** Which credentials to use. They are read when they are needed, and never stored. */
@@ -24,7 +24,45 @@ export interface Credentials {
   caFile?: string;
   certFile?: string;
   keyFile?: string;
+  /** URLs to use in place of the catalog's, by the service's type. */
+  endpoints?: Record<string, string>;
 }
+
+type Method = "password" | "token" | "application_credential";
+
+/** The types that the OpenStack provider knows too. It must log in with the same entry. */
+const AUTH_TYPES: Record<string, Method> = {
+  password: "password",
+  v3password: "password",
+  token: "token",
+  v3token: "token",
+  v3applicationcredential: "application_credential",
+};
+
+function methodOf(type: string): Method {
+  if (Object.hasOwn(AUTH_TYPES, type)) return AUTH_TYPES[type] as Method;
+  throw new UserError(
+    `The OpenStack auth_type ${show(type)} is not supported. Use an application credential: \`openstack application credential create kubestead\` makes one.`,
+  );
+}
+
+function keystoneUrl(written: string): string {
+  if (!/^https?:\/\//i.test(written) || !URL.canParse(written))
+    throw new UserError("The OpenStack auth_url is not a URL. Write it as https://keystone.example.org:5000/v3.");
+  if (/\/v2\.0\/*$/.test(written))
+    throw new UserError("The OpenStack auth_url names Keystone's v2.0 API, which is not supported. End it with /v3.");
+  return `${written.replace(/(\/v3)?\/*$/, "")}/v3`;
+}
+
+function endpointsOf(entry: Tree): Record<string, string> {
+  const overrides = Object.entries(entry).flatMap(([key, url]): [string, string][] => {
+    const type = /^(\w+)_endpoint_override$/.exec(key)?.[1];
+    return type !== undefined && typeof url === "string" ? [[type.replaceAll("_", "-"), url]] : [];
+  });
+  return Object.fromEntries(overrides);
+}
+
+const regionsOf = ({ regions }: Tree): unknown[] => (Array.isArray(regions) ? regions : []);
 
 function entryOf(name: string, { clouds, secure, profiles }: CloudFiles, region: string | undefined): Tree {
   const [open, hidden] = [clouds, secure]
@@ -37,12 +75,14 @@ function entryOf(name: string, { clouds, secure, profiles }: CloudFiles, region:
   }
   const own = merge(open ?? {}, hidden);
   const profile = valueAt(profiles, ["public-clouds", String(own.profile ?? own.cloud)]);
-  const regions: unknown[] = Array.isArray(own.regions) ? own.regions : [];
+  const entry = merge(isTree(profile) ? profile : {}, own);
+  const [first] = regionsOf(entry);
+  const chosen = region ?? entry.region_name ?? (isTree(first) ? first.name : first);
   const local = valueAt(
-    regions.find((each) => valueAt(each, ["name"]) === region),
+    regionsOf(entry).find((each) => isTree(each) && each.name === chosen),
     ["values"],
   );
-  return merge(merge(isTree(profile) ? profile : {}, own), isTree(local) ? local : {});
+  return { ...merge(entry, isTree(local) ? local : {}), region_name: chosen };
 }
 
 /** As the OpenStack provider does it: the cloud's entry comes first, and `OS_*` variables fill its gaps. */
@@ -77,25 +117,31 @@ export function resolveCredentials(
     reference(setting(`${owner}_domain_id`), setting(`${owner}_domain_name`)) ??
     reference(setting("domain_id"), setting("domain_name")) ?? { id: setting("default_domain") ?? "default" };
 
-  const authUrl = `${(setting("auth_url") ?? lacking("auth_url")).replace(/(\/v3)?\/*$/, "")}/v3`;
+  const type = option("auth_type");
+  const named = type === undefined ? undefined : methodOf(type);
+  const authUrl = keystoneUrl(setting("auth_url") ?? lacking("auth_url"));
   const user = reference(setting("user_id"), setting("username"), domainOf("user"));
   const [secret, password, token] = [
     setting("application_credential_secret"),
     setting("password"),
     setting("token", "auth_token"),
   ];
+  const usual = token !== undefined && password === undefined ? "token" : "password";
+  // Horizon's files name the type, and others leave it at its default beside an application credential.
+  const method = secret !== undefined && named !== "token" ? "application_credential" : (named ?? usual);
   let auth: Tree;
-  if (secret !== undefined) {
+  if (method === "application_credential") {
     const id = setting("application_credential_id");
     const which =
       id === undefined
         ? { name: setting("application_credential_name") ?? lacking("application_credential_id"), user }
         : { id };
-    auth = { identity: { methods: ["application_credential"], application_credential: { ...which, secret } } };
+    const credential = { ...which, secret: secret ?? lacking("application_credential_secret") };
+    auth = { identity: { methods: [method], application_credential: credential } };
   } else {
     const identity =
-      token !== undefined && password === undefined
-        ? { methods: ["token"], token: { id: token } }
+      method === "token"
+        ? { methods: ["token"], token: { id: token ?? lacking("token") } }
         : {
             methods: ["password"],
             password: { user: { ...(user ?? lacking("username")), password: password ?? lacking("password") } },
@@ -108,9 +154,14 @@ export function resolveCredentials(
     auth = { identity, scope: { project: project ?? lacking("project_name") } };
   }
   return {
-    ...{ authUrl, auth, region: region ?? option("region_name") },
+    authUrl,
+    auth,
+    region: region ?? option("region_name"),
+    endpoints: endpointsOf(entry),
     interface: (option("interface", "endpoint_type") ?? "public").replace(/URL$/, ""),
     verify: !/^(false|no)$/i.test(option("verify") ?? "") && !/^(true|1)$/i.test(variable("insecure") ?? ""),
-    ...{ caFile: option("cacert"), certFile: option("cert"), keyFile: option("key") },
+    caFile: option("cacert"),
+    certFile: option("cert"),
+    keyFile: option("key"),
   };
 }

@@ -1,6 +1,7 @@
 // Each step asks for one change and waits for proof of it. Magnum answers 202 to requests that it then drops, and
 // shows its old status for a while after those that it takes.
 import { report, waitFor } from "../../clients/progress";
+import { asObstacle } from "../../clients/retry";
 import { UserError } from "../../model/errors";
 import type { Resize } from "../../model/magnum/node-group";
 import { hasFailed, isBusy, type NodeGroup } from "../../model/magnum/objects";
@@ -28,7 +29,7 @@ export class GroupSteps {
     });
   }
 
-  async create(request: object): Promise<void> {
+  async create(request: { name: string }): Promise<void> {
     report(this.view.name, "making the node group");
     await this.view.magnum.createGroup(request);
     await this.wait("it to be made", async () => {
@@ -111,6 +112,6 @@ export class GroupSteps {
   }
 
   private wait(what: string, obstacle: () => Promise<string | undefined>): Promise<void> {
-    return waitFor(this.view.name, what, this.seconds, obstacle, POLL_SECONDS);
+    return waitFor(this.view.name, what, this.seconds, () => obstacle().catch(asObstacle), POLL_SECONDS);
   }
 }

@@ -2,6 +2,7 @@ import { newCertificateRequest } from "../../clients/certificates";
 import { Magnum } from "../../clients/openstack/magnum";
 import { Session } from "../../clients/openstack/session";
 import { waitFor } from "../../clients/progress";
+import { asObstacle } from "../../clients/retry";
 import { DEFAULT_WORKERS } from "../../model/config/magnum";
 import { UserError } from "../../model/errors";
 import { kubeconfigFor } from "../../model/kubeconfig";
@@ -43,7 +44,7 @@ async function gainAccess({ cloud, cluster, timeoutSeconds }: AccessInputs): Pro
     const { status, api_address } = await magnum.cluster();
     return isBusy(status) && !api_address ? `it is ${status}` : undefined;
   };
-  await waitFor(cluster, "its API's address", timeoutSeconds, isMade, 5);
+  await waitFor(cluster, "its API's address", timeoutSeconds, () => isMade().catch(asObstacle), 5);
   const { uuid, name, api_address: server, status, status_reason } = await magnum.cluster();
   if (!server)
     throw new UserError(`${name}: the cluster has no API. It is ${status}: ${status_reason ?? "no reason given"}`);

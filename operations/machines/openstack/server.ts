@@ -1,6 +1,7 @@
 import { Nova, type Server } from "../../../clients/openstack/nova";
 import { CloudError, Session } from "../../../clients/openstack/session";
 import { report, waitFor } from "../../../clients/progress";
+import { asObstacle } from "../../../clients/retry";
 import { disconnect } from "../../../clients/ssh/pool";
 import { UserError } from "../../../model/errors";
 import type { CloudSelector } from "../../../model/openstack/credentials";
@@ -139,10 +140,10 @@ export class ManagedServer {
   private async request(action: object, version?: string): Promise<void> {
     const { name, serverId, userData } = this.wanted;
     await this.nova.act(serverId, action, version).catch((error: unknown) => {
-      if (!(error instanceof CloudError)) throw error;
+      if (!(error instanceof UserError)) throw error;
       // Nova quotes a request that it finds invalid.
       const message = `${name}: ${error.message.replaceAll(encoded(userData), "[user-data]")}`;
-      throw error.status < 500 ? new ChangeRefused(message) : new UserError(message);
+      throw error instanceof CloudError && error.status < 500 ? new ChangeRefused(message) : new UserError(message);
     });
   }
 
@@ -154,7 +155,7 @@ export class ManagedServer {
         await this.nova.act(this.wanted.serverId, { confirmResize: null }).catch(unlessConflict);
       return task || /^(BUILD|REBUILD|RESIZE|VERIFY_RESIZE)$/.test(status) ? `it is ${status}` : undefined;
     };
-    await waitFor(this.wanted.name, "Nova", CHANGE_SECONDS, look, 2);
+    await waitFor(this.wanted.name, "Nova", CHANGE_SECONDS, () => look().catch(asObstacle), 2);
     return this.get();
   }
 
