@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { MICROK8S_KUBELET_FOLDER } from "../model/addons/longhorn";
 import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
 import { type Layout, planLayout } from "../model/layout/layout";
 import { offlineReaches, plainSecretsIn } from "../model/review";
@@ -87,6 +88,7 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     const ofCluster = {
       secretSettings,
       kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
+      kubeletFolder: microk8s && MICROK8S_KUBELET_FOLDER,
       available: airGap?.available,
       bundled: airGap?.charts,
     };

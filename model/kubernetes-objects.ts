@@ -54,6 +54,23 @@ export interface Pod {
   };
 }
 
+interface Requirement {
+  operator: string;
+  values?: string[];
+}
+
+export interface PersistentVolume {
+  metadata: Metadata;
+  spec: {
+    claimRef?: { namespace?: string; name?: string };
+    persistentVolumeReclaimPolicy?: string;
+    nodeAffinity?: {
+      required?: { nodeSelectorTerms: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[] };
+    };
+  };
+  status?: { phase?: string };
+}
+
 export const isReady = (object: Node | Pod | undefined): boolean =>
   object?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 

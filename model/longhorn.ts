@@ -20,11 +20,12 @@ export interface StorageNode {
 
 export interface Volume {
   metadata: Metadata;
-  spec: { replicaSoftAntiAffinity?: string };
+  spec: { replicaSoftAntiAffinity?: string; dataLocality?: string };
   status?: { state?: string; robustness?: string; actualSize?: number; kubernetesStatus?: Record<string, unknown> };
 }
 
 export interface Replica {
+  metadata: Metadata;
   spec: { nodeID?: string; volumeName: string; healthyAt?: string; failedAt?: string };
 }
 
@@ -50,10 +51,16 @@ function describe({ metadata, status }: Volume): string {
 const holds = (node: StorageNode, type: string): boolean =>
   node.status?.conditions?.some((each) => each.type === type && each.status === "True") ?? false;
 
-/** A detached volume's robustness is unknown, which is no fault. */
+const isHealthy = ({ spec }: Replica): boolean => Boolean(spec.healthyAt) && !spec.failedAt;
+
+/** In any state, since Longhorn detaches a volume that has lost its last replica. */
+export const faultedVolumes = ({ volumes }: Storage): string[] =>
+  volumes.filter(({ status }) => status?.robustness === "faulted").map(describe);
+
+/** Those that are on their way back. A detached volume's robustness is unknown, which is no fault. */
 export const unhealthyVolumes = ({ volumes }: Storage): string[] =>
   volumes
-    .filter(({ status }) => status?.state === "attached" && status.robustness !== "healthy")
+    .filter(({ status }) => status?.state === "attached" && !["healthy", "faulted"].includes(status.robustness ?? ""))
     .map((volume) => `${describe(volume)} is ${volume.status?.robustness ?? "unknown"}`);
 
 /** Backing images count too. */
@@ -61,6 +68,22 @@ export const leftOn = ({ status }: StorageNode): string[] =>
   Object.values(status?.diskStatus ?? {}).flatMap((disk) =>
     Object.keys({ ...disk.scheduledReplica, ...disk.scheduledBackingImage }),
   );
+
+/** Of a node that has left: the replicas that may be deleted, and the volumes that have no healthy one elsewhere. */
+export function replicasLeftOn({ replicas, volumes }: Storage, name: string): { spare: string[]; last: string[] } {
+  const here = replicas.filter(({ spec }) => spec.nodeID === name);
+  const isElsewhere = (volume: string): boolean =>
+    replicas.some((each) => each.spec.volumeName === volume && each.spec.nodeID !== name && isHealthy(each));
+  const isLast = ({ metadata }: Volume): boolean =>
+    here.some(({ spec }) => spec.volumeName === metadata.name) && !isElsewhere(metadata.name);
+  return {
+    spare: here.filter(({ spec }) => isElsewhere(spec.volumeName)).map(({ metadata }) => metadata.name),
+    last: volumes.filter(isLast).map(describe),
+  };
+}
+
+/** The drain policies under which a node may go down with a volume's last replica. */
+const PERMISSIVE = ["allow-if-replica-is-stopped", "always-allow"];
 
 function canTake(node: StorageNode, volume: Volume): boolean {
   const { allowScheduling, disks = {} } = node.spec;
@@ -91,9 +114,10 @@ export function planStorage(
       healthy.includes(name) && !others.some((node) => holds(node, "Ready") && healthy.includes(node.metadata.name))
     );
   });
-  // Under that policy Longhorn itself evicts on a cordon.
-  const byPolicy = settings["node-drain-policy"] === "block-for-eviction";
-  const evicts = here.length > 0 && (eviction === "always" || lastHere.length > 0 || byPolicy);
+  const policy = settings["node-drain-policy"] ?? "block-if-contains-last-replica";
+  // Under block-for-eviction, Longhorn itself evicts on a cordon.
+  const byPolicy = policy === "block-for-eviction" || (lastHere.length > 0 && !PERMISSIVE.includes(policy));
+  const evicts = here.length > 0 && (eviction === "always" || byPolicy);
 
   const hasNowhere = (volume: Volume): boolean => {
     const own = volume.spec.replicaSoftAntiAffinity;
@@ -102,10 +126,16 @@ export function planStorage(
     return !others.some((node) => canTake(node, volume) && !taken.includes(node.metadata.name));
   };
   const cause = lastHere[0] && ` They must move, as it has the last healthy replica of ${describe(lastHere[0])}.`;
-  const stuck = (evicts ? here.filter(hasNowhere) : []).map(
-    (volume) =>
-      `No other node can take the replica of ${describe(volume)}.${cause ?? ""} Add a node with room, or change the replica counts.`,
-  );
+  const way =
+    eviction === "if-needed"
+      ? `With the node-drain-policy ${policy} it blocks the drain. Set that to ${PERMISSIVE[0]}.`
+      : "Move its data to another volume.";
+  const stuck = (evicts ? here : []).flatMap((volume) => {
+    if (volume.spec.dataLocality === "strict-local")
+      return `The replica of ${describe(volume)} is strict-local, and cannot move. ${way}`;
+    if (!hasNowhere(volume)) return [];
+    return `No other node can take the replica of ${describe(volume)}.${cause ?? ""} Add a node with room, or change the replica counts.`;
+  });
   const byHand = attachments
     .filter(({ spec }) =>
       Object.values(spec.attachmentTickets ?? {}).some(

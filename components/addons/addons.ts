@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { builtInAddons } from "../../model/addons/built-in";
+import { withKubeletFolder } from "../../model/addons/longhorn";
 import { longhornManifest } from "../../model/addons/needs";
 import { addonsSchema, type AddonSettings } from "../../model/config/addons";
 import type { Available } from "../../model/releases/record";
@@ -19,6 +20,8 @@ export interface AddonsArgs extends AddonSettings {
   secretSettings?: boolean;
   /** The cluster's. Add-ons that have no `version` move to the newest defaults when its minor rises. */
   kubernetesVersion?: string;
+  /** The kubelet's root folder, where Longhorn cannot find it by itself, as on MicroK8s. */
+  kubeletFolder?: string;
   /** Offline: the releases that the nodes can pull. An add-on that has no `version` gets one of these. */
   available?: pulumi.Input<Available | undefined>;
   /** Offline: the bundle's charts. A stack file's `offline` has them. */
@@ -29,7 +32,7 @@ export interface AddonsArgs extends AddonSettings {
 export class Addons extends pulumi.ComponentResource {
   constructor(
     name: string,
-    { provider, secretSettings = false, kubernetesVersion, available, bundled, ...written }: AddonsArgs,
+    { provider, secretSettings = false, kubernetesVersion, kubeletFolder, available, bundled, ...written }: AddonsArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const addons = validated(name, addonsSchema, written);
@@ -50,7 +53,7 @@ export class Addons extends pulumi.ComponentResource {
         new yaml.v2.ConfigFile(
           `${name}/longhorn`,
           { file: longhornManifest(addons.longhorn) },
-          { ...child, transforms: [retaining()] },
+          { ...child, transforms: [retaining((object) => withKubeletFolder(object, kubeletFolder))] },
         ),
       );
     const manifests = Object.entries(addons.manifests).map(

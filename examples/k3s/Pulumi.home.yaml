@@ -4,7 +4,6 @@ config:
     name: home
     k3s:
       version: v1.36.2+k3s1
-      drain: {deleteEmptyDirData: true} # Longhorn's own pods have some
     hosts:
       ssh: {user: pi}
       nodes:

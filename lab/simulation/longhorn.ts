@@ -101,6 +101,9 @@ export class Longhorn {
 
   private replicaObject(replica: Replica): object {
     const health = this.isHealthy(replica) ? { healthyAt: "earlier" } : { failedAt: "earlier" };
-    return { spec: { nodeID: replica.node, volumeName: replica.volume, ...health } };
+    return {
+      metadata: { name: `${replica.volume}-${replica.node}` },
+      spec: { nodeID: replica.node, volumeName: replica.volume, ...health },
+    };
   }
 }

@@ -1,13 +1,12 @@
-// Stands in for Longhorn's manager under its default drain policy. It keeps the real objects, and a real disruption
-// budget for each node's instance manager. It stores no data. Its argument is a kubeconfig file.
+// Stands in for Longhorn's manager, after longhorn-manager 1.10: controller/instance_manager_controller.go for the
+// drain policies, and controller/volume_controller.go for eviction and faulted volumes. It keeps the real objects, and
+// a real disruption budget for each node's instance manager. It stores no data. Its argument is a kubeconfig file.
 import * as fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { apiFromKubeconfig } from "../../clients/kubernetes/kubeconfig";
-import { isReady, type Metadata, type Node, type Pod } from "../../model/kubernetes-objects";
+import { isReady, type Node, type Pod } from "../../model/kubernetes-objects";
 import { leftOn, type Replica, type StorageNode, type Volume } from "../../model/longhorn";
 import { BUSYBOX_IMAGE } from "../build/images";
-
-type NamedReplica = Replica & { metadata: Metadata };
 
 const namespace = "longhorn-system";
 const LONGHORN = `/apis/longhorn.io/v1beta2/namespaces/${namespace}`;
@@ -27,7 +26,7 @@ function hasWaited(key: string): boolean {
   return Date.now() - since > REBUILD_MS && waitingSince.delete(key);
 }
 
-async function keepInstanceManager(node: Node, replicas: Replica[]): Promise<void> {
+async function keepInstanceManager(node: Node, replicas: Replica[], policy = ""): Promise<void> {
   const here = node.metadata.name;
   const labels = { "longhorn.io/component": "instance-manager", "longhorn.io/node": here };
   const metadata = { name: `instance-manager-${here}`, namespace, labels };
@@ -36,13 +35,18 @@ async function keepInstanceManager(node: Node, replicas: Replica[]): Promise<voi
   const isElsewhere = ({ spec }: Replica): boolean =>
     replicas.some((each) => each.spec.volumeName === spec.volumeName && each.spec.nodeID !== here && isHealthy(each));
   const hasLast = replicas.some((each) => each.spec.nodeID === here && isHealthy(each) && !isElsewhere(each));
-  if (node.spec.unschedulable) return hasLast ? undefined : api.delete(budget);
+  if (node.spec.unschedulable) return hasLast && !/allow/.test(policy) ? undefined : api.delete(budget);
   const containers = [{ name: "manager", image: BUSYBOX_IMAGE, command: ["sleep", "99999"] }];
   await api.apply({
     apiVersion: "v1",
     kind: "Pod",
     metadata,
-    spec: { nodeName: here, containers, terminationGracePeriodSeconds: 1 },
+    spec: {
+      nodeName: here,
+      containers,
+      terminationGracePeriodSeconds: 1,
+      volumes: [{ name: "scratch", emptyDir: {} }],
+    },
   });
   await api.apply(budget);
 }
@@ -51,7 +55,8 @@ async function reconcile(): Promise<void> {
   const nodes = await api.list<Node>("/api/v1/nodes");
   const stores = await api.list<StorageNode>(`${LONGHORN}/nodes`);
   const volumes = await api.list<Volume>(`${LONGHORN}/volumes`);
-  const replicas = await api.list<NamedReplica>(`${LONGHORN}/replicas`);
+  const replicas = await api.list<Replica>(`${LONGHORN}/replicas`);
+  const policy = await api.find<{ value: string }>(`${LONGHORN}/settings/node-drain-policy`);
   const managers = (await api.list<Pod>(`/api/v1/namespaces/${namespace}/pods`))
     .filter(isReady)
     .map(({ spec }) => spec.nodeName);
@@ -60,7 +65,7 @@ async function reconcile(): Promise<void> {
   for (const store of stores) {
     const { name } = store.metadata;
     const node = nodeOf(name);
-    if (node !== undefined) await keepInstanceManager(node, replicas);
+    if (node !== undefined) await keepInstanceManager(node, replicas, policy?.value);
     const conditions = Object.entries({ Ready: isReady(node), Schedulable: !node?.spec.unschedulable }).map(
       ([type, holds]) => ({ type, status: holds ? "True" : "False" }),
     );
@@ -72,9 +77,11 @@ async function reconcile(): Promise<void> {
   }
   for (const {
     metadata: { name, annotations },
+    spec: { dataLocality },
     status,
   } of volumes) {
     const own = replicas.filter(({ spec }) => spec.volumeName === name);
+    if (status?.robustness === "faulted") continue;
     const isAttached = status?.state === "attached";
     for (const { metadata, spec } of own) {
       const change = (to: object): Promise<unknown> =>
@@ -83,14 +90,17 @@ async function reconcile(): Promise<void> {
       const spare = stores.find(
         (store) => store.spec.allowScheduling && !own.some((each) => each.spec.nodeID === store.metadata.name),
       );
-      if (isEvicted && spare && hasWaited(metadata.name)) await change({ nodeID: spare.metadata.name });
+      if (isEvicted && spare && dataLocality !== "strict-local" && hasWaited(metadata.name))
+        await change({ nodeID: spare.metadata.name });
       else if (isAttached && !managers.includes(spec.nodeID))
         await change({ failedAt: spec.failedAt || new Date().toISOString() });
       else if (spec.failedAt && annotations?.[STUCK] === undefined && hasWaited(metadata.name))
         await change({ failedAt: "" });
     }
     const robustness = own.every(isHealthy) ? "healthy" : own.some(isHealthy) ? "degraded" : "faulted";
-    await write(`volumes/${name}/status`, { status: { robustness: isAttached ? robustness : "unknown" } });
+    const isLost = isAttached && robustness === "faulted";
+    const next = isLost ? { state: "detached", robustness } : { robustness: isAttached ? robustness : "unknown" };
+    await write(`volumes/${name}/status`, { status: next });
   }
 }
 

@@ -6,7 +6,7 @@ import { PACKAGED } from "../releases/table";
 import { minorOf } from "../versions";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
-import { address, cidr, domainName, passedThrough, port, shaped } from "./fields";
+import { address, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
 
 function versionTypeError(input: unknown): string | undefined {
   if (typeof input !== "number") return undefined;
@@ -57,7 +57,16 @@ export const drainSchema = z.strictObject({
     .optional()
     .describe("How long Longhorn may take to move or rebuild replicas. 3600 by default."),
   deleteEmptyDirData: z.boolean().default(false).describe("Evict pods with emptyDir volumes, whose data is then lost."),
+  disposableNamespaces: z.array(shortName).optional().describe("Namespaces whose pods may lose their emptyDir data."),
+  disposableLabels: z
+    .record(z.string().min(1), z.string())
+    .optional()
+    .describe("A pod with any of these labels may lose its emptyDir data."),
   deleteUnmanagedPods: z.boolean().default(false).describe("Evict pods that no controller will make again."),
+  discardLocalVolumes: z
+    .boolean()
+    .optional()
+    .describe("Lets a node be removed or rebuilt although persistent volumes are stored on it."),
 });
 export type DrainPolicy = z.output<typeof drainSchema>;
 

@@ -34,7 +34,10 @@ function within(sections: string, keys: string): string[] {
 
 const LOGINS = "hosts.ssh hosts.ssh.bastion hosts.nodes.*.ssh hosts.nodes.*.ssh.bastion";
 const CLUSTERS = "kubernetes k3s microk8s existing";
-const DRAIN = "drain.timeoutSeconds drain.storageTimeoutSeconds drain.deleteEmptyDirData drain.deleteUnmanagedPods";
+const DRAIN = [
+  ...within("drain", "timeoutSeconds storageTimeoutSeconds deleteEmptyDirData deleteUnmanagedPods"),
+  ...within("drain", "disposableNamespaces disposableLabels discardLocalVolumes"),
+].join(" ");
 const APT = "url suite components key trusted";
 const CLOUD_INIT =
   "authorizedKeys password users.*.name users.*.authorizedKeys users.*.password users.*.sudo ntp packages userData";

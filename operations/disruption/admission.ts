@@ -10,7 +10,7 @@ import { refuseUnlessRemovable } from "../datastore/etcd-members";
 import type { Disruption, Rules, TargetNode } from "./disruption";
 import { unhealthyPods } from "./health";
 import { OperatorLease } from "./lease";
-import { readStorage, storageSeconds } from "./longhorn";
+import { readStorage, refuseNewFaults, storageSeconds } from "./longhorn";
 import { type Census, takeCensus } from "./outages";
 import { liftAbandoned } from "./recovery";
 import { type Obstacle, Turns } from "./turns";
@@ -65,6 +65,7 @@ export async function admit(
 
   await OperatorLease.of(link).confirm();
   const storage = await readStorage(link.api);
+  if (storage !== undefined) refuseNewFaults(link, node.name, storage);
   const budget = outages.budgetOf(rules.maxUnavailable, storage !== undefined);
   const busy = outages.whyRunIsBusy(node, turns.busy, budget);
   if (busy !== undefined) return waitingFor(busy);

@@ -93,7 +93,7 @@ export class Disruptor {
         return undefined;
       };
       await this.turns.take(node, tryTurn, () => this.cycle(disruption, admission));
-      if (loss !== "membership") await awaitHealthyVolumes(this.api, node.name, this.rules.drain);
+      if (loss !== "membership") await awaitHealthyVolumes(this.link, node.name, this.rules.drain);
     });
   }
 
@@ -139,9 +139,10 @@ export class Disruptor {
     if (first === undefined) return work();
     await this.exclusively(first.name, async () => {
       try {
-        await awaitHealthyVolumes(this.api, first.name, this.rules.drain);
-        const eviction = loss === "membership" ? "always" : "if-needed";
-        for (const { name } of nodes) await drain(this.api, name, this.rules.drain, { eviction });
+        await awaitHealthyVolumes(this.link, first.name, this.rules.drain);
+        const losesDisk = loss === "membership";
+        const eviction = losesDisk ? "always" : "if-needed";
+        for (const { name } of nodes) await drain(this.api, name, this.rules.drain, { eviction, losesDisk });
         await this.lease.confirm();
         await work();
       } catch (error) {
@@ -222,7 +223,8 @@ export class Disruptor {
     try {
       await disruption.before?.(earlier);
       const eviction = loss === "membership" ? "always" : disruption.eviction;
-      if (drains) await drain(this.api, node.name, this.rules.drain, { eviction, podSelector });
+      const losesDisk = exceeds(loss, "pods");
+      if (drains) await drain(this.api, node.name, this.rules.drain, { eviction, podSelector, losesDisk });
       // A drain can take long, and the checks from before it are then out of date.
       if (loss === "membership") await refuseLossOfMember(this.link, node);
       else await this.awaitSpareVote(node);

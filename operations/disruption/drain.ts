@@ -1,9 +1,9 @@
 import { ApiError, type KubernetesApi, nodePath } from "../../clients/kubernetes/api";
 import { report, waitFor } from "../../clients/progress";
 import type { DrainPolicy } from "../../model/config/kubernetes";
-import { planDrain } from "../../model/drain";
+import { localVolumeBlockers, planDrain } from "../../model/drain";
 import { bulleted, UserError } from "../../model/errors";
-import { isReady, type Node, type Pod, podName } from "../../model/kubernetes-objects";
+import { isReady, type Node, type PersistentVolume, type Pod, podName } from "../../model/kubernetes-objects";
 import type { Eviction } from "../../model/longhorn";
 import { CORDON_ANNOTATION } from "../../model/outages";
 import { forAll } from "../concurrency";
@@ -45,6 +45,12 @@ async function evict(api: KubernetesApi, pod: Pod): Promise<string> {
 export interface DrainOptions {
   eviction?: Eviction;
   podSelector?: string;
+  /** The node does not come back with its disk. */
+  losesDisk?: boolean;
+}
+
+function refuse(name: string, blockers: string[]): void {
+  if (blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(blockers)}`);
 }
 
 /** Cordons a node, and empties it of its pods and, where that is needed, of its Longhorn replicas. */
@@ -52,7 +58,7 @@ export async function drain(
   api: KubernetesApi,
   name: string,
   policy: DrainPolicy,
-  { eviction = "if-needed", podSelector = "" }: DrainOptions = {},
+  { eviction = "if-needed", podSelector = "", losesDisk = false }: DrainOptions = {},
 ): Promise<void> {
   const node = await api.find<Node>(nodePath(name));
   if (node === undefined) return;
@@ -60,11 +66,14 @@ export async function drain(
     api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${name}`, labelSelector: podSelector });
   const podsToEvict = async (): Promise<Pod[]> => {
     const plan = planDrain(await listPods(), policy);
-    if (plan.blockers.length > 0) throw new UserError(`${name}: cannot be drained:\n${bulleted(plan.blockers)}`);
+    refuse(name, plan.blockers);
     return plan.evict;
   };
 
-  // Both can refuse, which should come before the cordon. Nothing can be copied from a node that is down.
+  // What can refuse comes before the cordon.
+  if (losesDisk && !policy.discardLocalVolumes)
+    refuse(name, localVolumeBlockers(await api.list<PersistentVolume>("/api/v1/persistentvolumes"), node));
+  // Nothing can be copied from a node that is down.
   const movesReplicas = isReady(node) && (await needsEviction(api, name, eviction));
   await podsToEvict();
   if (!node.spec.unschedulable) await setCordon(api, name, true);

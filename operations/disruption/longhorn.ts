@@ -1,12 +1,16 @@
 import { ApiError, type KubernetesApi, tolerate } from "../../clients/kubernetes/api";
+import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report, waitFor, warn } from "../../clients/progress";
 import type { DrainPolicy } from "../../model/config/kubernetes";
 import { bulleted, messageOf, UserError } from "../../model/errors";
 import * as longhorn from "../../model/longhorn";
+import { Turns } from "./turns";
 
 const API = "/apis/longhorn.io/v1beta2";
 /** On a Longhorn node, the scheduling that it had before its replicas were evicted. */
 const BEFORE = "kubestead/scheduling-before";
+
+const FORGETTING_SECONDS = 90;
 
 const pathOf = ({ metadata }: longhorn.StorageNode): string =>
   `${API}/namespaces/${metadata.namespace ?? ""}/nodes/${metadata.name}`;
@@ -33,10 +37,26 @@ export async function readStorage(api: KubernetesApi): Promise<longhorn.Storage 
 
 export const storageSeconds = ({ storageTimeoutSeconds = 3600 }: DrainPolicy): number => storageTimeoutSeconds;
 
-export function awaitHealthyVolumes(api: KubernetesApi, subject: string, policy: DrainPolicy): Promise<void> {
+/** Waiting does not heal a volume that has lost its last replica, and the next node out could cost another. */
+export function refuseNewFaults(link: ClusterLink, subject: string, storage: longhorn.Storage): void {
+  const turns = Turns.of(link.access.id);
+  const faulted = longhorn.faultedVolumes(storage);
+  if (turns.faultedAtStart === undefined) for (const volume of faulted) warn("Longhorn", `${volume} is faulted.`);
+  const known = (turns.faultedAtStart ??= faulted);
+  const fresh = faulted.filter((volume) => !known.includes(volume));
+  if (fresh.length === 0) return;
+  turns.stopAfter(subject);
+  throw new UserError(
+    `${subject}: Longhorn's ${fresh.join(" and ")} became faulted during this run, so no further node is taken out. Salvage or restore it. The next run goes on.`,
+  );
+}
+
+export function awaitHealthyVolumes(link: ClusterLink, subject: string, policy: DrainPolicy): Promise<void> {
   const obstacle = async (): Promise<string | undefined> => {
-    const storage = await readStorage(api);
-    return (storage && longhorn.unhealthyVolumes(storage).join("\n")) || undefined;
+    const storage = await readStorage(link.api);
+    if (storage === undefined) return undefined;
+    refuseNewFaults(link, subject, storage);
+    return longhorn.unhealthyVolumes(storage).join("\n") || undefined;
   };
   return waitFor(subject, "Longhorn's volumes to be healthy", storageSeconds(policy), obstacle, 2);
 }
@@ -49,6 +69,12 @@ export async function needsEviction(api: KubernetesApi, name: string, eviction: 
   return evicts;
 }
 
+const refusalOf = (request: Promise<unknown>): Promise<string | undefined> =>
+  request.then(
+    () => undefined,
+    (error: unknown) => (error instanceof ApiError ? error.message : Promise.reject(error as Error)),
+  );
+
 /** Both flags go in one patch, or the webhook refuses. It also refuses for a moment while disks are being synced. */
 function setScheduling(
   api: KubernetesApi,
@@ -58,10 +84,7 @@ function setScheduling(
 ): Promise<void> {
   const patch = { metadata: { annotations: { [BEFORE]: before } }, spec };
   return waitFor(node.metadata.name, "Longhorn to take the change", 120, () =>
-    api.patch(pathOf(node), patch).then(
-      () => undefined,
-      (error: unknown) => (error instanceof ApiError ? error.message : Promise.reject(error as Error)),
-    ),
+    refusalOf(api.patch(pathOf(node), patch)),
   );
 }
 
@@ -89,9 +112,26 @@ export async function restoreStorage(api: KubernetesApi, name: string): Promise<
   await setScheduling(api, node, { allowScheduling, evictionRequested }, null);
 }
 
+/** Longhorn lets a node go only with scheduling off and no replica left, and once it has seen the Node go. */
+async function deleteStorageNode(
+  api: KubernetesApi,
+  node: longhorn.StorageNode,
+  storage: longhorn.Storage,
+): Promise<void> {
+  const { name, namespace = "" } = node.metadata;
+  if (node.spec.allowScheduling) await setScheduling(api, node, { allowScheduling: false }, null);
+  const { spare, last } = longhorn.replicasLeftOn(storage, name);
+  for (const replica of spare) await api.delete(`${API}/namespaces/${namespace}/replicas/${replica}`);
+  if (last.length > 0) throw new UserError(`no other node has a healthy replica of ${last.join(" or ")}.`);
+  await waitFor(name, "Longhorn to let it go", FORGETTING_SECONDS, () => refusalOf(api.delete(pathOf(node))));
+}
+
 /** After the Kubernetes Node has gone. Longhorn may have done it already. */
 export async function forgetStorage(api: KubernetesApi, name: string): Promise<void> {
-  const node = await findNode(api, name);
-  if (node !== undefined)
-    await api.delete(pathOf(node)).catch((error) => warn(name, `is still known to Longhorn: ${messageOf(error)}`));
+  const storage = await readStorage(api);
+  const node = storage?.nodes.find(({ metadata }) => metadata.name === name);
+  if (storage === undefined || node === undefined) return;
+  await deleteStorageNode(api, node, storage).catch((error: unknown) =>
+    warn(name, `is still known to Longhorn: ${messageOf(error)}`),
+  );
 }

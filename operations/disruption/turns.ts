@@ -20,6 +20,9 @@ export class StoppedError extends UserError {}
 export class Turns {
   private static readonly byCluster = new Map<string, Turns>();
 
+  /** Longhorn's volumes that were faulted when this run first looked. */
+  faultedAtStart?: string[];
+
   private readonly holders = new Map<string, Candidate>();
   private readonly deciding = new Mutex();
   private readonly waiters = new Set<() => void>();

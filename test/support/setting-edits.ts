@@ -54,6 +54,9 @@ edit("kubernetes k3s microk8s existing", {
   "drain.storageTimeoutSeconds": 500,
   "drain.deleteEmptyDirData": true,
   "drain.deleteUnmanagedPods": true,
+  "drain.disposableNamespaces": ["cache"],
+  "drain.disposableLabels": { tier: "cache" },
+  "drain.discardLocalVolumes": true,
 });
 
 edit("kubernetes k3s microk8s", { skipUpgradeChecks: ["apis"] });

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { KubernetesApi } from "../../clients/kubernetes/api";
-import { planDrain } from "../../model/drain";
+import { localVolumeBlockers, planDrain } from "../../model/drain";
 import { whyNotRemovable } from "../../model/etcd";
 import { marksFor, marksPatch } from "../../model/node-marks";
 import { formatOutage, nodesOut, outagesIn, whyOverBudget, whyVoteIsNeeded } from "../../model/outages";
@@ -29,6 +29,57 @@ describe("a drain", () => {
       expect.stringMatching(/^app\/cache .*deleteEmptyDirData/),
     ]);
     expect(planDrain(pods, { ...policy, deleteEmptyDirData: true, deleteUnmanagedPods: true }).blockers).toEqual([]);
+  });
+
+  test.each([
+    ["kube-system", { "k8s-app": "metrics-server" }, {}, 0],
+    ["kube-system", { "app.kubernetes.io/name": "traefik" }, {}, 0],
+    [
+      "kube-system",
+      { "app.kubernetes.io/name": "traefik" },
+      { args: ["--certificatesresolvers.le.acme.storage=/data/a"] },
+      1,
+    ],
+    ["web", { "app.kubernetes.io/name": "traefik" }, {}, 1],
+    ["kube-system", { app: "of-the-user" }, {}, 1],
+    ["longhorn-system", { "longhorn.io/component": "instance-manager" }, {}, 0],
+    ["longhorn-system", { app: "longhorn-ui" }, {}, 0],
+    ["builds", {}, {}, 0],
+    ["web", { tier: "cache" }, {}, 0],
+    ["web", { tier: "data" }, {}, 1],
+  ])("knows whether the emptyDir in %s of %j %j may go", (namespace, labels, container, blockers) => {
+    const scratch = pod("p", "ReplicaSet", { containers: [container], volumes: [{ name: "v", emptyDir: {} }] });
+    Object.assign(scratch.metadata, { namespace, labels });
+    const named = { ...policy, disposableNamespaces: ["builds"], disposableLabels: { tier: "cache" } };
+    expect(planDrain([scratch], named).blockers).toHaveLength(blockers);
+  });
+
+  test("names the claims whose data is on a node that leaves, and no others", () => {
+    const volume = (name: string, phase: string, values?: string[], persistentVolumeReclaimPolicy = "Delete") => ({
+      metadata: { name },
+      spec: {
+        claimRef: { namespace: "app", name },
+        persistentVolumeReclaimPolicy,
+        nodeAffinity: values && {
+          required: { nodeSelectorTerms: [{ matchExpressions: [{ operator: "In", values }] }] },
+        },
+      },
+      status: { phase },
+    });
+    const volumes = [
+      volume("here", "Bound", ["w1"]),
+      volume("kept", "Released", ["w1"], "Retain"),
+      volume("given-up", "Released", ["w1"]),
+      volume("elsewhere", "Bound", ["w2"]),
+      volume("shared", "Bound", ["w1", "w2"]),
+      volume("zonal", "Bound", ["zone-a"]),
+      volume("anywhere", "Bound"),
+    ];
+    expect(
+      localVolumeBlockers(volumes, { metadata: { name: "w1" } })
+        .join()
+        .match(/app\/\S+/g),
+    ).toEqual(["app/here", "app/kept"]);
   });
 
   /** Its first pod is refused until the others have gone. */

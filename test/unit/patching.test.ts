@@ -1,14 +1,17 @@
 import { spawnSync } from "node:child_process";
+import { withKubeletFolder } from "../../model/addons/longhorn";
 import { k3sSchema } from "../../model/config/distributions";
 import { sourcesSchema } from "../../model/config/sources";
 import { k3sChangeScript, k3sFiles, k3sInstallScript } from "../../model/distributions/k3s";
 import { microk8sScript } from "../../model/distributions/microk8s";
-import { unhealthyVolumes, leftOn, planStorage } from "../../model/longhorn";
+import { unhealthyVolumes, leftOn, planStorage, replicasLeftOn } from "../../model/longhorn";
 import { nodeOf } from "../../model/node-match";
 import { parseUpdates } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import { isBootMark, upgradeScript } from "../../model/scripts/patch";
 import { wrapScript } from "../../model/scripts/shell";
+import { refuseNewFaults } from "../../operations/disruption/longhorn";
+import { Turns } from "../../operations/disruption/turns";
 import { expectGolden } from "../support/golden";
 import { onHosts, problemsOf } from "../support/settings";
 
@@ -47,10 +50,21 @@ describe("Longhorn", () => {
     })),
     volumes: Object.keys(placed).map((name) => ({ metadata: { name }, spec: {} })),
     replicas: Object.entries(placed).flatMap(([volumeName, on]) =>
-      [...on].map((nodeID) => ({ spec: { volumeName, nodeID, healthyAt: "t" } })),
+      [...on].map((nodeID) => ({
+        metadata: { name: volumeName + nodeID },
+        spec: { volumeName, nodeID, healthyAt: "t" },
+      })),
     ),
     ...{ attachments: [], settings: {}, ...more },
   });
+
+  const permissive = { settings: { "node-drain-policy": "allow-if-replica-is-stopped" } };
+  const strictLocal = (more = {}) =>
+    storage(
+      "ab",
+      { v: "a" },
+      { volumes: [{ metadata: { name: "v" }, spec: { dataLocality: "strict-local" } }], ...more },
+    );
 
   test.each([
     ["three replicas on three nodes", storage("abc", { v: "abc" }), "if-needed", false, 0],
@@ -71,10 +85,48 @@ describe("Longhorn", () => {
     ],
     ["a last replica", storage("ab", { v: "a" }), "if-needed", true, 0],
     ["a last replica beside one that cannot move", storage("ab", { v: "a", w: "ab" }), "if-needed", true, 1],
+    ["a strict-local replica", strictLocal(), "if-needed", true, 1],
+    ["the same, under a permissive policy", strictLocal(permissive), "if-needed", false, 0],
+    ["the same, on a node that leaves", strictLocal(permissive), "always", true, 1],
+    ["a last replica under that policy", storage("a", { v: "a" }, permissive), "if-needed", false, 0],
     ["no replica here", storage("ab", { v: "b" }), "always", false, 0],
   ])("%s", (_title, found, eviction, evicts, refusals) => {
     const plan = planStorage(found, "a", eviction);
     expect([plan.evicts, plan.refusals.length]).toEqual([evicts, refusals]);
+  });
+
+  test("of a node that has left, only replicas with a healthy twin may be deleted", () =>
+    expect(replicasLeftOn(storage("ab", { v: "ab", w: "a", x: "b" }), "a")).toEqual({
+      spare: ["va"],
+      last: ["volume w"],
+    }));
+
+  test("a volume that becomes faulted stops the run, and one that was so before is only named", () => {
+    const log = jest.spyOn(console, "log").mockImplementation(() => undefined);
+    const faulted = (...names: string[]) => ({
+      volumes: names.map((name) => ({ metadata: { name }, status: { state: "detached", robustness: "faulted" } })),
+    });
+    const link = { access: { id: "with faulted volumes" } };
+    for (const node of ["a", "b"]) refuseNewFaults(link, node, faulted("old"));
+    expect(log.mock.calls).toEqual([["warning: Longhorn: volume old is faulted."]]);
+    expect(() => refuseNewFaults(link, "b", faulted("old", "new"))).toThrow("Longhorn's volume new became faulted");
+    expect(() => Turns.of(link.access.id).refuseIfStopped("c")).toThrow("left as it was");
+    log.mockRestore();
+  });
+
+  test("on MicroK8s, the driver's deployer is told the kubelet's folder, unless the manifest names one", () => {
+    const deployment = (name: string, ...env: object[]) => ({
+      kind: "Deployment",
+      metadata: { name },
+      spec: { template: { spec: { containers: [{ env }] } } },
+    });
+    const folder = (value: string) => ({ name: "KUBELET_ROOT_DIR", value });
+    const deployer = (...env: object[]) => deployment("longhorn-driver-deployer", { name: "OTHER" }, ...env);
+    const given = [deployer(), deployer(folder("/own")), deployment("longhorn-ui")];
+    expect(given.map((each) => withKubeletFolder(each, "/snap"))).toEqual([
+      deployer(folder("/snap")),
+      ...given.slice(1),
+    ]);
   });
 
   test("a detached volume does not block, and a backing image does", () => {

@@ -214,6 +214,17 @@ describe("with Longhorn", () => {
     await longhorn.removeVolume("three", STORES);
   });
 
+  test("a strict-local replica is refused before the cordon, naming the policy", async () => {
+    await longhorn.addVolume("local", ["w1"], "attached", { dataLocality: "strict-local" });
+    revise();
+    const { result, values } = await sampling(() => kubectl.cordoned(), stack.failingUp);
+    expect([result, values.flat()]).toEqual([
+      expect.stringMatching(/volume local is strict-local.*node-drain-policy/),
+      [],
+    ]);
+    await longhorn.removeVolume("local", ["w1"]);
+  });
+
   test("a last replica is moved first, and scheduling is put back", async () => {
     await longhorn.addVolume("single", ["w1"]);
     revise();

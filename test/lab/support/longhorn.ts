@@ -42,6 +42,28 @@ function definitions() {
   return objects.filter((each) => KINDS.includes(each?.spec?.names?.kind));
 }
 
+/** The rules of longhorn-manager's webhook/resources/node/validator.go for deleting a node. */
+function deletionRules() {
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const metadata = { name: "longhorn-node-deletion" };
+  const rule = { apiGroups: ["longhorn.io"], apiVersions: ["*"], operations: ["DELETE"], resources: ["nodes"] };
+  const validations = [
+    "!oldObject.spec.allowScheduling",
+    "oldObject.status.conditions.exists(each, each.type == 'Ready' && each.status == 'False')",
+    "size(oldObject.status.diskStatus.disk.scheduledReplica) == 0",
+  ].map((expression) => ({ expression }));
+  const binding = { policyName: metadata.name, validationActions: ["Deny"] };
+  return [
+    {
+      apiVersion,
+      kind: "ValidatingAdmissionPolicy",
+      metadata,
+      spec: { matchConstraints: { resourceRules: [rule] }, validations },
+    },
+    { apiVersion, kind: "ValidatingAdmissionPolicyBinding", metadata, spec: binding },
+  ];
+}
+
 /** Longhorn's objects, and the stand-in that keeps them. */
 export class Longhorn {
   readonly controller = new Daemon(lab.folder, "longhorn");
@@ -50,7 +72,7 @@ export class Longhorn {
 
   async install(stack: Stack, nodes: string[]) {
     await this.kubectl.run("create", "namespace", namespace);
-    for (const each of definitions()) await this.kubectl.apply(each);
+    for (const each of [...definitions(), ...deletionRules()]) await this.kubectl.apply(each);
     await this.kubectl.run("wait", "--for=condition=Established", "crd", "--all");
     for (const name of nodes) await this.put("Node", name, { allowScheduling: true, evictionRequested: false });
     const program = ["--require", require.resolve("tsx/cjs"), labSource("stand-ins", "longhorn.ts")];
@@ -69,8 +91,8 @@ export class Longhorn {
     return (await this.kubectl.get("-n", namespace, `${plural}.longhorn.io`)).items;
   }
 
-  async addVolume(name: string, nodes: string[], state = "attached") {
-    await this.put("Volume", name, { numberOfReplicas: nodes.length });
+  async addVolume(name: string, nodes: string[], state = "attached", spec = {}) {
+    await this.put("Volume", name, { numberOfReplicas: nodes.length, ...spec });
     for (const nodeID of nodes)
       await this.put("Replica", `${name}-${nodeID}`, { volumeName: name, nodeID, healthyAt: "2026-01-01T00:00:00Z" });
     await this.run(
