@@ -17,13 +17,14 @@ export function apiServerPort(kubernetes: Pick<KubernetesConfig, "kubeadm">): nu
 export function endpointOf(kubernetes: KubernetesConfig, defaultVirtualIp?: string): Endpoint | undefined {
   const { host, port = 6443, virtualIp = defaultVirtualIp, routerId } = kubernetes.endpoint ?? {};
   if (host !== undefined) return { host, port };
-  if (virtualIp === undefined) return undefined;
-  // The last octet keeps clusters on one /24 apart without any setting.
-  return {
-    host: virtualIp,
-    port: apiServerPort(kubernetes),
-    routerId: routerId ?? (Number(virtualIp.split(".")[3]) || 255),
-  };
+  return virtualIp === undefined ? undefined : virtualEndpoint(virtualIp, apiServerPort(kubernetes), routerId);
 }
+
+/** The last octet keeps clusters on one /24 apart without any setting. */
+export const virtualEndpoint = (host: string, port: number, routerId?: number): Endpoint => ({
+  host,
+  port,
+  routerId: routerId ?? (Number(host.split(".")[3]) || 255),
+});
 
 export const endpointUrl = ({ host, port }: Endpoint): string => `https://${host}:${port}`;

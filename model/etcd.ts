@@ -49,6 +49,8 @@ export function whyNotOurs(member: EtcdMember): string | undefined {
 export function whyNotRemovable(members: EtcdMember[], leaving: EtcdMember): string | undefined {
   if (leaving.isLearner) return undefined;
   const staying = members.filter((member) => !member.isLearner && member.id !== leaving.id);
+  if (staying.length === 0 && members.length > 1)
+    return "It is the datastore's only voter, and the others depend on it. Add a third control plane first.";
   if (staying.length === 0) return "It is the last member of etcd, and holds the only copy of the cluster's data.";
   return shortfall(
     staying,

@@ -47,12 +47,13 @@ export async function readStatus(
   const nodes = await attempt(() => link.api.list<Node>("/api/v1/nodes"));
   const matched = new Map<string, Node | undefined>();
 
+  const snap = link.access.distribution === "microk8s" ? "refresh" : undefined;
   const statuses = await forAll(machines, async (machine): Promise<NodeStatus> => {
     const match = nodes && (await attempt(() => ({ node: nodeOf(machine, nodes) })));
     const node = match?.node;
     matched.set(machine.name, node);
     const [updates, expiry] = await Promise.all([
-      attempt(() => pendingUpdates(machine, patchSource, true)),
+      attempt(() => pendingUpdates(machine, { ...patchSource, snap }, true)),
       attempt(() => firstExpiry(machine)),
     ]);
     return {

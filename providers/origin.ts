@@ -28,9 +28,11 @@ function baselineFrom(before: (Earlier & NodeSettings) | undefined, inputs: Foun
     node,
     controlPlane: Object.hasOwn(before.cluster.controlPlanes, node),
   }));
+  // What it did not store is taken to be as it is now.
+  const stored = { ...inputs, ...before };
+  const settings = isKubeadm(inputs) ? stored : { spec: { peers: inputs.spec.peers, ...stored.spec } };
   return {
-    // What it did not store is taken to be as it is now.
-    snapshot: snapshotOf({ ...inputs, ...before }),
+    snapshot: snapshotOf(settings as NodeSettings),
     roster: nodes.length > 0 ? rosterOf(nodes) : inputs.roster,
     isUnseen: true,
   };

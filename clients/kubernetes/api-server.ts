@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect, type ConnectionOptions } from "node:tls";
 import { K3S_ADMIN_CONFIG } from "../../model/distributions/k3s";
-import { MICROK8S_ADMIN_CONFIG } from "../../model/distributions/microk8s";
+import { MICROK8S_ADMIN_CONFIG, MICROK8S_STANDING } from "../../model/distributions/microk8s";
 import { authorityOf } from "../../model/distributions/spec";
 import { UserError } from "../../model/errors";
 import { HOST_PATHS } from "../../model/host-paths";
@@ -35,6 +35,18 @@ grep -oP -- '--secure-port=\K\d+' /etc/kubernetes/manifests/kube-apiserver.yaml
 cat ${HOST_PATHS.adminConfig}`;
 
 const ADMIN_CONFIGS = { k3s: K3S_ADMIN_CONFIG, microk8s: MICROK8S_ADMIN_CONFIG };
+
+/**
+ * A control plane that has left MicroK8s keeps the cluster's CA, and serves an empty cluster of its own with it. It looks
+ * like the only node of a cluster, so the other control planes must tell.
+ */
+async function hasLeftMicroK8s(machine: KnownMachine, { controlPlanes }: ClusterAccess): Promise<boolean> {
+  const others = Object.values(controlPlanes).filter(({ name }) => name !== machine.name);
+  const standingOf = (each: KnownMachine): Promise<string> =>
+    Host.of(each).run("asking whether it is in a cluster", MICROK8S_STANDING, { seconds: 30 });
+  if (others.length === 0 || !(await standingOf(machine)).includes("alone")) return false;
+  return (await Promise.all(others.map(standingOf))).some((standing) => standing.includes("clustered"));
+}
 
 class TunnelAgent extends Agent {
   constructor(private readonly open: () => Promise<Duplex>) {
@@ -77,19 +89,17 @@ export class ApiServer {
     this.agent = new TunnelAgent(async () => connect({ ...tls, socket: await tunnel() }));
   }
 
-  private static async ofMember(
-    machine: KnownMachine,
-    { id, distribution, authority }: ClusterAccess,
-  ): Promise<ApiServer | undefined> {
+  private static async ofMember(machine: KnownMachine, cluster: ClusterAccess): Promise<ApiServer | undefined> {
+    const { id, distribution, authority } = cluster;
     const host = Host.of(machine);
     const read = (script: Script): Promise<string> =>
       host.run("reading the admin's credentials", script, { seconds: 30 });
     if (distribution !== undefined) {
       const kubeconfig = await read(sh`[ ! -e ${ADMIN_CONFIGS[distribution]} ] || cat ${ADMIN_CONFIGS[distribution]}`);
       const server = kubeconfig === "" ? undefined : new ApiServer(machine, host, kubeconfig);
-      return server && (authority === undefined || authority === authorityOf(server.caCertificate))
-        ? server
-        : undefined;
+      if (server === undefined || (authority !== undefined && authority !== authorityOf(server.caCertificate)))
+        return undefined;
+      return distribution === "microk8s" && (await hasLeftMicroK8s(machine, cluster)) ? undefined : server;
     }
     const [first = "", port, ...kubeconfig] = (await read(READ_ACCESS)).split("\n");
     const membership = parseMembership(first);

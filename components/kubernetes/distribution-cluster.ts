@@ -6,6 +6,7 @@ import { sourcesSchema } from "../../model/config/sources";
 import type { DistributionSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
 import { withHost } from "../../model/kubeconfig";
+import { k3sProblems } from "../../model/layout/distributions";
 import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
 import { isControlPlane } from "../../model/machine";
 import { whyUnsupported } from "../../model/releases/support";
@@ -30,6 +31,8 @@ export interface DistributionArgs extends HostedClusterArgs {
 export interface K3sClusterArgs extends DistributionArgs {
   /** As `k3s` in a stack file. */
   k3s: z.input<typeof k3sSchema>;
+  /** By node name: the entry of `k3s.pools` whose settings it gets. */
+  poolOf?: Record<string, string>;
 }
 
 export interface MicroK8sClusterArgs extends DistributionArgs {
@@ -76,7 +79,10 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const access = { id, distribution, controlPlanes, drain: rules.drain, maxUnavailable: rules.maxUnavailable };
     const mayHoldSecrets =
       hide || /"(agent-)?token"|"datastore-endpoint"|secret-key|:\/\/[^/"]*@/.test(JSON.stringify(k3s ?? {}));
-    const spec = { name: clusterName, distribution, version, sources, k3s: secretIf(mayHoldSecrets, k3s) };
+    const addresses = (ofControlPlanes: boolean): pulumi.Input<string>[] =>
+      nodes.filter(({ role }) => isControlPlane(role) === ofControlPlanes).map(({ machine }) => machine.address);
+    const peers = args.sources?.proxy && { controlPlanes: addresses(true), workers: addresses(false) };
+    const spec = { name: clusterName, distribution, version, sources, peers, k3s: secretIf(mayHoldSecrets, k3s) };
     const roster = rosterOfNodes(nodes);
     const intent = new Intent(name, { nodes, settings: { spec }, patching: args.patching }, this);
     claimVms({ name: clusterName, nodes, settings: { spec }, rules, rulesKey: distribution });
@@ -122,7 +128,8 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     declarePackages(name, args.packages, target, { parent: this, dependsOn: marker });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
 
-    const host = k3s?.endpoint ?? nodes.find(({ role }) => isControlPlane(role))?.machine.address ?? "";
+    const host =
+      k3s?.endpoint ?? k3s?.virtualIp ?? nodes.find(({ role }) => isControlPlane(role))?.machine.address ?? "";
     const reached = pulumi
       .all([founder.output("kubeconfig"), host, marker.id])
       .apply(([text, at]) => withHost(text, at));
@@ -142,8 +149,14 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
 export class K3sCluster extends DistributionCluster {
   constructor(name: string, args: K3sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = validated(name, k3sSchema, args.k3s);
-    const { version, endpoint, server, agent, releases, installer, preloadImages, skipUpgradeChecks } = settings;
-    const k3s = { endpoint, server, agent, releases, installer, preloadImages };
+    const { version, skipUpgradeChecks, maxUnavailable, allowApiDowntime, timeoutSeconds, drain, ...own } = settings;
+    const pools = Object.keys(own.pools ?? {});
+    reportingMistakes([name], () => {
+      const problems = [...k3sProblems(settings, factsOf(args.nodes), pools)];
+      if (problems.length > 0) throw new ConfigError(problems);
+    });
+    const poolOf = Object.entries(args.poolOf ?? {}).filter(([, pool]) => pools.includes(pool));
+    const k3s = { ...own, poolOf: poolOf.length > 0 ? Object.fromEntries(poolOf) : undefined };
     super(name, args, { distribution: "k3s", version, k3s, rules: rulesOf(settings), skipUpgradeChecks }, options);
   }
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PatchingSettings } from "../../model/config/patching";
 import { canonical, shortDigest } from "../../model/objects";
-import { ASPECTS, type NodeSettings, snapshotOf } from "../../model/plan/aspects";
+import { ASPECTS, aspectsOf, type NodeSettings, snapshotOf } from "../../model/plan/aspects";
 import { formatSerials, listingKey, parseSerials, PATCHING_KEY, serialOf, type Serials } from "../../model/plan/intent";
 import { type DeepInput, Managed } from "../managed";
 import type { ClusterNode } from "./nodes";
@@ -17,10 +17,10 @@ export interface IntentArgs {
 
 const ASPECT_NAMES = new Set<string>(Object.values(ASPECTS).flatMap((aspects) => aspects.map(({ name }) => name)));
 
-function aspectsOf(settings: NodeSettings | undefined): Record<string, unknown> {
+function trackedAspects(settings: NodeSettings | undefined, nodes: string[]): Record<string, unknown> {
   if (settings === undefined) return {};
   const { distribution, aspects } = snapshotOf(settings);
-  return Object.fromEntries(ASPECTS[distribution].map(({ name }) => [name, aspects[name] ?? {}]));
+  return Object.fromEntries(aspectsOf(distribution, nodes).map(({ name }) => [name, aspects[name] ?? {}]));
 }
 
 /** The serials of a cluster's edits, by which its other resources notice an edit that was cut off and taken back. */
@@ -32,7 +32,10 @@ export class Intent {
     const listings = Object.fromEntries(nodes.map(({ nodeName }) => [listingKey(nodeName), true]));
     const digests = pulumi.all([pulumi.output(settings), others]).apply(([known, more]) => {
       const tracked = {
-        ...aspectsOf(known),
+        ...trackedAspects(
+          known,
+          nodes.map(({ nodeName }) => nodeName),
+        ),
         ...listings,
         ...more,
         [PATCHING_KEY]: patching?.revision ?? null,
@@ -51,7 +54,8 @@ export class Intent {
 
   /** For the resource that answers for the whole cluster. With `patching` gone from the file, it cleans up after that too. */
   get ofCluster(): pulumi.Output<string> {
-    const isWanted = (key: string): boolean => ASPECT_NAMES.has(key) || (key === PATCHING_KEY && !this.hasPatching);
+    const isWanted = (key: string): boolean =>
+      ASPECT_NAMES.has(key.replace(/\/.*/, "")) || (key === PATCHING_KEY && !this.hasPatching);
     return this.serials.apply((serials) =>
       formatSerials(Object.fromEntries(Object.entries(serials).filter(([key]) => isWanted(key)))),
     );

@@ -38,8 +38,11 @@ export function declareOtherCluster(
     const cluster = new ExistingCluster(name, { ...args, existing }, options);
     return { ...cluster.listing, patching: cluster.patching };
   }
+  const poolOf = Object.fromEntries(
+    layout.nodes.flatMap(({ name: node, pool }) => (pool === undefined ? [] : [[node, pool]])),
+  );
   const cluster = k3s
-    ? new K3sCluster(name, { ...args, k3s }, options)
+    ? new K3sCluster(name, { ...args, k3s, poolOf }, options)
     : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, options);
   return (
     cluster && {

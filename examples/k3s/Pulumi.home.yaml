@@ -4,6 +4,7 @@ config:
     name: home
     k3s:
       version: v1.36.2+k3s1
+      virtualIp: 192.168.1.10
     hosts:
       ssh: {user: pi}
       nodes:

@@ -6,6 +6,7 @@ import { adminConfig, installationFacts, uninstall, writeSettings } from "./inst
 import { type Act, keyed, type ScriptRun } from "./script";
 
 const SETTINGS = ["/etc/rancher/k3s/config.yaml.d/50-kubestead.yaml", "/etc/rancher/k3s/registries.yaml"];
+const PROXY_FILE = "/etc/rancher/k3s/kubestead-proxy.env";
 const JOIN_FILE = "/etc/rancher/k3s/config.yaml.d/40-kubestead-join.yaml";
 const ETCD = "etcd.k3s.cattle.io";
 const TOKEN = "K10simulated::server:0123456789abcdef";
@@ -23,7 +24,7 @@ export function reconcileK3sNode(cluster: SimulatedCluster, name: string): void 
 
 function provide(run: ScriptRun): void {
   run.host.system.installedVersion = /\)" != v(\S+) \]; then/.exec(run.code)?.[1];
-  writeSettings(run, SETTINGS);
+  writeSettings(run, [...SETTINGS, PROXY_FILE]);
 }
 
 /** One process holds the kubelet, containerd, the API server and etcd. */
@@ -33,6 +34,9 @@ function restart({ cluster, host }: ScriptRun): void {
     cluster.restart(host, "k3s", { api: true, etcd: true });
     system.runningVersion = system.installedVersion;
     system.running.k3s = canonical(SETTINGS.map((path) => host.read(path)));
+    // Which agents it lists as exceptions makes no difference.
+    const agents = /,192\.168\.1\.2\d/g;
+    system.running.proxy = host.read(PROXY_FILE).replace(agents, "");
   };
   if (system.runningVersion === system.installedVersion) start();
   else cluster.disruptDrained(host, "was upgraded", start);

@@ -18,8 +18,9 @@ function provide(run: ScriptRun): void {
   const [channel = ""] = groups;
   if (failsHalfWay) return;
   writeSettings(run, [MIRRORS]);
-  const logins = /^logins=([^]*?)\nif /m.exec(run.code)?.[1];
-  if (logins !== undefined) cluster.reload(host, "containerd", logins);
+  const settings = run.code.match(/^ours=[^]*?\nif /gm)?.join();
+  // Which nodes it lists as exceptions makes no difference to a pull.
+  if (settings !== undefined) cluster.reload(host, "containerd", settings.replace(/,192\.168\.1\.\d+/g, ""));
   if (host.read(CHANNEL) === channel) return;
   host.write([[CHANNEL, channel]]);
   system.installedVersion = channel.replace(/\/.*/, ".1");
@@ -32,12 +33,18 @@ function provide(run: ScriptRun): void {
   else standAlone(host);
 }
 
+const isAlone = ({ cluster, host }: ScriptRun): boolean =>
+  host.has(CHANNEL) && (!cluster.isMember(host) || cluster.api.nodes.length === 1);
+
 function facts(run: ScriptRun): string {
   const { cluster, host } = run;
   const nodes = cluster.isMember(host) ? cluster.api.nodes.length : 1;
   const counts = host.system.role === "control-plane" ? keyed({ nodes, workloads: nodes - 1 }) : "";
-  return installationFacts(run, host.read(CHANNEL) || undefined) + counts;
+  return installationFacts(run, host.read(CHANNEL) || undefined) + counts + keyed({ alone: isAlone(run) });
 }
+
+const standing = (run: ScriptRun): string =>
+  keyed({ standing: run.host.has(CHANNEL) && (isAlone(run) ? "alone" : "clustered") });
 
 function addNode({ cluster, host }: ScriptRun): string {
   const token = `${cluster.tokens.size}`.padStart(32, "f");
@@ -63,7 +70,9 @@ function removeNode({ cluster, groups }: ScriptRun): void {
 }
 
 function status({ cluster }: ScriptRun): string {
-  const voters = [...cluster.etcd].map((name) => `${cluster.hosts.get(name)?.address}:19001`);
+  const voters = [...cluster.etcd]
+    .slice(0, cluster.etcd.size < 3 ? 1 : undefined)
+    .map((name) => `${cluster.hosts.get(name)?.address}:19001`);
   return `microk8s is running\n  datastore master nodes: ${voters.join(" ")}`;
 }
 
@@ -71,6 +80,8 @@ export const MICROK8S_ACTS: Act[] = [
   [/snap install microk8s --classic --channel (\S+)/, provide],
   [/snap remove --purge microk8s/, uninstall],
   [/echo "version \$\(snap list/, facts],
+  [/echo "standing /, standing],
+  [/^(?![^]*upgrade --simulate)[^]*snap refresh --(un)?hold/, () => ""],
   [/^microk8s status$/m, status],
   [/microk8s add-node/, addNode],
   [/microk8s join/, join],

@@ -7,7 +7,7 @@ echo "${0##*/} $*" >>/var/log/stand-in
 api() {
   local type=application/json
   [ "$1" != PATCH ] || type=application/merge-patch+json
-  curl -sf --cacert /etc/stand-in/ca.crt -H "Authorization: Bearer $TOKEN" -H "Content-Type: $type" \
+  curl -sf --noproxy '*' --cacert /etc/stand-in/ca.crt -H "Authorization: Bearer $TOKEN" -H "Content-Type: $type" \
     -X "$1" "$API/api/v1/$2?pretty=false" ${3:+--data "$3"}
 }
 field() { grep -oP "\"$1\":\"\K[^\"]*" | head -1; }

@@ -1,15 +1,31 @@
 // Clusters on `hosts` that kubeadm does not build.
 import { z } from "zod";
-import { domainName, filePath, passedThrough, secret, shaped, url } from "./fields";
+import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
+import { address, domainName, filePath, nodeName, passedThrough, secret, shaped, shortName, url } from "./fields";
 import { disruptionFields, skipUpgradeChecks } from "./kubernetes";
+
+const ownFlags = z.record(z.string(), z.unknown()).superRefine((flags, context) => {
+  for (const flag of Object.keys(flags).filter((each) => Object.hasOwn(CRITICAL_FLAGS, each)))
+    context.addIssue({
+      code: "custom",
+      path: [flag],
+      message: "all servers must agree on it; give it under k3s.server",
+    });
+});
 
 export const k3sSchema = z.strictObject({
   version: shaped(/^v?1\.\d+\.\d+\+k3s\d+$/i, "a k3s release, such as v1.36.2+k3s1")
     .overwrite((text) => text.toLowerCase().replace(/^v?/, "v"))
     .describe("The release. Raise it to upgrade."),
-  endpoint: domainName.optional().describe("Your own name or address for the API. By default, the first server's."),
+  endpoint: domainName
+    .optional()
+    .describe("Your own name or address for the API. By default, `virtualIp` or the first server's."),
+  virtualIp: address.optional().describe("A free address on the servers' network for the API. keepalived holds it."),
+  routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
   server: passedThrough("k3s's config.yaml settings for servers."),
   agent: passedThrough("The same, for agents."),
+  pools: z.record(shortName, ownFlags).optional().describe("Further settings for the nodes of a pool, by its name."),
+  nodes: z.record(nodeName, ownFlags).optional().describe("Further settings for one node, by its name. They win."),
   releases: url()
     .default("https://github.com/k3s-io/k3s/releases/download")
     .describe("Holds `VERSION/k3s` and its checksums."),

@@ -1,18 +1,26 @@
 import { unescape } from "node:querystring";
-import { STATE_FOLDER } from "../host-paths";
-import { mapValues, merge, type Tree } from "../objects";
+import { virtualEndpoint } from "../endpoint";
+import { HOST_PATHS, KEEPALIVED_UNIT, STATE_FOLDER } from "../host-paths";
+import { mapValues, type Tree } from "../objects";
 import { MANAGED } from "../render/containerd";
+import { managedLines, proxyVariables } from "../render/host-files";
+import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { toYaml } from "../render/yaml";
 import { packageFunctions } from "../scripts/apt";
 import { DOWNLOAD, exportProxy } from "../scripts/download";
 import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
-import { claim, type DistributionSpec, printCommonFacts, writeSettings } from "./spec";
+import { layered } from "./k3s-flags";
+import { claim, type DistributionSpec, peersOf, printCommonFacts, writeSettings } from "./spec";
 
 const CONFIG = "/etc/rancher/k3s";
 const DATA = "/var/lib/rancher/k3s";
 const SETTINGS_FILE = `${CONFIG}/config.yaml.d/50-kubestead.yaml`;
 const JOIN_FILE = `${CONFIG}/config.yaml.d/40-kubestead-join.yaml`;
 const REGISTRIES_FILE = `${CONFIG}/registries.yaml`;
+const PROXY_FILE = `${CONFIG}/kubestead-proxy.env`;
+const UNITS = "/etc/systemd/system";
+/** The second is for every unit whose name starts with k3s and a dash. */
+const PROXY_DROP_INS = ["k3s", "k3s-"].map((unit) => `${UNITS}/${unit}.service.d/kubestead.conf`);
 const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
 
 /** k3s-ansible and older playbooks give the agent's unit other names. */
@@ -28,7 +36,8 @@ ${printCommonFacts([`${DATA}/server/tls/server-ca.crt`, `${DATA}/agent/server-ca
 ${FIND_UNIT}
 [ -n "$unit" ] && command -v k3s >/dev/null || exit 0
 echo "version $(k3s --version | awk 'NR == 1 {print $3}')"
-[ ! -d ${DATA}/server ] || echo "role control-plane"`;
+# Playbooks make a server folder on agents too, but only a server has this key.
+[ ! -s ${DATA}/server/tls/server-ca.key ] || echo "role control-plane"`;
 
 function registries({ sources }: DistributionSpec): Tree {
   const urls = mapValues(sources.registries, (url) => new URL(url));
@@ -43,20 +52,82 @@ function registries({ sources }: DistributionSpec): Tree {
   return { mirrors, configs: Object.fromEntries(configs) };
 }
 
+export interface K3sHost {
+  name: string;
+  address: string;
+  controlPlane: boolean;
+}
+
+const portOf = ({ k3s }: DistributionSpec): number => Number(k3s?.server?.["https-listen-port"] ?? 6443);
+
+const apiNamesOf = ({ k3s }: DistributionSpec): string[] => [k3s?.endpoint ?? [], k3s?.virtualIp ?? []].flat();
+
+function flagsOf(spec: DistributionSpec, controlPlane: boolean, node: string): Tree {
+  const { server, agent, pools = {}, nodes = {}, poolOf = {} } = spec.k3s ?? {};
+  const names = controlPlane ? apiNamesOf(spec) : [];
+  return layered(
+    controlPlane ? server : agent,
+    pools[poolOf[node] ?? ""],
+    nodes[node],
+    // The plus adds to a list in the host's own files too.
+    names.length > 0 ? { "tls-san+": names } : undefined,
+  );
+}
+
+/** k3s adds the pod and Service ranges to the exceptions by itself. Both spellings, since either may be set already. */
+function proxyFiles(spec: DistributionSpec): Record<string, string> {
+  const variables = proxyVariables({ sources: spec.sources, internal: [...peersOf(spec), ...apiNamesOf(spec)] });
+  const lines = Object.entries(variables).flatMap(([name, value]) =>
+    [name, name.toUpperCase()].map((each) => `${each}="${value}"`),
+  );
+  if (lines.length === 0) return {};
+  const dropIn = managedLines(["[Service]", `EnvironmentFile=-${PROXY_FILE}`]);
+  return { [PROXY_FILE]: managedLines(lines), ...Object.fromEntries(PROXY_DROP_INS.map((path) => [path, dropIn])) };
+}
+
 /** Empty when the stack file sets nothing, so that an adopted node is left as it is. */
-export function k3sFiles(spec: DistributionSpec, controlPlane: boolean): Record<string, string> {
-  const { endpoint, server, agent = {} } = spec.k3s ?? {};
-  // The plus adds to the list in other files, where it would otherwise replace it.
-  const settings = controlPlane ? merge(endpoint ? { "tls-san+": [endpoint] } : {}, server) : agent;
+export function k3sFiles(spec: DistributionSpec, controlPlane: boolean, node = ""): Record<string, string> {
+  const flags = flagsOf(spec, controlPlane, node);
   const file = (path: string, data: Tree): Record<string, string> => ({ [path]: `${MANAGED}\n${toYaml(data)}` });
   return {
-    ...(Object.keys(settings).length > 0 && file(SETTINGS_FILE, settings)),
+    ...(Object.keys(flags).length > 0 && file(SETTINGS_FILE, flags)),
     ...(Object.keys(spec.sources.registries).length > 0 && file(REGISTRIES_FILE, registries(spec))),
+    ...proxyFiles(spec),
   };
 }
 
-/** Puts the release and the settings in place, and starts nothing. */
-function provide(spec: DistributionSpec, controlPlane: boolean): Script {
+/** Sets `device`. Needs `packageFunctions`. */
+const findDevice = (address: string): Script => sh`
+command -v ip >/dev/null || install_packages iproute2
+device=$(ip -o -4 address show to ${address} | awk 'NR == 1 {print $2}')
+[ -n "$device" ] || fail "no interface has the address "${address}`;
+
+const DROP_VIRTUAL_IP = sh`
+if [ -e ${UNITS}/${KEEPALIVED_UNIT} ]; then
+  systemctl disable --quiet --now ${KEEPALIVED_UNIT}
+  rm -f ${HOST_PATHS.keepalivedConfig} ${UNITS}/${KEEPALIVED_UNIT}
+fi`;
+
+function holdVirtualIp(spec: DistributionSpec, { address, controlPlane }: K3sHost): Script {
+  const { virtualIp, routerId } = spec.k3s ?? {};
+  if (virtualIp === undefined || !controlPlane) return DROP_VIRTUAL_IP;
+  // k3s answers no anonymous request, not even for its readiness.
+  const login = [`--cert ${DATA}/server/tls/client-admin.crt`, `--key ${DATA}/server/tls/client-admin.key`];
+  const config = keepalivedConfig(virtualEndpoint(virtualIp, portOf(spec), routerId), address, "{device}", login);
+  return sh`
+install_packages keepalived
+${findDevice(address)}
+config=${config}
+changed=
+put ${HOST_PATHS.keepalivedConfig} 644 "\${config/\{device\}/$device}"
+put ${UNITS}/${KEEPALIVED_UNIT} 644 ${KEEPALIVED_SERVICE}
+systemctl enable --quiet ${KEEPALIVED_UNIT}
+[ -z "$changed" ] || systemctl stop ${KEEPALIVED_UNIT}
+systemctl start ${KEEPALIVED_UNIT}`;
+}
+
+/** Puts the release and the settings in place, and does not start k3s. */
+function provide(spec: DistributionSpec, host: K3sHost): Script {
   const { releases = "", preloadImages } = spec.k3s ?? {};
   const base = `${releases.replace(/\/+$/, "")}/${encodeURIComponent(spec.version)}`;
   return sh`
@@ -85,46 +156,52 @@ if [ "$(k3s --version 2>/dev/null | awk 'NR == 1 {print $3}')" != ${spec.version
   verified "\${program%-amd64}"
   install -m 755 "$work/\${program%-amd64}" "$(command -v k3s || echo /usr/local/bin/k3s)"
 fi
-${writeSettings(k3sFiles(spec, controlPlane), sh`${[SETTINGS_FILE, REGISTRIES_FILE]}`)}`;
+${writeSettings(k3sFiles(spec, host.controlPlane, host.name), sh`${[SETTINGS_FILE, REGISTRIES_FILE, PROXY_FILE, ...PROXY_DROP_INS]}`)}
+${holdVirtualIp(spec, host)}`;
 }
 
-export interface K3sNode {
-  name: string;
-  address: string;
-  controlPlane: boolean;
+/** k3s's installer saves the proxy of its own shell, which would outlive the stack file's. */
+const RELOAD_UNIT = sh`
+[ ! -e ${JOIN_FILE} ] || [ ! -e ${UNITS}/"$unit".service.env ] || sed -i -E '/^(https?|no)_proxy=/d' ${UNITS}/"$unit".service.env
+systemctl daemon-reload`;
+
+export interface K3sNode extends K3sHost {
   cluster: string;
   /** Absent for the first server. */
   join?: { address: string; token: string };
 }
 
-export function k3sInstallScript(
-  spec: DistributionSpec,
-  { name, address, controlPlane, cluster, join }: K3sNode,
-): Script {
+export function k3sInstallScript(spec: DistributionSpec, node: K3sNode): Script {
+  const { name, address, controlPlane, cluster, join } = node;
   const { installer = "", server } = spec.k3s ?? {};
   const first = server?.["datastore-endpoint"] === undefined ? { "cluster-init": true } : {};
-  const entry = join
-    ? { server: `https://${join.address}:${Number(server?.["https-listen-port"] ?? 6443)}`, token: join.token }
-    : first;
+  const entry = join ? { server: `https://${join.address}:${portOf(spec)}`, token: join.token } : first;
+  const writeJoinFile = sh`
+put ${JOIN_FILE} 600 ${toYaml({ "node-name": name, "node-ip": address, ...entry })}
+# flannel follows the default route, and not node-ip.
+grep -qs '^flannel-iface:' ${CONFIG}/config.yaml ${CONFIG}/config.yaml.d/* || echo "flannel-iface: $device" >>${JOIN_FILE}`;
   return sh`
-${provide(spec, controlPlane)}
+${provide(spec, node)}
+${findDevice(address)}
 ${FIND_UNIT}
 if [ -z "$unit" ]; then
   ${claim(name, cluster)}
-  put ${JOIN_FILE} 600 ${toYaml({ "node-name": name, "node-ip": address, ...entry })}
+  ${writeJoinFile}
   download ${installer} "$work/install.sh"
   INSTALL_K3S_SKIP_DOWNLOAD=true INSTALL_K3S_SKIP_START=true sh "$work/install.sh" ${controlPlane ? "server" : "agent"} >&2
   ${FIND_UNIT}
 elif [ -e ${JOIN_FILE} ]; then
-  put ${JOIN_FILE} 600 ${toYaml({ "node-name": name, "node-ip": address, ...entry })}
+  ${writeJoinFile}
 fi
+${RELOAD_UNIT}
 # A start that the server refuses would wait for ever.
 systemctl restart --no-block "$unit"`;
 }
 
-export const k3sChangeScript = (spec: DistributionSpec, controlPlane: boolean, seconds: number): Script => sh`
-${provide(spec, controlPlane)}
+export const k3sChangeScript = (spec: DistributionSpec, host: K3sHost, seconds: number): Script => sh`
+${provide(spec, host)}
 ${FIND_UNIT}
+${RELOAD_UNIT}
 timeout ${seconds} systemctl restart "$unit" || { journalctl --unit "$unit" --lines 15 --no-pager --quiet >&2 && exit 1; }`;
 
 /** Prints the token, which names the CA, and whether other servers can join this one. */
@@ -138,7 +215,8 @@ export const K3S_JOURNAL = sh`journalctl --unit k3s --unit k3s-agent --lines 12 
 
 export const K3S_UNINSTALL = sh`
 ${RUN_LOCK}
+${DROP_VIRTUAL_IP}
 ${FIND_UNIT}
 [ -z "$unit" ] || systemctl disable --quiet --now "$unit"
 for script in k3s-uninstall.sh k3s-agent-uninstall.sh; do if command -v "$script" >/dev/null; then "$script" >&2; fi; done
-rm -rf /etc/rancher/node ${DATA}/server ${DATA}/agent/server-ca.crt ${[JOIN_FILE, STATE_FOLDER]}`;
+rm -rf /etc/rancher/node ${DATA}/server ${DATA}/agent/server-ca.crt ${[JOIN_FILE, PROXY_FILE, ...PROXY_DROP_INS, STATE_FOLDER]}`;

@@ -1,16 +1,28 @@
 import { stringify } from "smol-toml";
 import { STATE_FOLDER } from "../host-paths";
+import { canonical } from "../objects";
 import { registryLogins, registryMirror } from "../render/containerd";
+import { proxyVariables } from "../render/host-files";
 import { packageFunctions } from "../scripts/apt";
 import { exportProxy } from "../scripts/download";
-import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
-import { claim, type DistributionSpec, printCommonFacts, writeSettings } from "./spec";
+import { HOST_LOCK, PUT, quote, RUN_LOCK, type Script, sh } from "../scripts/shell";
+import { HOLD_SNAP, snapdProxy } from "./snap";
+import { claim, digestOf, type DistributionSpec, peersOf, printCommonFacts, writeSettings } from "./spec";
 
 const DATA = "/var/snap/microk8s/current";
 const SNAP_PATH = sh`PATH=$PATH:/snap/bin`;
 /** From the start of an installation until its API first answers. */
 const NEVER_READY = `${STATE_FOLDER}/never-ready`;
-const LOGINS_CHANGED = `${STATE_FOLDER}/logins-changed`;
+const CONTAINERD_CHANGED = `${STATE_FOLDER}/containerd-changed`;
+const JOINING = `${STATE_FOLDER}/joining`;
+/** The last step of a join makes it, on both sides, and leaving deletes it. */
+const CLUSTERED = `${DATA}/var/lock/no-cert-reissue`;
+
+export const MICROK8S_RANGES = { pod: "10.1.0.0/16", Service: "10.152.183.0/24" };
+
+/** Prints nothing on a host without MicroK8s. */
+export const MICROK8S_STANDING = sh`
+if [ -e ${CLUSTERED} ]; then echo "standing clustered"; elif [ -e ${DATA} ]; then echo "standing alone"; fi`;
 
 /** Defines `has_microk8s`. `snap list` also fails while snapd is down. */
 const HAS_MICROK8S = sh`
@@ -29,6 +41,8 @@ ${printCommonFacts([`${DATA}/certs/ca.remote.crt`, `${DATA}/certs/ca.crt`])}
 ${HAS_MICROK8S}
 has_microk8s || exit 0
 echo "version $(snap list microk8s | awk 'NR == 2 {print $4}')"
+[ -e ${CLUSTERED} ] || echo "alone yes"
+[ ! -e ${JOINING} ] || echo "joining yes"
 [ ! -e ${DATA}/var/lock/clustered.lock ] || exit 0
 echo "role control-plane"
 count() { microk8s kubectl get --request-timeout 20s -o name "$@" | wc -l; }
@@ -42,7 +56,7 @@ else
   echo "workloads unknown"
 fi`;
 
-export const microk8sFiles = ({ sources }: DistributionSpec): Record<string, string> =>
+const mirrorFiles = ({ sources }: DistributionSpec): Record<string, string> =>
   Object.fromEntries(
     Object.entries(sources.registries).map(([host, url]) => [
       `${DATA}/args/certs.d/${host}/hosts.toml`,
@@ -50,28 +64,40 @@ export const microk8sFiles = ({ sources }: DistributionSpec): Record<string, str
     ]),
   );
 
-/** MicroK8s makes its containerd's settings from this file, which a refresh of the snap keeps. */
-const TEMPLATE = `${DATA}/args/containerd-template.toml`;
-const FIRST_LINE = "# Logins from kubestead follow. Edits are overwritten.";
-const LAST_LINE = "# End of the logins from kubestead.";
+export function microk8sDigest(spec: DistributionSpec): string {
+  const { proxy } = spec.sources;
+  return digestOf({ ...mirrorFiles(spec), ...(proxy && { proxy: canonical(proxy) }) });
+}
 
-/** Its containerd may be one that keeps a hosts.toml's login from the token service. Needs `PUT`. */
-export function mirrorLogins({ sources }: DistributionSpec): Script {
+const FIRST_LINE = "# Settings from kubestead follow. Edits are overwritten.";
+const LAST_LINE = "# End of the settings from kubestead.";
+
+/** Keeps lines of ours at the end of one of MicroK8s's files, which a refresh of the snap keeps too. */
+function keepInFile(file: string, lines: string[]): Script {
+  return sh`
+ours=${lines.length === 0 ? "" : [FIRST_LINE, ...lines, LAST_LINE, ""].join("\n")}
+if [ -n "$ours" ] || grep -qsxF ${FIRST_LINE} ${file}; then
+  others=$(sed ${`/^${FIRST_LINE}$/,/^${LAST_LINE}$/d`} ${file})
+  changed=
+  put ${file} 660 "$others"$'\n'"$ours"
+  [ -z "$changed" ] || touch ${CONTAINERD_CHANGED}
+fi`;
+}
+
+/** What containerd reads only as it starts. It may be one that keeps a hosts.toml's login from the token service. Needs `PUT`. */
+export function containerdSettings(spec: DistributionSpec): Script {
+  const { sources } = spec;
   // Only the innermost tables: the template has those above them, and TOML takes no table twice.
-  const tables = Object.entries(registryLogins(sources.registries)).map(
+  const logins = Object.entries(registryLogins(sources.registries)).map(
     ([host, { auth }]) =>
       `[plugins."io.containerd.grpc.v1.cri".registry.configs."${host}".auth]\n${stringify(auth).trim()}`,
   );
-  const block = tables.length === 0 ? "" : [FIRST_LINE, ...tables, LAST_LINE, ""].join("\n");
+  const proxy = proxyVariables({ sources, internal: [...Object.values(MICROK8S_RANGES), ...peersOf(spec)] });
+  const variables = Object.entries(proxy).map(([name, value]) => `${name.toUpperCase()}=${quote(value)}`);
   return sh`
-logins=${block}
-if [ -n "$logins" ] || grep -qsxF ${FIRST_LINE} ${TEMPLATE}; then
-  others=$(sed ${`/^${FIRST_LINE}$/,/^${LAST_LINE}$/d`} ${TEMPLATE})
-  changed=
-  put ${TEMPLATE} 660 "$others"$'\n'"$logins"
-  [ -z "$changed" ] || touch ${LOGINS_CHANGED}
-fi
-if [ -e ${LOGINS_CHANGED} ]; then snap restart microk8s.daemon-containerd >&2 && rm ${LOGINS_CHANGED}; fi`;
+${keepInFile(`${DATA}/args/containerd-template.toml`, logins)}
+${keepInFile(`${DATA}/args/containerd-env`, variables)}
+if [ -e ${CONTAINERD_CHANGED} ]; then snap restart microk8s.daemon-containerd >&2 && rm ${CONTAINERD_CHANGED}; fi`;
 }
 
 /** Installs the snap or moves it to the channel. containerd reads the registries' files at each pull. */
@@ -88,6 +114,7 @@ ${SNAP_PATH}
 ${exportProxy(spec.sources, [])}
 ${packageFunctions(spec.sources)}
 command -v snap >/dev/null || install_packages snapd
+${snapdProxy(spec.sources)}
 ${HAS_MICROK8S}
 if ! has_microk8s; then
   ${claim(node, cluster)}
@@ -97,9 +124,10 @@ if ! has_microk8s; then
 elif [ "$(snap list microk8s | awk 'NR == 2 {print $4}')" != ${spec.version} ]; then
   snap refresh microk8s --channel ${spec.version} >&2
 fi
-${writeSettings(microk8sFiles(spec), sh`${DATA}/args/certs.d/*/hosts.toml`)}
-${restartsContainerd && mirrorLogins(spec)}
-[ -e ${DATA}/var/lock/clustered.lock ] || microk8s status --wait-ready --timeout ${seconds} >/dev/null
+${HOLD_SNAP}
+${writeSettings(mirrorFiles(spec), sh`${DATA}/args/certs.d/*/hosts.toml`, microk8sDigest(spec))}
+${restartsContainerd && containerdSettings(spec)}
+[ -e ${DATA}/var/lock/clustered.lock ] || [ -e ${JOINING} ] || microk8s status --wait-ready --timeout ${seconds} >/dev/null
 rm -f ${NEVER_READY}`;
 
 /** MicroK8s reports its failures on stdout. */
@@ -113,8 +141,10 @@ export const ADD_NODE = sh`
 ${SNAP_PATH}
 microk8s add-node --format json`;
 
-export const joinScript = (url: string, controlPlane: boolean): Script =>
-  microk8s("join", url, ...(controlPlane ? [] : ["--worker"]));
+export const joinScript = (url: string, controlPlane: boolean): Script => sh`
+install -D -m 644 /dev/null ${JOINING}
+${microk8s("join", url, ...(controlPlane ? [] : ["--worker"]))}
+[ ! -e ${CLUSTERED} ] || rm ${JOINING}`;
 
 /** Among other things, it names dqlite's voters. */
 export const MICROK8S_STATUS = sh`
@@ -140,4 +170,5 @@ export const MICROK8S_UNINSTALL = sh`
 ${RUN_LOCK}
 ${HAS_MICROK8S}
 ! has_microk8s || snap remove --purge microk8s >&2
+${snapdProxy({})}
 rm -rf ${STATE_FOLDER}`;

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { K3sConfig } from "../config/distributions";
+import type { DisruptionRules } from "../config/kubernetes";
 import type { Sources } from "../config/sources";
 import { keyedLines } from "../host-facts";
 import { HOST_PATHS, STATE_FOLDER } from "../host-paths";
@@ -17,8 +18,20 @@ export interface DistributionSpec {
   /** k3s's release, or MicroK8s's channel. */
   version: string;
   sources: Sources;
-  k3s?: Pick<K3sConfig, "endpoint" | "server" | "agent" | "releases" | "installer" | "preloadImages">;
+  k3s?: K3sSpec;
+  /** Behind a proxy: the nodes' addresses, which are reached without it. */
+  peers?: { controlPlanes: string[]; workers: string[] };
 }
+
+export interface K3sSpec extends Omit<K3sConfig, "version" | "skipUpgradeChecks" | keyof DisruptionRules> {
+  /** By node, for those whose pool has settings. */
+  poolOf?: Record<string, string>;
+}
+
+export const peersOf = ({ peers }: DistributionSpec): string[] => [
+  ...(peers?.controlPlanes ?? []),
+  ...(peers?.workers ?? []),
+];
 
 /** What is on a host. */
 export interface Installation {
@@ -35,6 +48,10 @@ export interface Installation {
   settings: string;
   /** Present when kubestead installed it. */
   membership?: Membership;
+  /** MicroK8s that has joined nobody and that nobody has joined, or that has left. It may have the cluster's CA even so. */
+  isAlone: boolean;
+  /** kubestead has begun a join that has not ended. */
+  isJoining: boolean;
 }
 
 const APPLIED = `${STATE_FOLDER}/applied-settings`;
@@ -59,17 +76,27 @@ export function parseInstallation(output: string): Installation {
     hasWorkloads: found("workloads").some((count) => count !== "0"),
     settings: found("settings")[0] ?? digestOf({}),
     membership: parseMembership(found("membership")[0] ?? ""),
+    isAlone: found("alone").length > 0,
+    isJoining: found("joining").length > 0,
   };
 }
 
-/** Writes the settings' files in place of those that kubestead wrote at `places` before. Needs `PUT`. */
-export const writeSettings = (files: Record<string, string>, places: Script): Script => sh`
-for file in ${places}; do if grep -qsxF ${MANAGED} "$file"; then rm "$file"; fi; done
+export const SET_ASIDE = ".before-kubestead";
+
+/**
+ * Writes the settings' files in place of those that kubestead wrote at `places` before. A file of the host's own is set
+ * aside for as long as one of these is in its place, and is printed. Needs `PUT`.
+ */
+export const writeSettings = (files: Record<string, string>, places: Script, digest = digestOf(files)): Script => sh`
+for file in ${places}; do
+  grep -qsxF ${MANAGED} "$file" || continue
+  if [ -e "$file"${SET_ASIDE} ]; then mv "$file"${SET_ASIDE} "$file"; else rm "$file"; fi
+done
 ${Object.entries(files).map(
-  ([path, text]) => sh`[ ! -e ${path} ] || mv ${path} ${`${path}.before-kubestead`}
+  ([path, text]) => sh`[ ! -e ${path} ] || { mv ${path} ${path + SET_ASIDE} && echo set-aside ${path}; }
 put ${path} 600 ${text}`,
 )}
-put ${APPLIED} 644 ${digestOf(files)}`;
+put ${APPLIED} 644 ${digest}`;
 
 /** Marks what is about to be installed as kubestead's own, and so as fit to be uninstalled. Needs `PUT`. */
 export const claim = (node: string, cluster: string): Script =>

@@ -1,6 +1,7 @@
 import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
+import { k3sProblems } from "./distributions";
 import type { PlannedNode } from "./planned-node";
 import { controlPlaneProblems } from "./rules";
 
@@ -32,6 +33,7 @@ export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Gene
     yield { path: ["offline"], message: `bundles are for kubeadm. With ${kind}, point sources at your mirror` };
   for (const key of (["ntp", "dns"] as const).filter((each) => sources[each].length > 0))
     yield { path: ["sources", key], message: `does not apply to ${kind}` };
+  if (config.k3s) yield* k3sProblems(config.k3s, nodes, Object.keys(config.pools));
   if (kind !== "existing") return yield* controlPlaneProblems(nodes, ["hosts", "nodes"]);
   for (const { path, labels, taints } of nodes)
     if (Object.keys(labels).length + taints.length > 0)

@@ -13,6 +13,7 @@ import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
 import { kindProblems } from "./cluster-kind";
+import { rangeWarnings } from "./distributions";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import { offlineProblems } from "./offline";
@@ -147,6 +148,7 @@ export function planLayout(written: unknown): Layout {
         ? { network: plan.mtu, pod: plan.mtu - OVERLAY_OVERHEAD[plan.openshift.networkType] }
         : mtuChain(plan.mtu, config.kubernetes?.cni),
     warnings: [
+      ...rangeWarnings(config, plan.nodes),
       ...(cluster ? clusterWarnings(cluster) : []),
       ...(plan.backend === "libvirt" ? libvirtWarnings(plan) : []),
     ],

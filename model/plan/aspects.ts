@@ -7,7 +7,7 @@ import { isTree, shortDigest, type Tree } from "../objects";
 import { withoutKubernetesPins } from "../releases/downloads";
 import { needsLoginsInConfig, registryLogins } from "../render/containerd";
 import { isKnown, UNKNOWN } from "../unknown";
-import type { Loss } from "./plan";
+import type { Loss, PlannedNode } from "./plan";
 
 export interface KubeadmSettings {
   spec: ClusterSpec;
@@ -46,14 +46,17 @@ export type AspectName =
   | "runtimeEnvironment"
   | "host"
   | "kubeProxy"
-  | "podNetwork";
+  | "podNetwork"
+  | "ownFlags"
+  | `ownFlags/${string}`;
 
 /** Settings that are applied in the same way. The names are stored, on Nodes and in the state. */
 export interface Aspect {
   name: AspectName;
   /** As in a stack file, with all that is below them. A setting belongs to the aspect that names it most closely. */
   settings: string[];
-  on: "all" | "controlPlanes" | "workers";
+  /** With "each", every node has settings of its own, and `aspectsOf` gives an aspect for each. */
+  on: "all" | "controlPlanes" | "workers" | "each" | { node: string };
   loss: Loss;
   effect: string;
   /** Those of its settings that may well be in no pod's manifest, and then restart nothing. */
@@ -154,7 +157,7 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
     upgrade("k3s.version"),
     {
       name: "controlPlane",
-      settings: ["k3s.server", "k3s.endpoint"],
+      settings: ["k3s.server", "k3s.endpoint", "k3s.virtualIp", "k3s.routerId"],
       on: "controlPlanes",
       loss: "services",
       effect: "k3s restarts",
@@ -162,8 +165,16 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
     },
     { name: "agent", settings: ["k3s.agent"], on: "workers", loss: "services", effect: "k3s restarts" },
     {
+      name: "ownFlags",
+      settings: ["k3s.pools", "k3s.nodes"],
+      on: "each",
+      loss: "services",
+      effect: "k3s restarts",
+      restartsApi: true,
+    },
+    {
       name: "runtimeEnvironment",
-      settings: ["sources.registries", "sources.caCertificate"],
+      settings: ["sources.registries", "sources.caCertificate", "sources.proxy"],
       on: "all",
       loss: "services",
       effect: "k3s restarts",
@@ -179,12 +190,27 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       loss: "nothing",
       effect: "the host's files are rewritten",
     },
-    { name: "runtimeEnvironment", settings: [], on: "all", loss: "services", effect: "containerd restarts" },
+    {
+      name: "runtimeEnvironment",
+      settings: ["sources.proxy"],
+      on: "all",
+      loss: "services",
+      effect: "containerd restarts",
+    },
   ],
 };
 
-export const appliesTo = ({ on }: Aspect, controlPlane: boolean): boolean =>
-  on === "all" || controlPlane === (on === "controlPlanes");
+export const aspectsOf = (distribution: DistributionKind, nodes: string[]): Aspect[] =>
+  ASPECTS[distribution].flatMap((aspect) =>
+    aspect.on === "each"
+      ? nodes.map((node): Aspect => ({ ...aspect, name: `ownFlags/${node}`, on: { node } }))
+      : aspect,
+  );
+
+export function appliesTo({ on }: Aspect, { node, controlPlane }: PlannedNode): boolean {
+  if (typeof on === "object") return on.node === node;
+  return on === "all" || controlPlane === (on === "controlPlanes");
+}
 
 /** What a plan needs of a cluster's settings. It holds no value but the version. */
 export interface Snapshot {
@@ -197,8 +223,9 @@ export interface Snapshot {
 function asInStackFile(settings: NodeSettings): Tree {
   if (!isKubeadm(settings)) {
     const { version, k3s, sources } = settings.spec;
+    const { pools, nodes, poolOf, ...shared } = k3s ?? {};
     return settings.spec.distribution === "k3s"
-      ? { k3s: { ...k3s, version }, sources }
+      ? { k3s: { ...shared, version }, sources }
       : { microk8s: { channel: version }, sources };
   }
   const { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog } = settings.spec;
@@ -240,22 +267,37 @@ function loginsInConfig(settings: NodeSettings): Tree {
   return applies && isTree(registries) && isKnown(registries) ? registryLogins(registries) : {};
 }
 
+/** The settings of k3s that single nodes have, each with its node and its path in the stack file. */
+function* ownFlagsOf({ k3s }: DistributionSpec): Generator<[node: string, path: string[], value: unknown]> {
+  const { pools = {}, nodes = {}, poolOf = {} } = k3s ?? {};
+  for (const [node, pool] of Object.entries(poolOf))
+    for (const [flag, value] of Object.entries(pools[pool] ?? {})) yield [node, ["k3s", "pools", pool, flag], value];
+  for (const [node, flags] of Object.entries(nodes))
+    for (const [flag, value] of Object.entries(flags)) yield [node, ["k3s", "nodes", node, flag], value];
+}
+
 export function snapshotOf(settings: NodeSettings): Snapshot {
   const distribution = isKubeadm(settings) ? "kubeadm" : settings.spec.distribution;
   const aspects: Snapshot["aspects"] = {};
-  const record = ({ name }: Aspect, setting: string, digest: string): void => {
-    (aspects[name] ??= {})[setting] = digest;
+  const record = (name: AspectName, setting: string, value: unknown): void => {
+    (aspects[name] ??= {})[setting] = isKnown(value) ? shortDigest(value) : UNKNOWN;
   };
   for (const [keys, value] of leavesOf(asInStackFile(settings), [])) {
     const path = keys.join(".");
     const owner = aspectOf(distribution, path);
-    if (owner !== undefined) record(owner, formatPath(keys), isKnown(value) ? shortDigest(value) : UNKNOWN);
+    if (owner !== undefined) record(owner.name, formatPath(keys), value);
     else if (value === UNKNOWN) {
       for (const aspect of ASPECTS[distribution])
-        for (const setting of aspect.settings.filter((each) => covers(path, each))) record(aspect, setting, UNKNOWN);
+        for (const setting of aspect.settings.filter((each) => covers(path, each)))
+          record(aspect.name, setting, UNKNOWN);
     }
   }
   const logins = loginsInConfig(settings);
-  if (!isEmpty(logins)) (aspects.runtimeEnvironment ??= {})["sources.registries"] = shortDigest(logins);
+  if (!isEmpty(logins)) record("runtimeEnvironment", "sources.registries", logins);
+  if (!isKubeadm(settings) && distribution === "k3s") {
+    for (const [node, path, value] of ownFlagsOf(settings.spec)) record(`ownFlags/${node}`, formatPath(path), value);
+    // Every node must reach every server without the proxy. No node opens a connection to an agent.
+    if (settings.spec.peers) record("runtimeEnvironment", "hosts.nodes", settings.spec.peers.controlPlanes);
+  }
   return { distribution, version: settings.spec.version, aspects };
 }

@@ -66,7 +66,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
   newNodes: [
     "kubernetes.kubeadm.join",
     ...within("k3s", "releases installer preloadImages"),
-    ...within("sources", "kubernetes cniPlugins containerd runc crictl checksums ntp dns proxy.url proxy.noProxy"),
+    ...within("sources", "kubernetes cniPlugins containerd runc crictl checksums ntp dns"),
     ...within("sources.apt.*", APT),
     ...within("libvirt", "image imageChecksum network.dns network.gateway"),
     ...within("libvirt.cloudInit openstack.cloudInit", CLOUD_INIT),

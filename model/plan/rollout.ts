@@ -1,8 +1,9 @@
 // What a change of version or settings costs the running nodes of a cluster, of any distribution.
+import { FIXED_FLAGS } from "../distributions/k3s-flags";
 import { UserError } from "../errors";
 import { type Stop, stopsOf, whyNoPath } from "../releases/path";
 import { UNKNOWN } from "../unknown";
-import { appliesTo, type Aspect, type AspectName, ASPECTS, type Snapshot } from "./aspects";
+import { appliesTo, type Aspect, type AspectName, aspectsOf, type Snapshot } from "./aspects";
 import { type Serials, serialOf } from "./intent";
 import { removalStep } from "./members";
 import type { Plan, PlannedNode, Step } from "./plan";
@@ -70,8 +71,14 @@ function editOf(aspect: Aspect, baseline: Baseline, wanted: Wanted): Edit | unde
   return wasTried ? { aspect, why: ["an unfinished edit is taken back"], isChanged: false } : undefined;
 }
 
+export const aspectsIn = ({ snapshot, roster }: Wanted): Aspect[] =>
+  aspectsOf(
+    snapshot.distribution,
+    nodesIn(roster).map(({ node }) => node),
+  );
+
 export const editsOf = (baseline: Baseline, wanted: Wanted): Edit[] =>
-  ASPECTS[wanted.snapshot.distribution].flatMap((aspect) => editOf(aspect, baseline, wanted) ?? []);
+  aspectsIn(wanted).flatMap((aspect) => editOf(aspect, baseline, wanted) ?? []);
 
 const has = ({ aspects }: Snapshot, aspect: AspectName, setting: string): boolean =>
   aspects[aspect]?.[setting] !== undefined;
@@ -94,6 +101,12 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
   else if (baseline.hasEncrypted && !encrypts(after)) yield ENCRYPTION_BEGUN;
   if (has(before, "runtime", OWN_CONTAINERD) && !has(after, "runtime", OWN_CONTAINERD))
     yield `${OWN_CONTAINERD} cannot go back to the distribution's package on a running cluster. Put the old value back.`;
+  // One that is new in the file may be what an adopted cluster has had all along. The servers are asked about that.
+  for (const setting of FIXED_FLAGS.map((flag) => `k3s.server.${flag}`).filter((each) =>
+    has(before, "controlPlane", each),
+  ))
+    if (before.aspects.controlPlane?.[setting] !== after.aspects.controlPlane?.[setting] && !baseline.isFounding)
+      yield `${setting} cannot be changed on a running cluster. Put the old value back.`;
 
   // k3s is back from a plain restart within seconds.
   const needsConsent = ({ aspect, isChanged }: Edit): boolean =>
@@ -121,7 +134,7 @@ function withCatchingUp(step: Step, aspect: Aspect, baseline: Baseline, wanted: 
 
 function stepsOf(node: PlannedNode, edit: Edit, { version }: Stop, baseline: Baseline, wanted: Wanted): Step[] {
   const { aspect, why, isChanged } = edit;
-  if (!appliesTo(aspect, node.controlPlane)) return [];
+  if (!appliesTo(aspect, node)) return [];
   const isDoubtful = why.every((setting) => aspect.mayRestartNothing?.test(setting));
   const step: Step = {
     ...node,

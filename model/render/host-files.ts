@@ -20,7 +20,10 @@ export const managedLines = (lines: string[]): string => [MANAGED, ...lines, ""]
 export function proxyVariables({
   sources: { proxy },
   internal,
-}: Pick<HostSettings, "sources" | "internal">): Record<string, string> {
+}: {
+  sources: Pick<HostSettings["sources"], "proxy">;
+  internal: string[];
+}): Record<string, string> {
   if (proxy === undefined) return {};
   const direct = ["localhost", "127.0.0.1", ...internal, ...proxy.noProxy].join(",");
   return { http_proxy: proxy.url, https_proxy: proxy.url, no_proxy: direct };

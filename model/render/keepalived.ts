@@ -7,7 +7,13 @@ import { MANAGED } from "./containerd";
  * as it is when they come and go. A node whose API server is not ready yields to one whose is, but keeps the
  * address while there is none: when all are overloaded, a slow endpoint is better than no endpoint.
  */
-export function keepalivedConfig({ host, port, routerId }: Endpoint, address: string, device: string): string {
+export function keepalivedConfig(
+  { host, port, routerId }: Endpoint,
+  address: string,
+  device: string,
+  login: string[] = [],
+): string {
+  const options = ["--silent --fail --insecure --max-time 4 --output /dev/null", ...login].join(" ");
   return `${MANAGED}
 global_defs {
   enable_script_security
@@ -16,7 +22,7 @@ global_defs {
 }
 
 vrrp_script api_server {
-  script "/usr/bin/curl --silent --fail --insecure --max-time 4 --output /dev/null https://127.0.0.1:${port}/readyz"
+  script "/usr/bin/curl ${options} https://127.0.0.1:${port}/readyz"
   interval 5
   timeout 5
   rise 1

@@ -2,6 +2,7 @@
 import { checkedFile, SECURITY_SUITE } from "../bundle/apt-repository";
 import type { PatchingConfig } from "../config/patching";
 import type { Sources } from "../config/sources";
+import { HOLD_SNAP, PRINT_SNAP_UPDATE, REFRESH_SNAP } from "../distributions/snap";
 import { STATE_FOLDER } from "../host-paths";
 import { APT_OPTIONS, aptLine, UPDATE_LISTS } from "./apt";
 import { exportProxy } from "./download";
@@ -16,6 +17,8 @@ export interface PatchSource extends Pick<PatchingConfig, "hold" | "securityOnly
   ownsRuntime: boolean;
   /** The id of the bundle, if the packages come from an offline mirror. */
   bundleId?: string;
+  /** On a MicroK8s node that kubestead manages: its snap is held, and with "refresh" is updated with the packages. */
+  snap?: "hold" | "refresh";
 }
 
 // An installed version has priority 100, so below that a repository supplies only what is missing.
@@ -105,6 +108,8 @@ ${setUp(source, changesNothing)}
 ${UPDATE_LISTS}
 update_lists || fail "the package lists could not be refreshed"
 ${PRINT_UPDATES}
+${source.snap !== undefined && !changesNothing && HOLD_SNAP}
+${source.snap === "refresh" && PRINT_SNAP_UPDATE}
 ${changesNothing && PRINT_FIXES}`;
 
 /** Before the drain, so that a slow or failing mirror keeps no node out. */
@@ -121,6 +126,7 @@ status=0
 {
   dpkg --configure -a --force-confdef --force-confold || true
   upgrade || status=$?
+  ${source.snap === "refresh" && sh`${REFRESH_SNAP} || status=$?`}
   ${source.ownsRuntime && sh`for name in containerd runc; do ! dpkg -s "$name" &>/dev/null || apt-mark hold "$name"; done`}
 } >${LOG} 2>&1 9>&-
 [ "$status" = 0 ] || { tail -n 15 ${LOG} >&2 && fail "The whole log is in "${LOG}" on the host."; }

@@ -5,11 +5,12 @@ import { isOutOfReach } from "../../clients/ssh/errors";
 import type { UpgradeCheck } from "../../model/config/kubernetes";
 import { bulleted, UserError } from "../../model/errors";
 import type { KnownMachine } from "../../model/machine";
-import { appliesTo, type Aspect, ASPECTS, atVersion } from "../../model/plan/aspects";
+import { appliesTo, type Aspect, atVersion } from "../../model/plan/aspects";
 import { serialOf } from "../../model/plan/intent";
 import { worstOf } from "../../model/plan/plan";
 import * as progress from "../../model/plan/progress";
 import {
+  aspectsIn,
   type Baseline,
   compareRosters,
   type Edit,
@@ -180,8 +181,9 @@ export class Rollout {
     const done = progress.progressOf(node.object, baseline);
     const isDue = (edit: Edit): boolean =>
       progress.isDue(edit, done, baseline, wanted.serials) || (edit.aspect.name === "version" && this.isBehind(node));
+    const planned = { node: node.machine.name, controlPlane: node.controlPlane };
     return this.edits
-      .filter((edit) => !edit.aspect.isDaemonSet && appliesTo(edit.aspect, node.controlPlane) && isDue(edit))
+      .filter((edit) => !edit.aspect.isDaemonSet && appliesTo(edit.aspect, planned) && isDue(edit))
       .map(({ aspect }) => aspect);
   }
 
@@ -201,20 +203,21 @@ export class Rollout {
 
   private async changeFor(node: IdentifiedNode, stop: Stop): Promise<NodeChange | undefined> {
     const { baseline, wanted } = this.request;
-    const { distribution } = wanted.snapshot;
     const due = this.dueAspects(node);
     if (due.length === 0 && !this.isUnseen(node.machine)) return undefined;
     const presence = await this.inspect(node, due.length > 0);
     if (!presence?.isMember) return undefined;
 
-    const wantedDigest = this.distribution.settingsDigest?.(this.cluster.settings, node.controlPlane);
+    const wantedDigest = this.distribution.settingsDigest?.(this.cluster.settings, node);
     const converges = this.arriving.has(node.machine.name) && wantedDigest !== undefined;
     const lacksSettings = converges && presence.settingsDigest !== wantedDigest;
     const isHalfUpgraded = progress.progressOf(node.object, baseline).version === progress.CHANGING;
     const lacksVersion = !this.isLast(stop) || presence.version !== stop.version || isHalfUpgraded;
-    const aspects = ASPECTS[distribution].filter((aspect) => {
+    const carriesSettings = ({ name, settings }: Aspect): boolean =>
+      settings.includes("sources.registries") || (name === "runtimeEnvironment" && name in wanted.snapshot.aspects);
+    const aspects = aspectsIn(wanted).filter((aspect) => {
       if (aspect.name === "version") return (due.length > 0 || converges) && lacksVersion;
-      return due.includes(aspect) || (lacksSettings && aspect.settings.includes("sources.registries"));
+      return due.some(({ name }) => name === aspect.name) || (lacksSettings && carriesSettings(aspect));
     });
     if (aspects.length === 0) return undefined;
 

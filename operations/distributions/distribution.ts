@@ -72,7 +72,7 @@ export interface Distribution<Settings extends NodeSettings = NodeSettings> {
   /** What the kubelet of this version reports, up to a dot. */
   kubeletPrefix(version: string): string;
   /** What `inspect` finds on a node that has these settings. */
-  settingsDigest?(settings: Settings, controlPlane: boolean): string;
+  settingsDigest?(settings: Settings, node: KnownNode): string;
 
   /** Why no node may join with these settings now. */
   whyNoJoin(cluster: ManagedCluster<Settings>): Promise<string | undefined>;

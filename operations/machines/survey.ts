@@ -25,12 +25,21 @@ echo "membership $(cat ${HOST_PATHS.membership} 2>/dev/null)"
 for address in $(hostname -I); do echo "address $address"; done
 [ ! -e /etc/kubernetes/kubelet.conf ] || echo "has kubeadm"
 ! command -v k3s >/dev/null || echo "has k3s"
-[ ! -e /var/snap/microk8s/current ] || echo "has microk8s"`;
+[ ! -e /var/snap/microk8s/current ] || echo "has microk8s"
+[ -d /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers || echo "lacks memory-cgroup"
+command -v apt-get >/dev/null || echo "lacks apt"`;
+
+const LACKS: Record<string, string> = {
+  "memory-cgroup":
+    "it has no memory cgroup. Add cgroup_memory=1 cgroup_enable=memory to its kernel command line, on a Raspberry Pi in /boot/firmware/cmdline.txt, and restart it.",
+  apt: "it has no apt, and kubestead installs only on Debian, Ubuntu and their derivatives.",
+};
 
 interface Inspected extends MarkedHost {
   addresses: string[];
   /** The distributions that are installed. */
   installed: string[];
+  lacks: string[];
   trust: Trust;
 }
 
@@ -44,6 +53,7 @@ async function inspect({ name, disposable }: Machine, access: SshAccess): Promis
     isInService: found("in-service").length > 0 && found("has").length > 0,
     addresses: found("address"),
     installed: found("has"),
+    lacks: found("lacks"),
     trust: { ...(await host.connect()), machineId: found("id")[0] ?? "" },
   };
 }
@@ -53,7 +63,7 @@ export async function membershipOf(machine: KnownMachine): Promise<Membership | 
   return membership;
 }
 
-function problemOf({ name, membership, installed, addresses }: Inspected, wanted: Surveyed): string | undefined {
+function problemOf({ name, membership, installed, lacks, addresses }: Inspected, wanted: Surveyed): string | undefined {
   const { distribution, owner, hosts } = wanted;
   if (distribution === undefined) {
     // Pulumi would go on to delete the resources that built it.
@@ -63,6 +73,7 @@ function problemOf({ name, membership, installed, addresses }: Inspected, wanted
   }
   const other = installed.find((each) => each !== distribution);
   if (other !== undefined) return `${name}: it has ${other}, beside which ${distribution} cannot run.`;
+  if (installed.length === 0 && lacks.length > 0) return `${name}: ${lacks.map((each) => LACKS[each]).join(" And ")}`;
   const address = hosts[name]?.address ?? "";
   if (!addresses.includes(address)) return `${name}: ${address} is not one of its addresses (${addresses.join(", ")}).`;
   return undefined;

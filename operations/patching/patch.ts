@@ -1,6 +1,6 @@
 import { nodePath } from "../../clients/kubernetes/api";
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
-import { report, step } from "../../clients/progress";
+import { report, step, warn } from "../../clients/progress";
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import type { PatchingConfig } from "../../model/config/patching";
 import { UserError } from "../../model/errors";
@@ -90,7 +90,7 @@ export class Patching {
       this.history = await RunHistory.open(this.link.api, { revision: patching.revision, bundle: bundleId }, serial);
       const patients = await step("patching", "looking for updates", () =>
         forAll(identified, async (each): Promise<Patient> => {
-          const updates = await pendingUpdates(each.machine, this.source);
+          const updates = await pendingUpdates(each.machine, this.sourceFor(each));
           const outcome = {
             packages: [],
             rebooted: false,
@@ -102,6 +102,9 @@ export class Patching {
           return { ...each, updates, outcome, progress: progressOf(each.object), started: 0, time };
         }),
       );
+      for (const { name, controlPlane } of identified)
+        if (this.link.access.distribution === "microk8s" && this.wouldStopApi(controlPlane))
+          warn(name, "its MicroK8s snap is not refreshed, since that stops the API. Set allowApiDowntime to allow it.");
       const leftOut = await disruptor.leftOut();
       const due = patients.filter((patient) => this.isDue(patient) || leftOut.includes(patient.name));
       const idle = patients.filter((patient) => !due.includes(patient));
@@ -127,6 +130,17 @@ export class Patching {
     return outcomes;
   }
 
+  private wouldStopApi(controlPlane: boolean): boolean {
+    return controlPlane && this.controlPlanes < HIGHLY_AVAILABLE && !this.request.rules.allowApiDowntime;
+  }
+
+  /** A refresh of MicroK8s restarts a control plane's API server. */
+  private sourceFor({ controlPlane }: IdentifiedNode): PatchSource {
+    if (this.link.access.distribution !== "microk8s") return this.source;
+    const isHeld = this.source.hold.includes("microk8s") || this.wouldStopApi(controlPlane);
+    return { ...this.source, snap: isHeld ? "hold" : "refresh" };
+  }
+
   private disruptionFor(patient: Patient): Disruption {
     const { evictReplicas, podSelector } = this.request.patching;
     return {
@@ -150,12 +164,8 @@ export class Patching {
   }
 
   private wantsReboot({ controlPlane, updates, progress }: Patient): boolean {
-    const { patching, rules } = this.request;
-    if (
-      patching.reboot === "never" ||
-      (controlPlane && this.controlPlanes < HIGHLY_AVAILABLE && !rules.allowApiDowntime)
-    )
-      return false;
+    const { patching } = this.request;
+    if (patching.reboot === "never" || this.wouldStopApi(controlPlane)) return false;
     const isDone = progress?.revision === patching.revision && progress.bootMark === undefined && !progress.isRebootDue;
     return !isDone && (patching.reboot === "always" || updates.reboot !== undefined);
   }
@@ -193,7 +203,7 @@ export class Patching {
     const { name, machine } = patient;
     const { patching, rules } = this.request;
     const installs = patient.updates.packages.length > 0 || patient.updates.isInterrupted;
-    if (installs) patient.updates = await installUpdates(machine, this.source, name);
+    if (installs) patient.updates = await installUpdates(machine, this.sourceFor(patient), name);
     const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== patient.progress?.bootMark;
     if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) {
       await this.disruptor.awaitSpareVote(patient);

@@ -131,12 +131,21 @@ edit("k3s", {
   version: "v1.34.3+k3s1",
   endpoint: "api.example.test",
   server: { "kube-apiserver-arg": ["oidc-client-id=hush-client"] },
+  virtualIp: "192.168.1.9",
   agent: { "kubelet-arg": ["max-pods=200"] },
   releases: "https://files.example.test/k3s",
   installer: "https://files.example.test/k3s.sh",
   preloadImages: true,
 });
 edit("k3s", { version: "v1.36.2+k3s1" });
+edit("k3s", { routerId: 77 }, { virtualIp: "192.168.1.9" });
+edit("k3s", { nodes: { w2: { "node-label": ["disk=ssd"] } } });
+edit("k3s", { nodes: { w2: { "node-label": ["disk=hdd"] } } }, { nodes: { w2: { "node-label": ["disk=ssd"] } } });
+edit(
+  "k3s",
+  { pools: { worker: { "kubelet-arg+": ["max-pods=50"] } } },
+  { "/hosts.nodes.*.pool": "worker", "/pools.*.labels": { disk: "ssd" } },
+);
 edit("k3s", { server: undefined }, { server: { disable: ["traefik"] } });
 edit("k3s", { version: "v1.32.1+k3s1" }, {}, "refused");
 edit("microk8s", { channel: "1.34/stable" });

@@ -183,12 +183,11 @@ describe("MicroK8s", () => {
     expect(await whyEtcdAils(link)).toMatch(/not healthy on 10.0.0.7/);
   });
 
-  test("lets a lone voter go only if another control plane can take its vote", async () => {
+  test("does not let a lone voter go, even beside a second control plane", async () => {
     const refusal = async (nodes) =>
       refuseUnlessRemovable(await etcdMembers(microk8s(voting("127.0.0.1:19001"), nodes)), cp1);
     await expect(refusal([node(1)])).rejects.toThrow(/last member/);
-    await expect(refusal([node(1), node(2, { ready: false })])).rejects.toThrow(/0 of 1/);
-    await expect(refusal([node(1), node(2)])).resolves.toBeUndefined();
+    await expect(refusal([node(1), node(2)])).rejects.toThrow(/Add a third control plane/);
   });
 
   test.each(["", "microk8s is not running.", voting("none")])("cannot tell from %j", async (status) => {

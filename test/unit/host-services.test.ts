@@ -1,7 +1,7 @@
 // Scripts for services that the lab's containers cannot run, in a real bash with stand-ins for their programs.
 import * as fs from "node:fs";
 import { parse } from "smol-toml";
-import { mirrorLogins } from "../../model/distributions/microk8s";
+import { containerdSettings } from "../../model/distributions/microk8s";
 import { extraPackagesScript, MULTIPATH_FILE } from "../../model/scripts/extra-packages";
 import { PUT, sh } from "../../model/scripts/shell";
 import { DISABLE_SWAP, RESTORE_SWAP } from "../../model/scripts/swap";
@@ -53,7 +53,7 @@ test.each([
 test("MicroK8s gets a mirror's login in its containerd's settings, and loses it again", async () => {
   const file = "/var/snap/microk8s/current/args/containerd-template.toml";
   const own = '[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "certs.d"\n';
-  const apply = (registries) => run(sh`${[PUT, mirrorLogins({ sources: { registries } } as never)]}`);
+  const apply = (registries) => run(sh`${[PUT, containerdSettings({ sources: { registries } } as never)]}`);
   hosts.write("h", { [file]: own, "/var/lib/kubestead/present": "" });
   standIn({ snap: "" });
 

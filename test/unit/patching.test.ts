@@ -191,7 +191,11 @@ describe("scripts", () => {
       cluster: "c",
       join: { address: "10.0.0.1", token: "it's" },
     }),
-    k3sChangeScript(spec, true, 60),
+    k3sChangeScript(
+      { ...spec, k3s: { ...k3s, virtualIp: "10.0.0.9" } },
+      { name: "s", address: "10.0.0.1", controlPlane: true },
+      60,
+    ),
     microk8sScript({ ...spec, version: "1.34/stable" }, "a", "c", 60),
   ])("are valid bash (%#)", (script) =>
     expect(spawnSync("bash", ["-n"], { input: wrapScript(script), encoding: "utf8" }).stderr).toBe(""),

@@ -123,7 +123,9 @@ function isAsStated(cost: Cost, world: World, verdict: Verdict, hasWrittenFiles:
   const isHarmless = losses.length === 0 && Object.keys(announced).length === 0;
   if (typeof cost !== "string") {
     const loss = world.isAdopted && world.kind === "kubeadm" && cost.rewritesHost ? "pods" : cost.loss;
-    const nodes = NODES.filter((name) => appliesTo(cost, name.startsWith("cp")));
+    const nodes = NODES.filter((node) =>
+      cost.on === "each" ? node === "w2" : appliesTo(cost, { node, controlPlane: node.startsWith("cp") }),
+    );
     return loss === "nothing" ? isHarmless : Object.values(announced).join() === nodes.map(() => loss).join();
   }
   if (cost === "members") return losses.every((loss) => loss === "membership");

@@ -1,10 +1,12 @@
 #!/bin/sh -e
-# Stands in for k3s's install script, as it runs with the download and the start skipped.
+# Stands in for install.sh of k3s 1.34, as it runs with the download and the start skipped.
 [ "$INSTALL_K3S_SKIP_DOWNLOAD" = true ] && [ -x /usr/local/bin/k3s ] || { echo "[ERROR] Executable k3s binary not found" && exit 1; }
 name=k3s
 [ "$1" = server ] || name=k3s-$1
+env | grep -Ei '^(no|https?)_proxy=' >/etc/systemd/system/$name.service.env || true
 cat >/etc/systemd/system/$name.service <<END
 [Service]
+EnvironmentFile=-/etc/systemd/system/$name.service.env
 Type=notify
 NotifyAccess=all
 TimeoutStartSec=0

@@ -1,8 +1,13 @@
 import { nodePath } from "../../../clients/kubernetes/api";
+import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { Host } from "../../../clients/ssh/host";
 import * as scripts from "../../../model/distributions/k3s";
-import { UserError } from "../../../model/errors";
+import { contradictedFlags, missingFlags, runningFlags } from "../../../model/distributions/k3s-flags";
+import { digestOf, type DistributionSpec } from "../../../model/distributions/spec";
+import { bulleted, UserError } from "../../../model/errors";
 import { keyedLines } from "../../../model/host-facts";
+import type { Node } from "../../../model/kubernetes-objects";
+import { nodeOf } from "../../../model/node-match";
 import { removeEtcdMember } from "../../datastore/etcd-members";
 import { type Packaging, runOn, SCRIPT_SECONDS, type Subject } from "./packaging";
 
@@ -12,18 +17,37 @@ async function install(subject: Subject, join?: scripts.K3sNode["join"]): Promis
   await runOn(subject, "installing k3s", script, join?.token);
 }
 
+async function refuseOtherFlags(link: ClusterLink, name: string, { k3s }: DistributionSpec): Promise<void> {
+  const { machine } = await link.server();
+  const node = nodeOf(machine, await link.api.list<Node>("/api/v1/nodes"));
+  const running = node && runningFlags(node);
+  const missing = running ? missingFlags(running, k3s?.server ?? {}) : [];
+  if (missing.length > 0)
+    throw new UserError(
+      `${name}: a server needs the flags that ${machine.name} runs with. Give these under k3s.server:\n${bulleted(missing)}`,
+    );
+}
+
 export const k3s: Packaging = {
   title: "k3s",
   facts: scripts.K3S_FACTS,
   uninstall: scripts.K3S_UNINSTALL,
   log: scripts.K3S_JOURNAL,
-  files: scripts.k3sFiles,
+  settingsDigest: (spec, { name, controlPlane }) => digestOf(scripts.k3sFiles(spec, controlPlane, name)),
   kubeletPrefix: (version) => `${version}.`,
   isBlank: () => false,
   found: (subject) => install(subject),
 
+  whyNoChange({ k3s }, node) {
+    const running = runningFlags(node);
+    const contradicted = running ? contradictedFlags(running, k3s?.server ?? {}) : [];
+    if (contradicted.length === 0) return undefined;
+    return `it runs with ${contradicted.join(" and ")}, which cannot be changed. Give the same under k3s.server.`;
+  },
+
   async join(link, subject) {
     const { controlPlane, machine, spec } = subject;
+    if (controlPlane) await refuseOtherFlags(link, machine.name, spec);
     const server = await link.server();
     const found = keyedLines(await server.host.run("reading the token", scripts.k3sTokenScript(controlPlane)));
     if (controlPlane && found("etcd").length === 0 && spec.k3s?.server?.["datastore-endpoint"] === undefined)
@@ -34,8 +58,9 @@ export const k3s: Packaging = {
   },
 
   async change(subject) {
-    const { spec, controlPlane, rules } = subject;
-    await runOn(subject, "restarting k3s", scripts.k3sChangeScript(spec, controlPlane, rules.timeoutSeconds));
+    const { spec, machine, controlPlane, rules } = subject;
+    const script = scripts.k3sChangeScript(spec, { ...machine, controlPlane }, rules.timeoutSeconds);
+    await runOn(subject, "restarting k3s", script);
   },
 
   async stop(link, { name, machine, controlPlane }) {

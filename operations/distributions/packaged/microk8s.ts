@@ -1,6 +1,7 @@
 import { nodePath } from "../../../clients/kubernetes/api";
 import { Host } from "../../../clients/ssh/host";
 import * as scripts from "../../../model/distributions/microk8s";
+import { HOLD_SNAP, RELEASE_SNAP } from "../../../model/distributions/snap";
 import { messageOf, UserError } from "../../../model/errors";
 import { type Packaging, runOn, SCRIPT_SECONDS, type Subject } from "./packaging";
 
@@ -17,7 +18,8 @@ export const microk8s: Packaging = {
   title: "MicroK8s",
   facts: scripts.MICROK8S_FACTS,
   uninstall: scripts.MICROK8S_UNINSTALL,
-  files: scripts.microk8sFiles,
+  custody: { begin: HOLD_SNAP, end: RELEASE_SNAP },
+  settingsDigest: scripts.microk8sDigest,
   kubeletPrefix: (channel) => `v${channel.replace(/\/.*/, "")}.`,
   // Every new installation is a cluster of one. One that does not answer may be anything, unless we have just installed it.
   isBlank: ({ controlPlane, nodeCount, hasWorkloads, membership }) =>
@@ -25,9 +27,13 @@ export const microk8s: Packaging = {
   found: provide,
   change: provide,
 
-  async join(link, subject, isHalfJoined) {
-    const { machine, controlPlane } = subject;
-    if (isHalfJoined) await runOn(subject, "leaving after a failed join", scripts.LEAVE);
+  async join(link, subject, found) {
+    const { machine, controlPlane, clusterId } = subject;
+    const isHalfJoined = found.version !== undefined && found.authority === link.access.authority;
+    // `leave` refuses a node whose join has not reached its last step.
+    if (isHalfJoined && !found.isAlone) await runOn(subject, "leaving after a failed join", scripts.LEAVE);
+    else if (isHalfJoined && found.membership?.cluster === clusterId)
+      await runOn(subject, "uninstalling after a failed join", scripts.MICROK8S_UNINSTALL);
     // dqlite may know it although the node list does not.
     if (isHalfJoined || controlPlane) await this.forget(link, { name: machine.address, controlPlane, machine });
     await provide(subject);
@@ -43,8 +49,8 @@ export const microk8s: Packaging = {
     await runOn(subject, "microk8s join", scripts.joinScript(url, controlPlane), token.split("/")[0]);
   },
 
-  async stop(_link, { machine }) {
-    await Host.of(machine).run("microk8s leave", scripts.LEAVE, { seconds: SCRIPT_SECONDS });
+  async stop(_link, { machine }, { isAlone }) {
+    if (!isAlone) await Host.of(machine).run("microk8s leave", scripts.LEAVE, { seconds: SCRIPT_SECONDS });
   },
 
   async forget(link, { name, machine, controlPlane }) {

@@ -1,9 +1,9 @@
 // k3s and MicroK8s as distributions.
 import { nodePath } from "../../../clients/kubernetes/api";
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
-import { report, step, waitFor } from "../../../clients/progress";
+import { report, step, waitFor, warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
-import { digestOf, type Installation } from "../../../model/distributions/spec";
+import type { Installation } from "../../../model/distributions/spec";
 import { bulleted, UserError } from "../../../model/errors";
 import { isReady, type Node, whyNodeIsNotReady } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
@@ -28,6 +28,12 @@ const subjectOf = (
 const hasAuthorityOf = ({ access }: ClusterLink, found: Installation): boolean =>
   found.version !== undefined && found.authority === access.authority;
 
+/** One that has left MicroK8s keeps the CA. A cluster of one is alone too, and then the link goes through that one. */
+async function isMemberOf(link: ClusterLink, machine: KnownMachine, found: Installation): Promise<boolean> {
+  if (!hasAuthorityOf(link, found)) return false;
+  return !found.isAlone || (await link.server()).machine.name === machine.name;
+}
+
 const findNode = async ({ api }: ClusterLink, machine: KnownMachine): Promise<Node | undefined> =>
   nodeOf(machine, await api.list<Node>("/api/v1/nodes"));
 
@@ -40,15 +46,15 @@ export class Packaged implements Distribution<PackagedSettings> {
 
   async inspect(link: ClusterLink, machine: KnownMachine): Promise<Presence> {
     const found = await installationOn(machine, this.packaging);
-    return { isMember: hasAuthorityOf(link, found), version: found.version, settingsDigest: found.settings };
+    return { isMember: await isMemberOf(link, machine, found), version: found.version, settingsDigest: found.settings };
   }
 
   kubeletPrefix(version: string): string {
     return this.packaging.kubeletPrefix(version);
   }
 
-  settingsDigest({ spec }: PackagedSettings, controlPlane: boolean): string {
-    return digestOf(this.packaging.files(spec, controlPlane));
+  settingsDigest({ spec }: PackagedSettings, { machine, controlPlane }: KnownNode): string {
+    return this.packaging.settingsDigest(spec, { name: machine.name, controlPlane });
   }
 
   whyNoJoin({ link, settings }: Cluster): Promise<string | undefined> {
@@ -61,16 +67,18 @@ export class Packaged implements Distribution<PackagedSettings> {
     const { name } = machine;
     const found = await installationOn(machine, this.packaging);
     const node = await findNode(link, machine);
-    const isMember = hasAuthorityOf(link, found);
+    const isMember = await isMemberOf(link, machine, found);
     if (isMember && node !== undefined) {
       if (found.controlPlane !== controlPlane)
         throw new UserError(
           `${name}: it has joined as a ${controlPlane ? "worker" : "control plane"}. Give it that role.`,
         );
+      await this.changeCustody(machine, "begin");
       report(name, node.metadata.name === name ? "is in the cluster" : `is in the cluster as ${node.metadata.name}`);
       return node.metadata.name;
     }
-    if (found.version !== undefined && found.authority !== undefined && !isMember && !this.packaging.isBlank(found))
+    const isHalfJoined = isMember || (found.isJoining && hasAuthorityOf(link, found));
+    if (found.version !== undefined && found.authority !== undefined && !isHalfJoined && !this.packaging.isBlank(found))
       throw new UserError(
         `${name}: it is part of another ${this.packaging.title} cluster, or has workloads of its own, or cannot say. Uninstall that first.`,
       );
@@ -80,7 +88,7 @@ export class Packaged implements Distribution<PackagedSettings> {
     const join = async (): Promise<string> => {
       if (node !== undefined || found.version === undefined)
         await this.packaging.forget(link, { name: node?.metadata.name ?? name, controlPlane, machine });
-      return this.join(cluster, entrant, isMember);
+      return this.join(cluster, entrant, found);
     };
     return controlPlane ? disruptor.exclusively(name, join) : join();
   }
@@ -105,6 +113,10 @@ export class Packaged implements Distribution<PackagedSettings> {
       const why = whyNoUpgrade(from, spec.version) ?? (change.node.controlPlane && isFragile ? downtime : undefined);
       return why === undefined ? [] : `${change.node.name}: ${why}`;
     });
+    for (const { node } of changes.filter((change) => change.node.controlPlane)) {
+      const why = this.packaging.whyNoChange?.(spec, node.object);
+      if (why !== undefined) refusals.push(`${node.name}: ${why}`);
+    }
     if (refusals.length === 0) return Promise.resolve();
     return Promise.reject(new UserError(`Nothing was changed:\n${bulleted(refusals)}`));
   }
@@ -122,24 +134,37 @@ export class Packaged implements Distribution<PackagedSettings> {
   async depart(link: ClusterLink, node: KnownNode, isReachable: boolean): Promise<void> {
     const found = isReachable ? await installationOn(node.machine, this.packaging) : undefined;
     const isListed = (await link.api.find(nodePath(node.name))) !== undefined;
-    if (isListed && found !== undefined && found.authority === link.access.authority)
-      await this.packaging.stop(link, node);
+    const hasAuthority = found !== undefined && found.authority === link.access.authority;
+    if (isListed && hasAuthority) await this.packaging.stop(link, node, found);
     await this.packaging.forget(link, node);
-    if (found?.membership?.cluster === link.access.id) await this.uninstall(node.machine);
+    if (found === undefined) return;
+    if (found.membership?.cluster === link.access.id) return this.uninstall(node.machine);
+    await this.changeCustody(node.machine, "end");
+    if (node.controlPlane && hasAuthorityOf(link, await installationOn(node.machine, this.packaging)))
+      warn(
+        node.machine.name,
+        `has left, but still holds the cluster's keys. Uninstall ${this.packaging.title} there, with its data.`,
+      );
   }
 
   /** Only what kubestead installed is uninstalled. */
   async dismantle(link: ClusterLink, { machine }: KnownNode): Promise<void> {
     const found = await installationOn(machine, this.packaging);
-    if (found.membership?.cluster === link.access.id) await this.uninstall(machine);
-    else report(machine.name, "is left as it is");
+    if (found.membership?.cluster === link.access.id) return this.uninstall(machine);
+    await this.changeCustody(machine, "end");
+    report(machine.name, "is left as it is");
   }
 
-  private async join(cluster: Cluster, entrant: Entrant, isHalfJoined: boolean): Promise<string> {
+  private async changeCustody(machine: KnownMachine, how: "begin" | "end"): Promise<void> {
+    const { custody, title } = this.packaging;
+    if (custody !== undefined) await Host.of(machine).run(`setting who updates ${title}`, custody[how]);
+  }
+
+  private async join(cluster: Cluster, entrant: Entrant, found: Installation): Promise<string> {
     const { link, rules } = cluster;
     const { machine, controlPlane } = entrant;
     await step(machine.name, `joining as a ${controlPlane ? "control plane" : "worker"}`, () =>
-      this.packaging.join(link, subjectOf(cluster, entrant), isHalfJoined),
+      this.packaging.join(link, subjectOf(cluster, entrant), found),
     );
     let joined: Node | undefined;
     const obstacle = async (): Promise<string | undefined> => {

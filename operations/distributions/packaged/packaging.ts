@@ -1,9 +1,17 @@
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
+import { warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
 import type { DisruptionRules } from "../../../model/config/kubernetes";
 import { credentialsIn } from "../../../model/config/sources";
-import { type DistributionSpec, type Installation, parseInstallation } from "../../../model/distributions/spec";
+import {
+  type DistributionSpec,
+  type Installation,
+  parseInstallation,
+  SET_ASIDE,
+} from "../../../model/distributions/spec";
 import { messageOf, UserError } from "../../../model/errors";
+import { keyedLines } from "../../../model/host-facts";
+import type { Node } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
 import { redact } from "../../../model/redact";
 import type { Script } from "../../../model/scripts/shell";
@@ -24,17 +32,21 @@ export interface Packaging {
   /** Prints an `Installation`. */
   facts: Script;
   uninstall: Script;
-  files(spec: DistributionSpec, controlPlane: boolean): Record<string, string>;
+  /** For an adopted node, what kubestead needs of it although nothing restarts, and how that is undone. */
+  custody?: { begin: Script; end: Script };
+  settingsDigest(spec: DistributionSpec, node: { name: string; controlPlane: boolean }): string;
   kubeletPrefix(version: string): string;
   /** Whether what is installed may be given up to join another cluster. */
   isBlank(found: Installation): boolean;
   found(subject: Subject): Promise<void>;
   /** Asks to join. Only the node list says whether it has. */
-  join(link: ClusterLink, subject: Subject, isHalfJoined: boolean): Promise<void>;
+  join(link: ClusterLink, subject: Subject, found: Installation): Promise<void>;
+  /** Why a running control plane cannot be given these settings. */
+  whyNoChange?(spec: DistributionSpec, node: Node): string | undefined;
   /** Applies the version and the settings. */
   change(subject: Subject, mayRestart: boolean): Promise<void>;
   /** Takes a drained node out of the datastore and stops it. */
-  stop(link: ClusterLink, node: KnownNode): Promise<void>;
+  stop(link: ClusterLink, node: KnownNode, found: Installation): Promise<void>;
   /** Clears what the cluster remembers of a node that has stopped. */
   forget(link: ClusterLink, node: KnownNode): Promise<void>;
   /** Prints why a node may be failing. */
@@ -43,9 +55,14 @@ export interface Packaging {
 
 export const SCRIPT_SECONDS = 3600;
 
-export function runOn({ machine, spec }: Subject, doing: string, script: Script, secret = ""): Promise<string> {
+export async function runOn({ machine, spec }: Subject, doing: string, script: Script, secret = ""): Promise<void> {
   const secrets = [...credentialsIn(spec.sources), secret];
-  return Host.of(machine).run(doing, script, { seconds: SCRIPT_SECONDS, secrets });
+  const output = await Host.of(machine).run(doing, script, { seconds: SCRIPT_SECONDS, secrets });
+  for (const file of keyedLines(output)("set-aside"))
+    warn(
+      machine.name,
+      `its own ${file} is kept as ${file}${SET_ASIDE}, and does not apply while the stack file has settings for that file.`,
+    );
 }
 
 export const installationOn = async (machine: KnownMachine, { facts }: Packaging): Promise<Installation> =>

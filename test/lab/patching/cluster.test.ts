@@ -188,7 +188,7 @@ describe("with Longhorn", () => {
 
   beforeAll(async () => {
     longhorn = new Longhorn(kubectl);
-    await longhorn.install(stack, STORES);
+    await longhorn.install(path.join(stack.folder, "kubeconfig"), STORES);
     await longhorn.addVolume("three", STORES);
     await longhorn.addVolume("idle", ["cp2", "w1"], "detached");
   });

@@ -8,9 +8,9 @@ const [m1, m12, m2, w1] = hosts;
 let stack: Stack;
 let kubectl: Kubectl;
 
-function write(chosen = hosts, channel = "1.33/stable") {
+function write(chosen = hosts, channel = "1.33/stable", more = {}) {
   const nodes = chosen.map(({ name, address }) => ({ name, address, role: name === "w1" ? "worker" : "both" }));
-  stack.write({ name: "home", microk8s: { channel, timeoutSeconds: 10 }, hosts: { nodes } });
+  stack.write({ name: "home", microk8s: { channel, timeoutSeconds: 10 }, hosts: { nodes }, ...more });
 }
 const joins = async () =>
   (await Promise.all(hosts.map((host) => host.shell("grep -s '^microk8s join' /var/log/stand-in || true"))))
@@ -22,6 +22,7 @@ beforeAll(async () => {
   const programs = {
     "/usr/local/bin/snap": standIn("microk8s/snap"),
     "/etc/stand-in/microk8s": standIn("microk8s/microk8s"),
+    "/etc/systemd/system/snapd.service": "[Service]\nExecStart=/usr/bin/sleep infinity\n",
   };
   await bareApi.start();
   await Promise.all(hosts.map((host) => startHost(host, programs)));
@@ -64,10 +65,36 @@ test("a channel two minors on is rolled out by way of the one between", async ()
   );
 });
 
-test("a node leaves, and destroy uninstalls only what kubestead installed", async () => {
-  write([m1, m12, w1], "1.35/stable");
+test("the snap is held, and patching refreshes it in turn, through a proxy", async () => {
+  const prepare = "echo 2 >/etc/stand-in/revision && touch /etc/stand-in/no-route && systemctl start snapd";
+  await Promise.all(hosts.map((host) => host.shell(prepare)));
+  const sources = { proxy: { url: "http://10.77.0.1:3128", noProxy: ["10.77.0.1"] } };
+  write(hosts, "1.35/stable", { sources, patching: { revision: "1" } });
+  expect(await stack.up()).toMatch(/m2: draining[^]*m2: 1 package \(microk8s\) changed/);
+  for (const host of hosts) expect(await host.shell("snap list microk8s")).toMatch(/ 2 1.35.stable .*held/);
+  expect(await w1.shell("cat /var/snap/microk8s/current/args/containerd-env")).toMatch(
+    /HTTPS_PROXY=http.*\nNO_PROXY=.*10.152.183.0/,
+  );
+});
+
+test("a control plane that has left by hand is not taken for the cluster, and joins again", async () => {
+  await Promise.all(hosts.map((host) => host.shell("rm /etc/stand-in/no-route")));
+  write(hosts, "1.35/stable");
   await stack.up();
+  await m1.shell("/snap/bin/microk8s leave");
+  expect(await stack.up("--refresh")).toContain("m1: joining as a control plane");
+  expect(await kubectl.readyNodes()).toEqual(["m1", "m12", "m2", "w1"]);
+});
+
+test("a node leaves, the only voter of two cannot, and destroy uninstalls only what kubestead installed", async () => {
+  write([m1, m12, w1], "1.35/stable");
+  expect(await stack.up()).toContain("m2: has left, but still holds the cluster's keys");
   expect(await kubectl.nodeNames()).toEqual(["m1", "m12", "w1"]);
+  expect(await m2.shell("snap list microk8s")).not.toContain("held");
+
+  write([m1, w1], "1.35/stable");
+  expect(await stack.failingUp()).toContain("Add a third control plane first");
+  expect(await kubectl.cordoned()).toEqual([]);
   await stack.destroy();
   const installed = await Promise.all(hosts.map((host) => host.shell("snap list >/dev/null && echo yes || echo no")));
   expect(installed).toEqual(["yes", "yes", "yes", "no"]);

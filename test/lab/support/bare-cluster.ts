@@ -2,11 +2,18 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import type { LabNode } from "../../../lab/node/node";
 import { labSource } from "../../../lab/paths";
+import type { Daemon } from "../../../lab/processes";
 import { BARE_API_TOKEN, BareApiServer } from "../../../lab/services/bare-api-server";
 import { lab } from "./stack";
 
 export const bareApi = new BareApiServer(lab, "10.77.0.1");
 export const standIn = (file: string) => fs.readFileSync(labSource("stand-ins", file), "utf8");
+
+/** For one that is a controller of a cluster. */
+export function startStandIn(daemon: Daemon, file: string, kubeconfigFile: string) {
+  const program = ["--require", require.resolve("tsx/cjs"), labSource("stand-ins", file)];
+  daemon.start(lab.network.inside([process.execPath, ...program, kubeconfigFile]));
+}
 
 /** Starts a host whose stand-ins use `bareApi` as their cluster. */
 export async function startHost(host: LabNode, programs: Record<string, string> = {}) {

@@ -1,10 +1,9 @@
 import * as fs from "node:fs";
-import * as path from "node:path";
 import { parseAllDocuments } from "yaml";
-import { labSource } from "../../../lab/paths";
 import { Daemon, until } from "../../../lab/processes";
+import { startStandIn } from "./bare-cluster";
 import type { Kubectl } from "./cluster";
-import { lab, type Stack } from "./stack";
+import { lab } from "./stack";
 
 const namespace = "longhorn-system";
 const KINDS = ["Node", "Volume", "Replica", "VolumeAttachment", "Setting"];
@@ -70,13 +69,12 @@ export class Longhorn {
 
   constructor(private readonly kubectl: Kubectl) {}
 
-  async install(stack: Stack, nodes: string[]) {
+  async install(kubeconfigFile: string, nodes: string[]) {
     await this.kubectl.run("create", "namespace", namespace);
     for (const each of [...definitions(), ...deletionRules()]) await this.kubectl.apply(each);
     await this.kubectl.run("wait", "--for=condition=Established", "crd", "--all");
     for (const name of nodes) await this.put("Node", name, { allowScheduling: true, evictionRequested: false });
-    const program = ["--require", require.resolve("tsx/cjs"), labSource("stand-ins", "longhorn.ts")];
-    this.controller.start(lab.network.inside([process.execPath, ...program, path.join(stack.folder, "kubeconfig")]));
+    startStandIn(this.controller, "longhorn.ts", kubeconfigFile);
   }
 
   put(kind: string, name: string, spec: object) {

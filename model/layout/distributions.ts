@@ -1,0 +1,55 @@
+// The checks of a stack file that are particular to k3s and MicroK8s.
+import { AddressRange } from "../addresses";
+import type { ClusterConfig } from "../config/cluster";
+import type { K3sConfig } from "../config/distributions";
+import { suggestion } from "../config/tidy";
+import { CRITICAL_FLAGS, valuesOf } from "../distributions/k3s-flags";
+import { MICROK8S_RANGES } from "../distributions/microk8s";
+import type { Problem } from "../errors";
+import type { NodeFacts } from "./rules";
+
+export function* k3sProblems(k3s: K3sConfig, nodes: NodeFacts[], pools: string[]): Generator<Problem> {
+  const known = { node: nodes.map(({ name }) => name), pool: pools };
+  for (const kind of ["node", "pool"] as const)
+    for (const name of Object.keys(k3s[`${kind}s`] ?? {}).filter((each) => !known[kind].includes(each))) {
+      const meant = suggestion(name, known[kind]);
+      const message = `there is no ${kind} "${name}"${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
+      yield { path: ["k3s", `${kind}s`, name], message };
+    }
+  const holder = nodes.find(({ address }) => address !== undefined && address === k3s.virtualIp);
+  if (holder !== undefined)
+    yield {
+      path: ["k3s", "virtualIp"],
+      message: `${k3s.virtualIp} is the address of ${holder.name}; it must be a free one`,
+    };
+  if (k3s.routerId !== undefined && k3s.virtualIp === undefined)
+    yield { path: ["k3s", "routerId"], message: "goes with virtualIp" };
+}
+
+function rangesOf({ k3s, microk8s }: ClusterConfig): { range: string; of: string; advice: string }[] {
+  if (microk8s !== undefined)
+    return Object.entries(MICROK8S_RANGES).map(([kind, range]) => ({
+      range,
+      of: `MicroK8s's default ${kind}`,
+      advice: "",
+    }));
+  return Object.entries(k3s === undefined ? {} : { "cluster-cidr": "pod", "service-cidr": "Service" }).flatMap(
+    ([flag, kind]) => {
+      const given = valuesOf(k3s?.server ?? {}, flag);
+      const ranges = given.length > 0 ? given : [CRITICAL_FLAGS[flag] ?? ""];
+      return ranges.map((range) => ({ range, of: `k3s's ${kind}`, advice: ` Give another as k3s.server.${flag}.` }));
+    },
+  );
+}
+
+/** Only warnings, since a cluster that is adopted may have ranges that the stack file does not name. */
+export function* rangeWarnings(config: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
+  for (const { range, of, advice } of rangesOf(config)) {
+    const inside = nodes.find(({ address = "" }) => AddressRange.tryParse(range)?.has(address));
+    if (inside !== undefined)
+      yield {
+        path: [...inside.path, "address"],
+        message: `${inside.address} lies in ${of} range, ${range}, so pods could not reach that network.${advice}`,
+      };
+  }
+}
