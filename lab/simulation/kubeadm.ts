@@ -329,5 +329,5 @@ export const KUBEADM_ACTS: Act[] = [
   [/member\/list/, etcdMembers],
   [/\/health >/, ({ cluster }) => [...cluster.etcd].filter((name) => cluster.isVoting(name)).join("\n")],
   [/"ID":"([^"]+)"/, removeEtcdMember],
-  [/kubestead-backup\.timer|keepalived/, ({ host, files }) => host.write(files)],
+  [/^(?![^]*k3s)[^]*(kubestead-backup\.timer|keepalived)/, ({ host, files }) => host.write(files)],
 ];

@@ -1,8 +1,8 @@
 # Written by kubestead. Edits are overwritten.
-tls-san+:
-  - api.example
 disable:
   - traefik
+tls-san+:
+  - api.example
 ---
 # Written by kubestead. Edits are overwritten.
 mirrors:
