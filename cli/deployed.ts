@@ -9,8 +9,10 @@ export interface ClusterChoice {
 }
 
 /** Commands reach a cluster with the logins and host keys in its stack's state. */
+export const exportState = (stack?: string): Promise<string> => runPulumi(["stack", "export", "--show-secrets"], stack);
+
 export const loadDeployments = async (stack?: string): Promise<Deployment[]> =>
-  readDeployments(await runPulumi(["stack", "export", "--show-secrets"], stack));
+  readDeployments(await exportState(stack));
 
 export const loadDeployment = async ({ stack, cluster }: ClusterChoice): Promise<Deployment> =>
   chooseDeployment(await loadDeployments(stack), cluster);

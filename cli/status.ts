@@ -6,8 +6,9 @@ import { describeUnchecked } from "../model/patching/updates";
 import { redact } from "../model/redact";
 import type { NodeStatus, Status } from "../model/status";
 import { readStatus } from "../operations/status";
-import { chooseDeployment } from "../model/deployment";
-import { type ClusterChoice, loadDeployments, stackFileOf } from "./deployed";
+import { chooseDeployment, readDeployments, readMagnumClusters } from "../model/deployment";
+import { type ClusterChoice, exportState, stackFileOf } from "./deployed";
+import { magnumStatus } from "./magnum-status";
 import { loadLayout } from "./stack-file";
 import { table } from "./table";
 
@@ -68,8 +69,10 @@ async function layoutIfAny(file: string, stack?: string): Promise<Layout | undef
 }
 
 export async function status({ stack, cluster, json }: ClusterChoice & { json?: boolean }): Promise<void> {
-  const deployments = await loadDeployments(stack);
-  const deployment = chooseDeployment(deployments, cluster);
+  const state = await exportState(stack);
+  const deployments = readDeployments(state);
+  const deployment = chooseDeployment([...deployments, ...readMagnumClusters(state)], cluster);
+  if ("clusterId" in deployment) return magnumStatus(deployment, json);
   const problems: string[] = [];
   const written = await layoutIfAny(await stackFileOf(stack), stack).catch((error: unknown) => {
     problems.push(`Drift is unknown: ${messageOf(error)}`);

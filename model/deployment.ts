@@ -15,6 +15,7 @@ import type { ClusterAccess, KnownMachine, Machine, OtherMachine, SeenKeys, Trus
 import { marksFor } from "./node-marks";
 import { isTree, type Tree, valueAt } from "./objects";
 import type { SeededImage, SeedTarget } from "./oci/seeded";
+import type { CloudSelector } from "./openstack/credentials";
 import type { PatchSource } from "./scripts/patch";
 import { UNFINISHED, unpacked } from "./stored-state";
 
@@ -33,6 +34,13 @@ export interface Deployment {
   patchSource: PatchSource;
   kubeadm?: KubeadmDeployment;
   airGap?: DeployedAirGap;
+}
+
+export interface DeployedMagnum {
+  /** The component's. */
+  name: string;
+  cloud: CloudSelector;
+  clusterId: string;
 }
 
 export interface DeployedAirGap {
@@ -222,14 +230,24 @@ function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefine
   };
 }
 
+const resourcesIn = (exported: string): Resource[] =>
+  (valueAt(JSON.parse(exported, reveal), ["deployment", "resources"]) ?? []) as Resource[];
+
 /** Reads `pulumi stack export --show-secrets`. A program can have several clusters. */
 export function readDeployments(exported: string): Deployment[] {
-  const resources = (valueAt(JSON.parse(exported, reveal), ["deployment", "resources"]) ?? []) as Resource[];
+  const resources = resourcesIn(exported);
   return ofKind(resources, "Preflight", "HostSurvey").flatMap((checked) => deploymentOf(checked, resources) ?? []);
 }
 
+export const readMagnumClusters = (exported: string): DeployedMagnum[] =>
+  ofKind(resourcesIn(exported), "MagnumAccess").map(({ urn = "", outputs = {} }) => ({
+    name: urn.replace(/.*::/, ""),
+    cloud: outputs.cloud as CloudSelector,
+    clusterId: outputs.clusterId as string,
+  }));
+
 /** The cluster of that name, or else the only one. */
-export function chooseDeployment(deployments: Deployment[], name?: string): Deployment {
+export function chooseDeployment<Found extends { name: string }>(deployments: Found[], name?: string): Found {
   if (deployments.length === 0)
     throw new UserError("This stack has no cluster whose nodes kubestead logs in to. Has `pulumi up` run?");
   const [chosen, ...others] = deployments.filter((each) => name === undefined || each.name === name);

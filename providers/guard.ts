@@ -1,13 +1,18 @@
-import { brokenHolds, type Holds } from "../model/guard";
+import { brokenHolds, type Holds, withDefaults } from "../model/guard";
 import { mapValues } from "../model/objects";
 import { knownHolds, type Provider } from "./provider";
 
 // A guard is stored before what it guards, and cannot see whether that was made.
 const IF_UNMADE = "If the run that was to make it failed, see docs/troubleshooting.md.";
 
+const completed = (before: Holds | undefined, holds: Holds): Holds =>
+  mapValues(holds, (hold, setting) => withDefaults(before?.[setting], hold));
+
 /** Refuses an edit for which another provider's resources, which depend on this one, would be replaced. */
-export const guard: Provider<{ holds: Holds }> = {
-  refusals: (before, after) => brokenHolds(before.holds, knownHolds(after.holds)).map((text) => `${text} ${IF_UNMADE}`),
+export const guard: Provider<{ holds: Holds }, { holds?: Holds }> = {
+  examine: (before, inputs) => Promise.resolve({ ...inputs, holds: completed(before?.holds, inputs.holds) }),
+  refusals: (before, after) =>
+    brokenHolds(before.holds, knownHolds(completed(before.holds, after.holds))).map((text) => `${text} ${IF_UNMADE}`),
   compared: ({ holds }) => mapValues(holds, (hold) => hold && { value: hold.value }),
   id: () => "guard",
   create: () => Promise.resolve({}),

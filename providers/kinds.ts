@@ -20,6 +20,7 @@ import { mirrorClients } from "./mirror-clients";
 import { objects } from "./objects";
 import { cloudFacts } from "./openstack/cloud-facts";
 import { magnumAccess, magnumLifetime, magnumNodeGroup, magnumRoster } from "./openstack/magnum";
+import { magnumTemplate, magnumUpgrade } from "./openstack/magnum-template";
 import { openShiftCheck } from "./openstack/openshift";
 import { novaServer } from "./openstack/server";
 import { otherMachines } from "./other-machines";
@@ -64,6 +65,8 @@ export const PROVIDERS = {
   MagnumNodeGroup: magnumNodeGroup,
   MagnumLifetime: magnumLifetime,
   MagnumRoster: magnumRoster,
+  MagnumTemplate: magnumTemplate,
+  MagnumUpgrade: magnumUpgrade,
   OpenShiftCheck: openShiftCheck,
   Patching: patching,
   HostSurvey: hostSurvey,

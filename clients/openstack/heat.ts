@@ -1,3 +1,4 @@
+import { isHeatStack } from "../../model/magnum/drivers";
 import type { Session } from "./session";
 
 export interface Stack {
@@ -22,7 +23,7 @@ export class Heat {
 
   /** Undefined also on a cloud without Heat, and for what another Magnum driver calls a stack id. */
   async stack(id: string | null): Promise<Stack | undefined> {
-    if (!id || (await this.session.urlOf("Heat")) === undefined) return undefined;
+    if (!isHeatStack(id) || (await this.session.urlOf("Heat")) === undefined) return undefined;
     const found = await this.session.call<{ stacks: Stack[] }>("Heat", `/stacks?id=${encodeURIComponent(id)}`);
     return found.stacks.find((stack) => stack.id === id);
   }

@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors";
-import type { MagnumCluster, NodeGroup } from "../../model/magnum/objects";
+import { type ClusterTemplate, isBusy, type MagnumCluster, type NodeGroup } from "../../model/magnum/objects";
 import { type CloudRequest, type Session, unlessMissing } from "./session";
 
 /** The first with node groups of no nodes. Later ones rename fields. */
@@ -26,7 +26,7 @@ export class Magnum {
     return found;
   }
 
-  async groups(): Promise<Pick<NodeGroup, "name" | "status">[]> {
+  async groups(): Promise<Pick<NodeGroup, "name" | "status" | "role" | "is_default">[]> {
     return (await this.call<{ nodegroups: NodeGroup[] }>(`${this.path}/nodegroups`)).nodegroups;
   }
 
@@ -54,6 +54,21 @@ export class Magnum {
   async resize(nodegroup: string, count: number, serverIds: string[]): Promise<void> {
     const body = { nodegroup, node_count: count, nodes_to_remove: serverIds };
     await this.call(`${this.path}/actions/resize`, { method: "POST", body, repeat: "harmless" });
+  }
+
+  async template(name: string): Promise<ClusterTemplate> {
+    const found = await this.call<ClusterTemplate>(`/clustertemplates/${encodeURIComponent(name)}`).catch(
+      unlessMissing,
+    );
+    if (found === undefined) throw new UserError(`This project has no cluster template "${name}".`);
+    return found;
+  }
+
+  /** Without a group, it is for the control plane and the default workers. Magnum answers once it has begun. */
+  async upgrade(template: string, nodegroup?: string): Promise<void> {
+    const body = { cluster_template: template, max_batch_size: 1, nodegroup };
+    const repeat = async (): Promise<boolean> => isBusy((await this.cluster()).status);
+    await this.call(`${this.path}/actions/upgrade`, { method: "POST", body, repeat });
   }
 
   async caCertificate(uuid: string): Promise<string> {

@@ -62,9 +62,12 @@ export class Nova {
     throw new UserError(`There is no flavor "${name}". The cloud has ${names.slice(0, 30).join(", ")}.`);
   }
 
+  images(nameOrId: string): Promise<{ id: string; kube_version?: string }[]> {
+    return this.session.list("Glance", `/images?${new URLSearchParams(byNameOrId(nameOrId)).toString()}`, "images");
+  }
+
   async imageId(image: string): Promise<string> {
-    const query = new URLSearchParams(byNameOrId(image)).toString();
-    const images = await this.session.list("Glance", `/images?${query}`, "images");
+    const images = await this.images(image);
     if (images.length === 1 && images[0]) return images[0].id;
     throw new UserError(
       images.length === 0

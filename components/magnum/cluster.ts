@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { type MagnumClusterConfig, magnumClusterFields, refuseUnclearCluster } from "../../model/config/magnum";
-import { mapValues } from "../../model/objects";
+import { mapValues, valueAt } from "../../model/objects";
 import type { ListedGroup } from "../../model/plan/magnum";
 import { wholeGib } from "../../model/sizes";
 import { Intent } from "../kubernetes/intent";
@@ -24,6 +24,12 @@ const schema = z.strictObject(magnumClusterFields).superRefine(refuseUnclearClus
 const REASON =
   "Magnum would have to make the cluster anew. Put the old value back, or build a second one in another stack";
 
+/** Magnum cannot change a template that is in use. For these a new one is made, and the cluster is upgraded to it. */
+const UPGRADING = ["image", "labels"];
+/** The one that every driver takes. */
+const TEMPLATE_DEFAULTS = { networkDriver: "calico" };
+const TEMPLATE_KEY = "template";
+
 /** Groups are declared after their cluster, so it takes its copy of them when the program first yields. */
 const onceDeclared = <Groups extends object>(groups: Groups): Promise<Groups> =>
   Promise.resolve().then(() => ({ ...groups }));
@@ -41,6 +47,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly groupSettings: Record<string, object> = {};
   readonly groups: Record<string, DeepInput<ListedGroup>> = {};
   readonly intent: Intent;
+  /** Groups wait for it. Its serial rises with each new template. */
+  readonly upgrade?: { resource: pulumi.Resource; serial: pulumi.Output<number | undefined> };
 
   constructor(resourceName: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const { cloud, name = resourceName, initialWorkers = 1, ...written } = args;
@@ -53,8 +61,6 @@ export class Cluster extends pulumi.ComponentResource {
     const { existing, template, existingTemplate, keyPair, labels } = fixed;
     const held = {
       existing,
-      template,
-      existingTemplate,
       keyPair,
       labels,
       controlPlanes,
@@ -62,13 +68,14 @@ export class Cluster extends pulumi.ComponentResource {
       name: existing ?? name,
       network: network !== undefined,
     };
-    const guard = new Managed(
-      "Guard",
-      resourceName,
-      { holds: mapValues(held, (value) => ({ value, reason: REASON })) },
-      { parent: this },
-    );
-    const cluster = existing ?? this.make(resourceName, name, initialWorkers, guard);
+    const holds = {
+      ...mapValues(held, (value) => ({ value, reason: REASON })),
+      template: { value: template, reason: REASON, mayChange: UPGRADING, defaults: TEMPLATE_DEFAULTS },
+      existingTemplate: { value: existingTemplate, reason: REASON, mayChange: true as const },
+    };
+    const guard = new Managed("Guard", resourceName, { holds }, { parent: this }, ["holds"]);
+    const made = existing === undefined ? this.make(resourceName, name, initialWorkers, guard) : undefined;
+    const cluster = made?.clusterId ?? existing ?? "";
     const access = new Managed(
       "MagnumAccess",
       resourceName,
@@ -80,7 +87,25 @@ export class Cluster extends pulumi.ComponentResource {
     this.endpoint = access.output("endpoint");
     this.kubeconfig = access.output("kubeconfig");
 
-    this.intent = new Intent(resourceName, { nodes: [], others: onceDeclared(this.groupSettings) }, this);
+    const ofTemplate = { [TEMPLATE_KEY]: [existingTemplate, template?.image, template?.labels] };
+    const others = onceDeclared(this.groupSettings).then((groups) => ({ ...groups, ...ofTemplate }));
+    this.intent = new Intent(resourceName, { nodes: [], others }, this);
+    const target = made?.templateId ?? existingTemplate;
+    if (target !== undefined) {
+      const upgrade = {
+        cloud: cloud.selector,
+        clusterId: this.clusterId,
+        kubeconfig: this.kubeconfig,
+        template: target,
+        setting: template ? "magnum.template" : "magnum.existingTemplate",
+        ownsCluster: existing === undefined,
+        drain,
+        allowUndrained,
+        timeoutSeconds,
+      };
+      const resource = new Managed("MagnumUpgrade", resourceName, upgrade, { parent: this });
+      this.upgrade = { resource, serial: this.intent.serial(TEMPLATE_KEY) };
+    }
     const groups = onceDeclared(this.groups) as Promise<Record<string, ListedGroup>>;
     const roster = { clusterId: this.clusterId, groups, drain, allowUndrained };
     new Managed("MagnumRoster", resourceName, roster, { parent: this });
@@ -91,20 +116,29 @@ export class Cluster extends pulumi.ComponentResource {
   /** Pulumi deletes the deepest resources first. The second of these is one deeper than a group, and so goes before any. */
   private declareLifetime(name: string): void {
     const inputs = { clusterId: this.clusterId };
-    const first = new Managed("MagnumLifetime", `${name}/1`, inputs, { parent: this });
+    const first = new Managed("MagnumLifetime", `${name}/1`, inputs, {
+      parent: this,
+      dependsOn: this.upgrade?.resource,
+    });
     new Managed("MagnumLifetime", `${name}/2`, inputs, { parent: this, dependsOn: first });
   }
 
-  private make(id: string, name: string, nodeCount: number, guard: pulumi.Resource): pulumi.Output<string> {
+  private make(
+    id: string,
+    name: string,
+    nodeCount: number,
+    guard: Managed<"Guard">,
+  ): Record<"clusterId" | "templateId", pulumi.Input<string>> {
     const { cloud, settings } = this;
     const { template, existingTemplate = "", controlPlanes = 1, keyPair, labels, timeoutSeconds } = settings;
     const { ClusterTemplate, Cluster } = openstackSdk().containerinfra;
-    // The guard refuses every edit. What is left is drift, for which the provider would replace the cluster.
-    const child = (args: object): pulumi.CustomResourceOptions => ({
+    // The guard refuses every other edit. What is left is drift, for which the provider would replace the cluster.
+    const child = (args: object, replacing: string[] = []): pulumi.CustomResourceOptions => ({
       parent: this,
       provider: cloud.provider,
       dependsOn: guard,
-      ignoreChanges: Object.keys(args),
+      ignoreChanges: Object.keys(args).filter((key) => !replacing.includes(key)),
+      replaceOnChanges: replacing,
       customTimeouts: { create: `${timeoutSeconds}s`, delete: `${timeoutSeconds}s` },
     });
     const network =
@@ -119,12 +153,21 @@ export class Cluster extends pulumi.ComponentResource {
       flavor: template.flavor,
       masterFlavor: template.controlPlaneFlavor,
       dnsNameserver: template.dns,
-      networkDriver: template.networkDriver,
+      networkDriver: guard
+        .output("holds")
+        .apply((holds) => valueAt(holds, ["template", "value", "networkDriver"]) as string),
       volumeDriver: template.volumeDriver,
       floatingIpEnabled: template.floatingIps,
       masterLbEnabled: template.loadBalancer,
       dockerVolumeSize: template.dockerVolume === undefined ? undefined : wholeGib(template.dockerVolume),
     };
+    const templateId = blueprint
+      ? new ClusterTemplate(id, blueprint, child(blueprint, UPGRADING)).id
+      : existingTemplate;
+    const lookup = { cloud: cloud.selector, template: existingTemplate };
+    const floatingIpEnabled =
+      template?.floatingIps ??
+      new Managed("MagnumTemplate", id, lookup, { parent: this }, ["floatingIps"]).output("floatingIps");
     const cluster = {
       name,
       masterCount: controlPlanes,
@@ -132,11 +175,11 @@ export class Cluster extends pulumi.ComponentResource {
       keypair: keyPair,
       labels,
       mergeLabels: true,
-      clusterTemplateId: blueprint ? new ClusterTemplate(id, blueprint, child(blueprint)).id : existingTemplate,
+      clusterTemplateId: templateId,
       fixedNetwork: network?.networkId,
       fixedSubnet: network?.subnetId,
-      floatingIpEnabled: template?.floatingIps,
+      floatingIpEnabled,
     };
-    return new Cluster(id, cluster, child(cluster)).id;
+    return { clusterId: new Cluster(id, cluster, child(cluster)).id, templateId };
   }
 }

@@ -61,10 +61,21 @@ export class NodeGroup extends pulumi.ComponentResource {
       owner: `${pulumi.getProject()}/${pulumi.getStack()}`,
       ownsCluster: existing === undefined,
       serial: cluster.intent.serial(key),
+      upgradeSerial: cluster.upgrade?.serial,
     };
-    this.summary = new Managed("MagnumNodeGroup", `${resourceName}/${name}`, inputs, { parent: this }, ["facts"])
+    this.summary = new Managed(
+      "MagnumNodeGroup",
+      `${resourceName}/${name}`,
+      inputs,
+      { parent: this, dependsOn: cluster.upgrade?.resource },
+      ["facts"],
+    )
       .output("facts")
-      .apply(({ uuid, min, max, ...facts }) => ({ name, ...facts, serverIds: facts.servers.map(({ id }) => id) }));
+      .apply(({ uuid, driver, min, max, ...facts }) => ({
+        name,
+        ...facts,
+        serverIds: facts.servers.map(({ id }) => id),
+      }));
 
     // The default workers stay when their entry goes.
     if (base !== DEFAULT_WORKERS) {

@@ -23,6 +23,10 @@ export const standingSettings = ({ adopt, count, ...wanted }: NodeGroupConfig): 
   count: wanted.autoscaled ? undefined : count,
 });
 
+/** A group whose suspension deletes its servers is, for the while, one of no nodes. */
+export const inEffect = (wanted: NodeGroupConfig): NodeGroupConfig =>
+  wanted.suspended && wanted.deleteWhenSuspended ? { ...wanted, suspended: false, count: 0, min: 0 } : wanted;
+
 export const withoutOwner = ({ [OWNER_LABEL]: owner, ...labels }: Labels = {}): Labels => labels;
 
 export function creationRequest(name: string, owner: string, wanted: NodeGroupConfig): Tree & { name: string } {

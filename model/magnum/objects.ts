@@ -9,6 +9,17 @@ export interface MagnumCluster {
   api_address: string | null;
   stack_id: string | null;
   docker_volume_size: number | null;
+  cluster_template_id: string;
+  coe_version: string | null;
+  labels: Labels | null;
+}
+
+export interface ClusterTemplate {
+  uuid: string;
+  name: string;
+  image_id: string;
+  floating_ip_enabled: boolean;
+  labels: Labels | null;
 }
 
 export interface NodeGroup {

@@ -1,6 +1,8 @@
 // What an edit costs the nodes of a Magnum cluster, judged by the servers that the last run or refresh saw.
 import type { NodeGroupConfig } from "../config/magnum";
-import { type GroupServer, isNamed, planResize } from "../magnum/node-group";
+import { UserError } from "../errors";
+import { type Driver, driverOf, whyDriverCannot } from "../magnum/drivers";
+import { type GroupServer, inEffect, isNamed, planResize } from "../magnum/node-group";
 import type { Plan, Step } from "./plan";
 
 export interface PlannedGroup {
@@ -10,7 +12,7 @@ export interface PlannedGroup {
 }
 
 export interface StoredGroup extends PlannedGroup {
-  facts: { count: number; suspended: boolean; servers: GroupServer[] };
+  facts: { count: number; suspended: boolean; servers: GroupServer[]; stackId: string; driver?: Driver };
 }
 
 /** A group as its cluster lists it, so that a preview can say what its deletion costs. */
@@ -42,7 +44,8 @@ function suspension(node: string, why: string, certain: boolean): Step {
 
 /** `mayExist` is for one that is adopted, and so may have more servers than it is to keep. */
 export function planNewGroup(group: PlannedGroup, mayExist: boolean): Plan {
-  const { name, wanted } = group;
+  const { name } = group;
+  const wanted = inEffect(group.wanted);
   const steps: Step[] = [];
   const shrinks = !wanted.autoscaled || wanted.max !== undefined || wanted.remove.length > 0;
   if (mayExist && shrinks) steps.push(removal(anyServerOf(name), settingOf(group, "count"), false));
@@ -51,17 +54,23 @@ export function planNewGroup(group: PlannedGroup, mayExist: boolean): Plan {
 }
 
 export function planGroup({ facts, wanted: before }: StoredGroup, group: PlannedGroup): Plan {
-  const { name, wanted } = group;
+  const { name } = group;
+  const wanted = inEffect(group.wanted);
   const asked = wanted.remove.filter((entry) => !before.remove.includes(entry));
+  const refusal = facts.driver && whyDriverCannot(facts.driver, wanted, asked.length > 0);
+  if (refusal) throw new UserError(`${name}: ${refusal}`);
   const strangers = asked.filter((entry) => !facts.servers.some((server) => isNamed(server, entry)));
   const found = { name, node_count: facts.count };
   const { count, leaving } = planResize(found, facts.servers, wanted, [...before.remove, ...strangers]);
 
-  const sizeSetting = settingOf(group, wanted.autoscaled ? "max" : "count");
-  const steps = leaving.map((server) =>
+  const ownSize = wanted.autoscaled ? "max" : "count";
+  const sizeSetting = settingOf(group, wanted === group.wanted ? ownSize : "suspended");
+  const cloudChooses =
+    (facts.driver ?? driverOf({ stack_id: facts.stackId })) === "capi-helm" && count > 0 && leaving.length > 0;
+  const steps = (cloudChooses ? facts.servers : leaving).map((server) =>
     asked.some((entry) => isNamed(server, entry))
       ? removal(server.name, settingOf(group, "remove"), true)
-      : removal(server.name, sizeSetting, !wanted.autoscaled),
+      : removal(server.name, sizeSetting, !wanted.autoscaled && !cloudChooses),
   );
   steps.push(...strangers.map((entry) => removal(entry, settingOf(group, "remove"), false)));
   // An autoscaler has been free to add servers since they were last seen.
@@ -78,7 +87,23 @@ export function planGroup({ facts, wanted: before }: StoredGroup, group: Planned
   const notes = strangers.map(
     (entry) => `${name} had no server ${entry} at the last run. Unless it has now, \`up\` will refuse.`,
   );
+  if (cloudChooses) notes.push(`The cloud chooses, drains and deletes ${leaving.length} of the servers of ${name}.`);
   return { steps, notes };
+}
+
+/** Magnum does the work, on servers that this stack need not know. `driver` is unknown before the first run. */
+export function planUpgrade(setting: string, driver: Driver | undefined, certain: boolean): Plan {
+  const steps = [true, false].map((controlPlane): Step => ({
+    node: controlPlane ? "each control plane" : "each worker",
+    controlPlane,
+    stage: "settings",
+    loss: driver === "heat" ? "pods" : "disk",
+    effect: driver === "heat" ? "Magnum upgrades it in place" : "Magnum replaces its server with an upgraded one",
+    why: [setting],
+    certain,
+  }));
+  const notes = driver === "heat" ? ["With one control plane, the API is away while that is upgraded."] : [];
+  return { steps, notes, irreversible: ["Kubernetes cannot go back after an upgrade."] };
 }
 
 /** For the groups that are no longer listed. */

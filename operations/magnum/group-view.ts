@@ -69,7 +69,9 @@ export class GroupView {
   /** The Cluster API drivers name a server after what they call the cluster's stack id, and then its group. */
   private async byName(group: NodeGroup): Promise<(server: Server) => boolean> {
     const { stack_id: cluster } = await this.magnum.cluster();
-    const longestFirst = (await this.magnum.groups()).map(({ name }) => name).sort((a, b) => b.length - a.length);
-    return (server) => longestFirst.find((name) => server.name.startsWith(`${cluster ?? ""}-${name}-`)) === group.name;
+    const names = (await this.magnum.groups()).map(({ name }) => name);
+    const longestFirst = ["control-plane", ...names].sort((a, b) => b.length - a.length);
+    const prefixOf = (name: string): string => `${cluster ?? ""}-${name}-`.toLowerCase().replace(/[^a-z\d]+/g, "-");
+    return (server) => longestFirst.find((name) => server.name.startsWith(prefixOf(name))) === group.name;
   }
 }

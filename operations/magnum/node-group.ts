@@ -3,13 +3,14 @@ import { Magnum } from "../../clients/openstack/magnum";
 import { CloudError, Session } from "../../clients/openstack/session";
 import type { NodeGroupConfig } from "../../model/config/magnum";
 import { UserError } from "../../model/errors";
+import { type Driver, driverOf, ignoredSettings, whyDriverCannot } from "../../model/magnum/drivers";
 import {
   creationRequest,
   type GroupServer,
+  inEffect,
   mismatches,
   OWNER_LABEL,
   planResize,
-  type Resize,
   withoutOwner,
 } from "../../model/magnum/node-group";
 import { hasFailed, type Labels, type NodeGroup } from "../../model/magnum/objects";
@@ -17,7 +18,8 @@ import type { CloudSelector } from "../../model/openstack/credentials";
 import { planGroupDeletion } from "../../model/plan/magnum";
 import type { Plan } from "../../model/plan/plan";
 import { GroupView } from "./group-view";
-import { type Located, MagnumNodes, type NodesRequest } from "./nodes";
+import { MagnumNodes, type NodesRequest } from "./nodes";
+import { prepareResize } from "./resize";
 import { GroupSteps } from "./steps";
 
 export interface GroupRequest extends NodesRequest {
@@ -28,6 +30,8 @@ export interface GroupRequest extends NodesRequest {
 
 export interface GroupFacts {
   uuid: string;
+  /** Absent in what earlier releases stored. */
+  driver?: Driver;
   stackId: string;
   count: number;
   min: number;
@@ -73,15 +77,17 @@ function inTurn<Result>(request: GroupRequest, plan: Plan, work: (tools: Tools) 
 /** A stack that failed to suspend or resume has some servers in each state, and can only be suspended again. */
 const isAsleep = (status = ""): boolean => status.startsWith("SUSPEND_") || status === "RESUME_FAILED";
 
-export async function factsOf(view: GroupView, group: NodeGroup): Promise<GroupFacts> {
+export async function factsOf(view: GroupView, group: NodeGroup, wanted: NodeGroupConfig): Promise<GroupFacts> {
+  const isEmptied = inEffect(wanted) !== wanted && group.node_count === 0;
   return {
     uuid: group.uuid,
+    driver: driverOf(await view.magnum.cluster()),
     stackId: group.stack_id ?? "",
     addresses: (group.node_addresses ?? []).filter(Boolean),
     count: group.node_count,
     min: group.min_node_count,
     max: group.max_node_count,
-    suspended: isAsleep((await view.heat.stack(group.stack_id))?.stack_status),
+    suspended: isEmptied || isAsleep((await view.heat.stack(group.stack_id))?.stack_status),
     servers: await view.servers(group),
     labelsAdded: withoutOwner(group.labels_added),
     labelsSkipped: group.labels_skipped,
@@ -89,14 +95,18 @@ export async function factsOf(view: GroupView, group: NodeGroup): Promise<GroupF
   };
 }
 
-const NO_HEAT =
-  "cannot be suspended, as it has no Heat stack: this cloud's Magnum does not use Heat. Set its count to 0 instead.";
-
-async function make({ view, steps }: Tools, { name, owner, wanted }: GroupRequest): Promise<void> {
+async function make({ view, steps }: Tools, { name, owner, wanted: written }: GroupRequest): Promise<void> {
+  const wanted = inEffect(written);
   const cluster = await view.magnum.cluster();
-  const hasHeat = (await view.heat.stack(cluster.stack_id)) !== undefined;
-  if (wanted.suspended && !hasHeat) throw new UserError(`${name}: ${NO_HEAT}`);
-  if (wanted.dockerVolume !== undefined && !cluster.docker_volume_size && hasHeat)
+  const driver = driverOf(cluster);
+  const refusal = whyDriverCannot(driver, wanted, false);
+  if (refusal !== undefined) throw new UserError(`${name}: ${refusal}`);
+  const ignored = ignoredSettings(driver, wanted);
+  if (ignored.length > 0)
+    throw new UserError(
+      `${name}: this cloud's Magnum has the ${driver} driver, which ignores a group's ${ignored.join(" and ")}. Leave that out.`,
+    );
+  if (wanted.dockerVolume !== undefined && !cluster.docker_volume_size && driver === "heat")
     throw new UserError(
       `${name}: Magnum cannot give a group a Docker volume in a cluster that has none. Leave out dockerVolume.`,
     );
@@ -125,35 +135,27 @@ async function requireKnownServers({ view, nodes }: Tools, group: NodeGroup, ser
     nodes.requireConsent("its servers cannot be told from others, so its nodes cannot be drained.");
 }
 
-async function resizeGroup(
-  { steps, nodes }: Tools,
-  group: NodeGroup,
-  { min = 0, max }: NodeGroupConfig,
-  resize: Resize,
-  leaving: Located,
-): Promise<void> {
-  // Magnum keeps the count within the bounds at every moment.
-  const wide = max === undefined || group.max_node_count === null ? null : Math.max(max, group.max_node_count);
-  await steps.setBounds(Math.min(min, group.min_node_count), wide);
-  await nodes.remove(leaving, () => steps.resize(resize));
-  await steps.awaitIdleCluster();
-}
-
-async function converge(tools: Tools, { name, wanted }: GroupRequest, removed: string[]): Promise<GroupFacts> {
+async function converge(tools: Tools, request: GroupRequest, removed: string[]): Promise<GroupFacts> {
   const { view, steps, nodes } = tools;
+  const wanted = inEffect(request.wanted);
+  const cluster = await view.magnum.cluster();
   const group = await view.get();
   const status = (await view.heat.stack(group.stack_id))?.stack_status;
-  if (wanted.suspended && status === undefined) throw new UserError(`${name}: ${NO_HEAT}`);
 
   const servers = await view.servers(group);
   const asked = wanted.remove.filter((entry) => !removed.includes(entry));
-  const resize = planResize(group, servers, wanted, [...removed, ...(await alreadyDeleted(view, asked))]);
+  const deleted = await alreadyDeleted(view, asked);
+  const refusal = whyDriverCannot(driverOf(cluster), wanted, asked.length > deleted.length);
+  if (refusal !== undefined) throw new UserError(`${request.name}: ${refusal} Nothing was changed.`);
+  const resize = planResize(group, servers, wanted, [...removed, ...deleted]);
   const resizes = resize.count !== group.node_count || resize.leaving.length > 0 || hasFailed(group.status);
   const wakes = isAsleep(status) && (resizes || !wanted.suspended);
   const suspends = wanted.suspended && (wakes || status !== "SUSPEND_COMPLETE");
 
   if (resize.count < group.node_count) await requireKnownServers(tools, group, servers);
-  const leaving = await nodes.locate(resize.leaving, "membership");
+  const doResize = resizes
+    ? await prepareResize(steps, nodes, { ...resize, cluster, group, servers, wanted })
+    : undefined;
   const staying = servers.filter((server) => !resize.leaving.includes(server));
   if (suspends || wakes) await nodes.locate(staying, suspends ? "pods" : "nothing");
 
@@ -161,14 +163,14 @@ async function converge(tools: Tools, { name, wanted }: GroupRequest, removed: s
   if (wakes) await steps.setSuspended("resume");
   // Before the resize, which may fail, and whose drain needs room.
   if (wakes || !wanted.suspended) await nodes.readmit(staying);
-  if (resizes) await resizeGroup(tools, group, wanted, resize, leaving);
+  await doResize?.();
   await steps.setBounds(wanted.min ?? 0, wanted.max ?? null);
 
   if (suspends) {
     const all = await nodes.locate(await view.servers(await view.get()), "pods");
     await nodes.takeOut(all, "pods", () => steps.setSuspended("suspend"));
   }
-  return factsOf(view, await view.get());
+  return factsOf(view, await view.get(), request.wanted);
 }
 
 /** Makes the group, or takes over one that is ours or may be adopted. */

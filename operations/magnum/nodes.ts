@@ -3,8 +3,9 @@ import { ApiError, nodePath } from "../../clients/kubernetes/api";
 import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { warn } from "../../clients/progress";
 import type { DrainPolicy } from "../../model/config/kubernetes";
-import { UserError } from "../../model/errors";
-import type { Node } from "../../model/kubernetes-objects";
+import { localVolumeBlockers } from "../../model/drain";
+import { bulleted, UserError } from "../../model/errors";
+import type { Node, PersistentVolume } from "../../model/kubernetes-objects";
 import type { GroupServer } from "../../model/magnum/node-group";
 import { namingServers } from "../../model/plan/magnum";
 import type { Loss, Plan } from "../../model/plan/plan";
@@ -59,6 +60,24 @@ export class MagnumNodes {
       `${servers.map(({ name }) => name).join(", ")} cannot be drained or uncordoned. ${nodes.message}`,
     );
     return { servers, nodes: [] };
+  }
+
+  /** For servers that the cloud itself drains and deletes: all of them, unless some are given. */
+  async refuseLossOfVolumes(located?: Located): Promise<void> {
+    const { name, drain, allowUndrained } = this.request;
+    if (drain.discardLocalVolumes || located?.nodes.length === 0) return;
+    const { api } = this.link(allowUndrained ? 0 : PATIENCE_SECONDS);
+    try {
+      const volumes = await api.list<PersistentVolume>("/api/v1/persistentvolumes");
+      const blockers = (await api.list<Node>("/api/v1/nodes"))
+        .filter(({ metadata }) => located?.nodes.some((node) => node.name === metadata.name) ?? true)
+        .flatMap((node) => localVolumeBlockers(volumes, node).map((text) => `${node.metadata.name}: ${text}`));
+      if (blockers.length > 0)
+        throw new UserError(`${name}: the cloud may delete these nodes. Nothing was changed:\n${bulleted(blockers)}`);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status >= 500)) throw error;
+      this.requireConsent(`the nodes cannot be asked for their volumes. ${error.message}`);
+    }
   }
 
   requireConsent(obstacle: string): void {

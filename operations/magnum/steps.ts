@@ -49,7 +49,8 @@ export class GroupSteps {
     await this.awaitIdleCluster();
   }
 
-  async resize({ count, leaving }: Resize): Promise<void> {
+  /** With `movesServers` false, only Magnum's own number changes. */
+  async resize({ count, leaving }: Resize, movesServers = true): Promise<void> {
     const { view } = this;
     const [before, asked] = [await view.get(), Date.now()];
     report(
@@ -73,6 +74,7 @@ export class GroupSteps {
       if (hasMoved && hasFailed(group.status)) throw await view.failure(group);
       if (!group.status.endsWith("_COMPLETE") || group.node_count !== count)
         return `it is ${group.status} with a count of ${group.node_count}`;
+      if (!movesServers) return undefined;
       const servers = await view.servers(group);
       const lingering = leaving.find(({ id }) => servers.some((server) => server.id === id));
       if (lingering !== undefined) return `${lingering.name} is still there`;
@@ -80,6 +82,20 @@ export class GroupSteps {
       const isCountable = servers.length > 0 || (await view.heat.stack(group.stack_id)) !== undefined;
       return isCountable && servers.length !== count ? `it has ${servers.length} servers` : undefined;
     });
+  }
+
+  /** A default group stands for all that Magnum upgrades with the control plane. */
+  async upgrade(template: string): Promise<void> {
+    const { view } = this;
+    const { is_default: isDefault } = await view.get();
+    await view.magnum.upgrade(template, isDefault ? undefined : view.name);
+    await this.awaitIdleCluster();
+    const failed = (await view.magnum.groups()).find(
+      ({ name, status }) => hasFailed(status) && (isDefault || name === view.name),
+    );
+    const { status, status_reason: reason } = await view.magnum.cluster();
+    if (failed !== undefined) throw await view.failure((await view.magnum.group(failed.name)) ?? (await view.get()));
+    if (hasFailed(status)) throw new UserError(`The upgrade ended as ${status}: ${reason ?? "no reason given"}`);
   }
 
   /** Magnum knows nothing of suspension, so Heat alone is asked. */

@@ -6,7 +6,7 @@ import { asObstacle } from "../../clients/retry";
 import { DEFAULT_WORKERS } from "../../model/config/magnum";
 import { UserError } from "../../model/errors";
 import { kubeconfigFor } from "../../model/kubeconfig";
-import { FIXED_SETTINGS, standingSettings } from "../../model/magnum/node-group";
+import { FIXED_SETTINGS, inEffect, standingSettings } from "../../model/magnum/node-group";
 import { isBusy } from "../../model/magnum/objects";
 import { mapValues } from "../../model/objects";
 import type { CloudSelector } from "../../model/openstack/credentials";
@@ -106,6 +106,8 @@ export interface NodeGroupInputs extends GroupRequest {
   ownsCluster: boolean;
   /** Rises with each edit, also with one that is taken back. */
   serial?: number;
+  /** Rises with each upgrade, which may replace its servers. */
+  upgradeSerial?: number;
 }
 
 export const magnumNodeGroup: Provider<NodeGroupInputs, { facts: GroupFacts }> = {
@@ -121,13 +123,14 @@ export const magnumNodeGroup: Provider<NodeGroupInputs, { facts: GroupFacts }> =
     return planNewGroup(inputs, !hasNewCluster && (inputs.wanted.adopt || inputs.name === DEFAULT_WORKERS));
   },
 
-  compared: ({ cloud, clusterId, kubeconfig, drain, allowUndrained, serial, wanted }) => ({
+  compared: ({ cloud, clusterId, kubeconfig, drain, allowUndrained, serial, upgradeSerial, wanted }) => ({
     cloud,
     clusterId,
     kubeconfig,
     drain,
     allowUndrained: allowUndrained ?? false,
     serial,
+    upgradeSerial,
     wanted: standingSettings(wanted),
   }),
   id: ({ name }) => name,
@@ -142,8 +145,9 @@ export const magnumNodeGroup: Provider<NodeGroupInputs, { facts: GroupFacts }> =
     const view = await viewOf(state);
     const group = await view.find();
     if (group?.uuid !== state.facts.uuid) return "gone";
-    const facts = await factsOf(view, group);
-    const { count, autoscaled, min = 0, max = null, suspended } = state.wanted;
+    const facts = await factsOf(view, group, state.wanted);
+    const { suspended } = state.wanted;
+    const { count, autoscaled, min = 0, max = null } = inEffect(state.wanted);
     const isAsWanted =
       (autoscaled || facts.count === count) && facts.min === min && facts.max === max && facts.suspended === suspended;
     return { facts, drift: isAsWanted ? undefined : "its size, bounds or suspension was changed" };

@@ -7,8 +7,8 @@ import { MagnumNodes } from "../../operations/magnum/nodes";
 
 const servers = [0, 1, 2].map((n) => ({ id: `id-${n}`, name: `big-${n}`, address: "" }));
 const group = (wanted: object) => ({ name: "big", wanted: nodeGroupSchema.parse({ count: 3, ...wanted }) });
-const planOf = (before: object, after: object, suspended = false) =>
-  planGroup({ ...group(before), facts: { count: 3, suspended, servers } }, group(after));
+const planOf = (before: object, after: object, suspended = false, driver = "heat") =>
+  planGroup({ ...group(before), facts: { count: 3, suspended, servers, driver } }, group(after));
 const summary = ({ steps }) =>
   steps.map(({ node, loss, certain, why }) => `${node} ${certain ? "will" : "may"} ${loss}: ${why}`);
 
@@ -34,6 +34,20 @@ describe("the plan of a group", () => {
   test("is empty for one that stays suspended or resumes", () => {
     expect(planOf({ suspended: true }, { suspended: true }, true).steps).toEqual([]);
     expect(planOf({ suspended: true }, {}, true).steps).toEqual([]);
+  });
+
+  test("on capi-helm cannot say which servers go, unless all do, and refuses to name one", () => {
+    const onHelm = (after: object) => summary(planOf({}, after, false, "capi-helm"));
+    expect(onHelm({ count: 2 })).toEqual(servers.map(({ name }) => `${name} may membership: nodeGroups.big.count`));
+    expect(onHelm({ count: 0 })).toEqual(servers.map(({ name }) => `${name} will membership: nodeGroups.big.count`));
+    expect(() => onHelm({ count: 2, remove: ["big-0"] })).toThrow("cannot remove a chosen server");
+  });
+
+  test.each(["cluster-api", "capi-helm"])("on %s suspends only with consent, by deleting", (driver) => {
+    expect(() => planOf({}, { suspended: true }, false, driver)).toThrow("set the group's deleteWhenSuspended");
+    expect(summary(planOf({}, { suspended: true, deleteWhenSuspended: true, min: 1 }, false, driver))).toEqual(
+      servers.map(({ name }) => `${name} will membership: nodeGroups.big.suspended`),
+    );
   });
 
   test("that is adopted can name no server", () => {
@@ -69,7 +83,7 @@ describe("a group's nodes", () => {
     if (name && method === "PATCH" && body.spec) cordons[name] = Boolean(body.spec.unschedulable);
     if (name) return [200, nodeOf(name)];
     if (path === "/api/v1/nodes") return [200, { metadata: {}, items: servers.map(({ name }) => nodeOf(name)) }];
-    if (path === "/api/v1/pods") return [200, { metadata: {}, items: [] }];
+    if (["/api/v1/pods", "/api/v1/persistentvolumes"].includes(path)) return [200, { metadata: {}, items: [] }];
     if (path.includes("/leases") && method !== "GET") lease = method === "DELETE" ? undefined : { ...lease, ...body };
     if (path.includes("/leases") && (lease || method === "DELETE")) return [200, lease ?? {}];
     return [404, { kind: "Status", reason: "NotFound", message: "not found" }];

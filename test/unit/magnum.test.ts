@@ -2,7 +2,9 @@ import fc from "fast-check";
 import { nodeGroupSchema } from "../../model/config/magnum";
 import { planResize } from "../../model/magnum/node-group";
 import { GroupView } from "../../operations/magnum/group-view";
+import { prepareResize } from "../../operations/magnum/resize";
 import { GroupSteps } from "../../operations/magnum/steps";
+import { guard } from "../../providers/guard";
 import { problemsOf, SEEDED } from "../support/settings";
 
 const serversOf = (count: number) =>
@@ -50,6 +52,30 @@ test("without Heat, a group's servers are told by their names", async () => {
   const view = new GroupView(magnum, "big");
   view.nova.servers = async () => ["kube-x1-big-abc", "kube-x1-big-gpu-def", "kube-x2-big-abc"].map(server);
   expect(await view.servers({ name: "big", stack_id: "kube-x1" })).toMatchObject([{ name: "kube-x1-big-abc" }]);
+});
+
+test("with the label auto_scaling_enabled and no Heat, a new count is refused before any drain", async () => {
+  const cluster = { stack_id: "kube-ab123", labels: { auto_scaling_enabled: "true" } };
+  const resizing = {
+    cluster,
+    group: { name: "big", node_count: 2 },
+    servers: serversOf(2),
+    ...resize(2, { count: 1 }),
+  };
+  const wanted = nodeGroupSchema.parse({ count: 1 });
+  await expect(prepareResize({}, {}, { ...resizing, wanted })).rejects.toThrow("steer it by min and max");
+});
+
+test("a running cluster keeps the pod network that was the default, and may change only its image and labels", async () => {
+  const hold = (value: object, more = {}) => ({ holds: { template: { value, reason: "no", ...more } } });
+  const today = { mayChange: ["image"], defaults: { networkDriver: "calico" } };
+  const stored = hold({ image: "a", networkDriver: "flannel" });
+  const kept = await guard.examine(stored, hold({ image: "a" }, today));
+  const fresh = await guard.examine(undefined, hold({ image: "a" }, today));
+  expect([kept, fresh].map(({ holds }) => holds.template.value.networkDriver)).toEqual(["flannel", "calico"]);
+  const refusals = (before, value: object) => guard.refusals(before, hold(value, today)).length;
+  expect([refusals(stored, { image: "a" }), refusals(kept, { image: "b" })]).toEqual([0, 0]);
+  expect([refusals(stored, { image: "b" }), refusals(kept, { image: "a", networkDriver: "calico" })]).toEqual([1, 1]);
 });
 
 test.each([

@@ -65,10 +65,14 @@ else:
                                   ('xlarge', 4, 16, 100)):
         create('8774/v2.1', 'flavor', name=name, vcpus=cpus, ram=1024 * gib, disk=disk)
     # Magnum picks its driver by os_distro.
-    for name, distro in (('fedora-coreos', 'fedora-coreos'), ('debian-13', 'debian'),
-                         ('debian-13-newer', 'debian')):
+    images = {'fedora-coreos': {'os_distro': 'fedora-coreos'}, 'debian-13': {'os_distro': 'debian'},
+              'debian-13-newer': {'os_distro': 'debian'}}
+    for distro in ('ubuntu', 'flatcar'):
+        for version in ('v1.36.8', 'v1.37.3'):
+            images[f'{distro}-{version}'] = {'os_distro': distro, 'kube_version': version}
+    for name, properties in images.items():
         image = call('POST', '9292/v2/images', json={
-            'name': name, 'os_distro': distro, 'visibility': 'public',
+            'name': name, **properties, 'visibility': 'public',
             'disk_format': 'raw', 'container_format': 'bare'}).json()['id']
         call('PUT', f'9292/v2/images/{image}/file', data=bytes(1024),
              headers={'Content-Type': 'application/octet-stream'})

@@ -165,6 +165,15 @@ test("a rebuild brings the new group up before the old one goes, and a failure g
   expect((await servers("-one-")).map(({ Flavor }) => Flavor)).toEqual(["medium"]);
 });
 
+test("a new template upgrades the control plane and then each group, and status shows them", async () => {
+  Object.assign(template.labels, { kube_tag: "v1.37.3" });
+  stack.log = "";
+  await apply({ one: { flavor: "medium", rebuild: 1 } });
+  expect(stack.log).toMatch(/coe: upgrading to the template.*one-r1: upgrading to the template/s);
+  expect((await group("one-r1")).labels.kube_tag).toBe("v1.37.3");
+  expect((await stack.kubestead("status")).stdout).toMatch(/on the heat driver[^]*one-r1 +worker +UPDATE_COMPLETE +1/);
+});
+
 test("another program adopts a group of the existing cluster, and leaves its size to the autoscaler", async () => {
   const isDone = async () =>
     /COMPLETE/.test((await group("batch")).status) &&

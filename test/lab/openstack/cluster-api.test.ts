@@ -1,0 +1,106 @@
+// A node group's whole life on the real Magnum API, with stand-ins for its two drivers that have no Heat.
+import { BareApiServer } from "../../../lab/services/bare-api-server";
+import { Kubectl } from "../support/cluster";
+import { leftovers, openCloudStack, startCloud } from "../support/openstack";
+import { lab, type Stack } from "../support/stack";
+
+const [OLD, NEW] = ["v1.36.8", "v1.37.3"];
+
+beforeAll(startCloud);
+
+describe.each([
+  ["capi-helm", "ubuntu"],
+  ["cluster-api", "flatcar"],
+])("on the %s driver", (driver, distro) => {
+  let stack: Stack;
+  let api: BareApiServer | undefined;
+  let kubectl: Kubectl;
+  let version = OLD;
+
+  function write(pool: object) {
+    const basics = { externalNetwork: "public", flavor: "small", controlPlaneFlavor: "medium" };
+    const template = { ...basics, image: `${distro}-${version}`, labels: { kube_tag: version } };
+    stack.write({ name: distro, magnum: { cloud: "demo", template, nodeGroups: { pool } } });
+  }
+  const status = async () => JSON.parse((await stack.kubestead("status", "--json")).stdout);
+  /** The names of the group's servers, oldest first, as the cloud has them afterwards. Each gets a Node. */
+  async function apply(pool: object): Promise<string[]> {
+    write(pool);
+    stack.log = "";
+    await stack.up();
+    const names = (await status()).nodeGroups.find(({ name }) => name === "pool").servers.map(({ name }) => name);
+    for (const name of api ? names : []) await kubectl.apply({ apiVersion: "v1", kind: "Node", metadata: { name } });
+    return names;
+  }
+  let servers: string[];
+
+  beforeAll(async () => void (stack = await openCloudStack(driver)));
+  afterAll(() => api?.stop());
+
+  test("a cluster is made from the default template, and its group grows", async () => {
+    write({ count: 1 });
+    // The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it.
+    await stack.up().catch((error) => expect(error.message).toContain("unexpected state 'DELETE_COMPLETE'"));
+    await stack.up();
+    api = new BareApiServer(lab, new URL((await stack.outputs()).endpoint).hostname);
+    await api.start(async (request) => ({
+      certificate: await lab.cloud.client("demo", ["coe", "ca", "sign", distro, request]),
+      ca: await lab.cloud.client("demo", ["coe", "ca", "show", distro]),
+    }));
+    kubectl = await Kubectl.of(stack);
+    servers = await apply({ count: 3, min: 1 });
+    expect([servers.length, (await status()).driver]).toEqual([3, driver]);
+    expect((await stack.kubestead("status")).stdout).toMatch(
+      new RegExp(`pool +worker +UPDATE_COMPLETE +3 +1[^]*${servers[0]} +pool`),
+    );
+  });
+
+  test("a lower count drains no other server than the one that goes", async () => {
+    const left = await apply({ count: 2, min: 1 });
+    const gone = servers.filter((name) => !left.includes(name));
+    const drained = servers.filter((name) => stack.log.includes(`${name}: draining`));
+    expect([gone.length, drained, await kubectl.cordoned()]).toEqual([1, driver === "capi-helm" ? [] : gone, []]);
+    servers = left;
+  });
+
+  test("a chosen server is replaced, or preview refuses that", async () => {
+    const [older, newer] = servers;
+    const pool = { count: 2, min: 2, remove: [newer] };
+    if (driver === "capi-helm") {
+      write(pool);
+      return expect(await stack.failing("preview")).toContain("cannot remove a chosen server");
+    }
+    servers = await apply(pool);
+    expect([servers.length, servers[0], servers.includes(newer)]).toEqual([2, older, false]);
+    expect(stack.log).toContain(`${newer}: draining`);
+  });
+
+  test("a suspension needs consent, goes to zero, and comes back to the size", async () => {
+    write({ count: 2, min: 1, suspended: true });
+    expect(await stack.failing("preview")).toContain("set the group's deleteWhenSuspended");
+    expect(await apply({ count: 2, min: 1, suspended: true, deleteWhenSuspended: true })).toEqual([]);
+    for (const name of servers) expect(stack.log).toContain(`${name}: draining`);
+    await stack.expectNoChanges("--refresh");
+    servers = await apply({ count: 2, min: 1 });
+    expect(servers).toHaveLength(2);
+  });
+
+  test("a new template upgrades the cluster, and the way back is refused", async () => {
+    version = NEW;
+    write({ count: 2, min: 1 });
+    expect(await stack.pulumi("preview")).toContain("Magnum replaces its server");
+    const upgraded = await apply({ count: 2, min: 1 });
+    expect([upgraded.length, upgraded.filter((name) => servers.includes(name))]).toEqual([2, []]);
+    expect((await stack.outputs()).nodeGroups.pool.servers.map(({ name }) => name)).toEqual(upgraded);
+    await stack.expectNoChanges("--refresh");
+
+    version = OLD;
+    write({ count: 2, min: 1 });
+    expect(await stack.failingUp()).toContain("was not upgraded to the template");
+  });
+
+  test("destroy leaves nothing", async () => {
+    await stack.destroy();
+    expect(await leftovers()).toEqual([]);
+  });
+});
