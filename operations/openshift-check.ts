@@ -1,10 +1,18 @@
 import { type Flavor, Nova } from "../clients/openstack/nova";
 import { CloudError, type Session } from "../clients/openstack/session";
 import { warn } from "../clients/progress";
-import type { OpenShiftSite } from "../model/config/openshift";
+import { AddressRange, toAddress } from "../model/addresses";
 import { messageOf, UserError } from "../model/errors";
 import { flavorProblems, type SiteNeeds, usageOf } from "../model/openshift/needs";
+import { siteAddresses } from "../model/openshift/plan";
 import { byNameOrId } from "../model/openstack/references";
+
+interface Subnet {
+  name: string;
+  dns_nameservers: string[];
+  enable_dhcp: boolean;
+  allocation_pools: { start: string; end: string }[];
+}
 
 type Room = Record<string, number>;
 
@@ -32,19 +40,27 @@ async function roomInQuota(session: Session, wantsVolumes: boolean): Promise<Roo
   };
 }
 
-async function* subnetProblems(session: Session, { existing, cidr }: OpenShiftSite["network"]): AsyncGenerator<string> {
+async function* subnetProblems(
+  session: Session,
+  { network: { existing, cidr }, virtualIps = [] }: SiteNeeds,
+): AsyncGenerator<string> {
   if (existing === undefined) return;
   const query = (filter: Record<string, string>): string => new URLSearchParams(filter).toString();
   const filter = query(byNameOrId(existing));
   const [network] = (await session.call<{ networks: { id: string }[] }>("Neutron", `/networks?${filter}`)).networks;
-  type Subnets = { subnets: { name: string; dns_nameservers: string[]; enable_dhcp: boolean }[] };
   const [subnet] = network
-    ? (await session.call<Subnets>("Neutron", `/subnets?${query({ network_id: network.id, cidr })}`)).subnets
+    ? (await session.call<{ subnets: Subnet[] }>("Neutron", `/subnets?${query({ network_id: network.id, cidr })}`))
+        .subnets
     : [];
   if (subnet === undefined) yield `network.existing: there is no network "${existing}" with the subnet ${cidr}`;
   if (subnet?.dns_nameservers.length === 0)
     yield `network.existing: its subnet has no DNS server. Run \`openstack subnet set --dns-nameserver ADDRESS ${subnet.name}\``;
   if (subnet?.enable_dhcp === false) yield "network.existing: its subnet needs DHCP";
+  const pools = subnet?.allocation_pools.map(({ start, end }) => AddressRange.parse(`${start}-${end}`)) ?? [];
+  const taken = virtualIps.filter((address) => pools.some((pool) => pool.has(address)));
+  const { first, last } = siteAddresses(cidr).dynamic;
+  if (subnet !== undefined && taken.length > 0)
+    yield `network.existing: the installer refuses the virtual IPs ${taken.join(" and ")} inside the subnet's allocation pool. Narrow it, as with \`openstack subnet set --no-allocation-pool --allocation-pool start=${toAddress(first)},end=${toAddress(last)} ${subnet.name}\``;
 }
 
 async function* serviceProblems(session: Session, { registry, octavia }: SiteNeeds): AsyncGenerator<string> {
@@ -81,7 +97,7 @@ export async function siteProblems(session: Session, needs: SiteNeeds): Promise<
   for (const [what, amount] of Object.entries(usage))
     if (amount > (room[what] ?? Infinity))
       problems.push(`quota: it needs ${amount} ${what}, and the project has ${room[what] ?? 0} left`);
-  for await (const problem of subnetProblems(session, needs.network)) problems.push(problem);
+  for await (const problem of subnetProblems(session, needs)) problems.push(problem);
   for await (const problem of serviceProblems(session, needs)) problems.push(problem);
   if (needs.keystoneFromCloud && !session.credentials.authUrl.startsWith("https:"))
     problems.push("keystone.url: is required, as OpenShift takes only HTTPS and the credentials' URL is plain HTTP");

@@ -19,6 +19,7 @@ import { mirror, mirrorCredentials } from "./mirror";
 import { mirrorClients } from "./mirror-clients";
 import { objects } from "./objects";
 import { cloudFacts } from "./openstack/cloud-facts";
+import { cloudServices } from "./openstack/cloud-services";
 import { magnumAccess, magnumLifetime, magnumNodeGroup, magnumRoster } from "./openstack/magnum";
 import { magnumTemplate, magnumUpgrade } from "./openstack/magnum-template";
 import { openShiftCheck } from "./openstack/openshift";
@@ -60,6 +61,7 @@ export const PROVIDERS = {
   Guard: guard,
   Objects: objects,
   CloudFacts: cloudFacts,
+  CloudServices: cloudServices,
   NovaServer: novaServer,
   MagnumAccess: magnumAccess,
   MagnumNodeGroup: magnumNodeGroup,

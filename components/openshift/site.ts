@@ -94,9 +94,12 @@ export class Site extends pulumi.ComponentResource {
 
     const { authUrl, caCertificate: cloudCaCertificate } = cloud.facts();
     const pullSecret = site.pullSecret ?? check.output("pullSecret");
+    const hasZonedVolumes = [site.controlPlane, site.workers].some(({ zones, disk }) => disk && zones.length > 0);
     const prepared = {
       cloud: cloudName,
       subnetId: network.subnetId,
+      externalNetwork: network.externalName,
+      zones: hasZonedVolumes ? cloud.services().zones : undefined,
       apiFloatingIp,
       ingressFloatingIp,
       pullSecret,

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudControllerConfig } from "../../model/config/openstack";
+import { sharedVolumeZone } from "../../model/openstack/zones";
 import { cloudProviderObjects } from "../../model/render/cloud-controller";
 import { openstackSdk } from "../sdks";
 import type { Network } from "./network";
@@ -10,6 +11,8 @@ export interface CloudControllerArgs extends Partial<CloudControllerConfig> {
   clusterName: string;
   kubernetesVersion: string;
   loadBalancerProvider?: string;
+  /** Cinder's zone for all claims. By default each gets its node's, if Cinder has Nova's zones. */
+  volumeZone?: string;
 }
 
 /** The cloud controller and Cinder CSI, with an application credential of their own. */
@@ -35,6 +38,8 @@ export class CloudController extends pulumi.ComponentResource {
       subnetId,
       externalNetworkId,
       loadBalancerProvider,
+      hasLoadBalancers: args.loadBalancers ?? cloud.services().hasOctavia,
+      volumeZone: args.volumeZone ?? cloud.services().zones.apply(sharedVolumeZone),
     };
     const cluster = { name: clusterName, version: kubernetesVersion };
     const settings = { ...args, cinder: args.cinder ?? true };

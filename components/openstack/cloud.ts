@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudSelector } from "../../model/openstack/credentials";
+import type { Zones } from "../../model/openstack/zones";
 import { Managed } from "../managed";
 import { openstackSdk } from "../sdks";
 
@@ -23,6 +24,7 @@ export class Cloud extends pulumi.ComponentResource {
   /** For your own `@pulumi/openstack` resources. */
   readonly provider: pulumi.ProviderResource;
   private known?: pulumi.Output<CloudFacts>;
+  private offered?: pulumi.Output<{ hasOctavia: boolean; zones: Zones }>;
 
   constructor(
     private readonly resourceName: string,
@@ -36,6 +38,15 @@ export class Cloud extends pulumi.ComponentResource {
     // Always a provider of its own: Pulumi replaces every resource that moves from the default one to another.
     this.provider = new (openstackSdk().Provider)(resourceName, { cloud: name, region }, { parent: this });
     this.registerOutputs({});
+  }
+
+  /** What the cloud has, as of the first run or the last refresh. */
+  services(): pulumi.Output<{ hasOctavia: boolean; zones: Zones }> {
+    const inputs = { cloud: this.selector };
+    this.offered ??= new Managed("CloudServices", this.resourceName, inputs, { parent: this }, ["services"]).output(
+      "services",
+    );
+    return this.offered;
   }
 
   facts(): pulumi.Output<CloudFacts> {

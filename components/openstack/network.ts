@@ -35,7 +35,7 @@ export class Network extends pulumi.ComponentResource {
   /** The one asked for, or else the one that the cloud gave. */
   readonly mtu: pulumi.Output<number>;
   readonly externalNetworkId?: pulumi.Output<string>;
-  private readonly externalName?: pulumi.Output<string>;
+  readonly externalName?: pulumi.Output<string>;
 
   constructor(resourceName: string, args: NetworkArgs, options?: pulumi.ComponentResourceOptions) {
     const { cloud, name = resourceName, holdsCluster, ...written } = args;

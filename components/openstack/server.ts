@@ -10,6 +10,7 @@ import type { Holds } from "../../model/guard";
 import { mapValues } from "../../model/objects";
 import { byNameOrId } from "../../model/openstack/references";
 import { MOST_USER_DATA_BYTES, SERVER_METADATA } from "../../model/openstack/server";
+import { volumeZoneFor } from "../../model/openstack/zones";
 import type { PoolMember } from "../../model/pool-guard";
 import { userData } from "../../model/render/user-data";
 import { wholeGib } from "../../model/sizes";
@@ -44,6 +45,8 @@ export interface ServerArgs extends z.input<z.ZodObject<typeof guestOptions>> {
   discardDisks?: string[];
   volumeType?: string;
   zone?: string;
+  /** Cinder's zone for its new volumes. By default `zone`, if Cinder has one of that name. */
+  volumeZone?: string;
   serverGroup?: ServerGroup;
   securityGroups: SecurityGroup[];
   /** More addresses that it may answer for, such as a virtual IP. */
@@ -69,6 +72,7 @@ const schema = z.strictObject({
   disk: size.optional(),
   volumeType: cloudName.optional(),
   zone: cloudName.optional(),
+  volumeZone: cloudName.optional(),
   allowUndrained: z.boolean().optional(),
   dataDisks: z.record(diskName, size).default({}),
   discardDisks: z.array(discardedDisk).default([]),
@@ -164,11 +168,21 @@ export class Server extends pulumi.ComponentResource {
     if (settings.floatingIp)
       this.floatingIp = network.floatingIp(resourceName, { description: name, portId: port.id }, this);
 
+    const { zone, volumeZone } = settings;
+    const zoneOfVolumes = (): pulumi.Input<string> | undefined =>
+      volumeZone ?? (zone && network.cloud.services().zones.apply((zones) => volumeZoneFor(zone, zones) as string));
     const volume = (suffix: string, size: string, imageId?: string): pulumi.Output<string> =>
       new blockstorage.Volume(
         resourceName + suffix,
-        { name: name + suffix, size: wholeGib(size), volumeType, imageId, enableOnlineResize: true },
-        { ...child, ignoreChanges: ["imageId", "volumeType", "metadata"] },
+        {
+          name: name + suffix,
+          size: wholeGib(size),
+          volumeType,
+          imageId,
+          availabilityZone: zoneOfVolumes(),
+          enableOnlineResize: true,
+        },
+        { ...child, ignoreChanges: ["imageId", "volumeType", "availabilityZone", "metadata"] },
       ).id;
     const boot = { sourceType: "volume", destinationType: "volume", bootIndex: 0, deleteOnTermination: false };
     const source =
@@ -183,7 +197,7 @@ export class Server extends pulumi.ComponentResource {
           name,
           ...source,
           flavorName: flavor,
-          availabilityZone: settings.zone,
+          availabilityZone: zone,
           networks: [{ port: port.id }],
           userData: guestConfig,
           configDrive: true,

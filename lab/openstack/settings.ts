@@ -51,20 +51,26 @@ function particular(folder: string, files: string, database: (name: string) => s
       quotas: { quota_security_group: 100, quota_security_group_rule: 1000 },
     },
     nova: {
-      DEFAULT: { my_ip: GATEWAY, compute_driver: "fake.LabDriver" },
+      DEFAULT: { my_ip: GATEWAY, compute_driver: "fake.LabDriver", default_schedule_zone: "nova" },
       api_database: { connection: database("nova_api") },
       wsgi: { api_paste_config: `${files}/nova.ini` },
       vnc: { enabled: false },
       quota: { instances: 50, cores: 200, ram: 512000, server_groups: 50 },
-      ...{ placement: auth, neutron: auth, cinder: auth, service_user: { ...auth, send_service_user_token: true } },
+      ...{
+        placement: auth,
+        neutron: auth,
+        cinder: { ...auth, cross_az_attach: false },
+        service_user: { ...auth, send_service_user_token: true },
+      },
     },
     cinder: {
       DEFAULT: {
-        ...{ my_ip: GATEWAY, api_paste_config: `${files}/cinder.ini`, enabled_backends: "fake" },
+        ...{ my_ip: GATEWAY, api_paste_config: `${files}/cinder.ini`, enabled_backends: "fake,east" },
         ...{ resource_query_filters_file: `${files}/resource_filters.json`, scheduler_driver_init_wait_time: 1 },
         ...{ quota_volumes: 100, quota_gigabytes: 10000 },
       },
       fake: { volume_driver: "labcloud.cinder_driver.Driver" },
+      east: { volume_driver: "labcloud.cinder_driver.Driver", backend_availability_zone: "east" },
       nova: auth,
     },
     octavia: {

@@ -63,6 +63,14 @@ const openPort = z.strictObject({
 const cloudController = z.strictObject({
   cinder: z.boolean().default(true).describe("Installs Cinder CSI too, with a default StorageClass."),
   volumeType: cloudName.optional().describe("The StorageClass's volume type."),
+  loadBalancers: z
+    .boolean()
+    .optional()
+    .describe("Serves Services of type LoadBalancer. By default it does if the cloud has Octavia."),
+  clients: z
+    .array(cidr)
+    .optional()
+    .describe("With the `ovn` provider: the networks that may reach those Services. By default, `allowFrom`."),
   version: shaped(/^1\.\d+\.\d+$/, "a full version, such as 1.37.1")
     .optional()
     .describe("The release of cloud-provider-openstack. By default the first for the cluster's minor version."),
@@ -84,6 +92,9 @@ export const openstackSchema = z.strictObject({
     .optional()
     .describe("What holds the API's address. `octavia`, unless `kubernetes.endpoint` is given."),
   loadBalancerProvider: cloudName.optional().describe("Octavia's provider, such as `ovn`. By default, the cloud's."),
+  volumeZone: cloudName
+    .optional()
+    .describe("Cinder's zone for new volumes and claims. By default the server's, if Cinder has one of that name."),
   cloudController: cloudController.optional().describe("Installs the cloud controller. `{}` takes the defaults."),
   cloudInit: cloudInitSchema.prefault({}).describe("What a new server is set up with."),
   ...guestOptions,

@@ -1,5 +1,6 @@
 import type { MachinePool, OpenShiftSite } from "../config/openshift";
 import { merge, type Tree } from "../objects";
+import { volumeZoneFor, type Zones } from "../openstack/zones";
 import { toYaml } from "../render/yaml";
 import { wholeGib } from "../sizes";
 import { siteAddresses } from "./plan";
@@ -8,20 +9,28 @@ import { siteAddresses } from "./plan";
 export interface Prepared {
   cloud: string;
   subnetId: string;
+  /** By its name, since the installer takes no id. */
+  externalNetwork?: string;
+  zones?: Zones;
   apiFloatingIp: string;
   ingressFloatingIp: string;
   pullSecret: string;
   cloudCaCertificate?: string;
 }
 
-function pool(name: string, { count, flavor, zones, disk, volumeType, antiAffinity }: MachinePool): Tree {
+function pool(
+  name: string,
+  { count, flavor, zones, disk, volumeType, antiAffinity }: MachinePool,
+  known?: Zones,
+): Tree {
   const zoned = zones.length > 0 ? zones : undefined;
+  const ofVolumes = zoned?.map((zone) => (known && (volumeZoneFor(zone, known) ?? known.volume[0])) ?? zone);
   const openstack = {
     type: flavor,
     zones: zoned,
     serverGroupPolicy: antiAffinity === "hard" ? "anti-affinity" : "soft-anti-affinity",
     // With compute zones, the installer insists on zones for the volumes.
-    rootVolume: disk && { size: wholeGib(disk), types: [volumeType ?? "__DEFAULT__"], zones: zoned },
+    rootVolume: disk && { size: wholeGib(disk), types: [volumeType ?? "__DEFAULT__"], zones: ofVolumes },
   };
   return { name, replicas: count, platform: { openstack } };
 }
@@ -35,8 +44,8 @@ export function installConfig(name: string, site: OpenShiftSite, prepared: Prepa
     apiVersion: "v1",
     baseDomain: site.baseDomain,
     metadata: { name },
-    controlPlane: pool("master", site.controlPlane),
-    compute: [pool("worker", site.workers)],
+    controlPlane: pool("master", site.controlPlane, prepared.zones),
+    compute: [pool("worker", site.workers, prepared.zones)],
     networking: {
       networkType: site.networkType,
       machineNetwork: [{ cidr: network.cidr }],
@@ -45,7 +54,11 @@ export function installConfig(name: string, site: OpenShiftSite, prepared: Prepa
     },
     platform: {
       openstack: {
-        ...{ cloud: prepared.cloud, externalNetwork: network.external, machinesSubnet: prepared.subnetId },
+        ...{
+          cloud: prepared.cloud,
+          externalNetwork: prepared.externalNetwork ?? network.external,
+          machinesSubnet: prepared.subnetId,
+        },
         ...{ apiVIPs: [api], ingressVIPs: [ingress] },
         ...{ apiFloatingIP: prepared.apiFloatingIp, ingressFloatingIP: prepared.ingressFloatingIp },
       },

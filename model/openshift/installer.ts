@@ -29,13 +29,17 @@ ${START}
 [ -e "$FOLDER/metadata.json" ] || { echo "$FOLDER has lost the installer's files. Run pulumi destroy, and then up." >&2; exit 1; }
 finish() {
   if [ -e "$FOLDER/started" ]; then
-    installer wait-for bootstrap-complete && installer destroy bootstrap && installer wait-for install-complete
+    installer wait-for bootstrap-complete || return
+    # This also fails when the bootstrap server has been removed already.
+    installer destroy bootstrap || may_be_left=yes
+    installer wait-for install-complete
   else
     rm -f "$FOLDER/unfinished" && touch "$FOLDER/started" && installer create cluster
   fi
 }
 # The installer logs kubeadmin's password.
 finish 2>"$FOLDER/last-run.log" || { grep -iv password "$FOLDER/last-run.log" | tail -n 25 >&2; exit 1; }
+[ -z "\${may_be_left:-}" ] || echo "warning: the installer found no bootstrap server to remove, or failed to. If openstack server list shows one, delete it." >&2
 printf '%s\n' "$(cat "$FOLDER/auth/kubeadmin-password")"
 cat "$FOLDER/auth/kubeconfig"`;
 

@@ -1,5 +1,7 @@
 import type { OpenShiftSite } from "../config/openshift";
+import { valueAt } from "../objects";
 import { wholeGib } from "../sizes";
+import { siteAddresses } from "./plan";
 
 /** The part of a site that decides whether a cloud can take it. */
 export interface SiteNeeds extends Pick<
@@ -8,6 +10,8 @@ export interface SiteNeeds extends Pick<
 > {
   newFloatingIps: number;
   keystoneFromCloud: boolean;
+  /** On a subnet that is there already. */
+  virtualIps?: string[];
 }
 
 type Flavors = Map<string, { vcpus: number; ram: number; disk: number }>;
@@ -15,11 +19,19 @@ type Flavors = Map<string, { vcpus: number; ram: number; disk: number }>;
 const LEAST = { controlPlane: { vcpus: 4, gib: 16 }, workers: { vcpus: 2, gib: 8 } };
 const DISK_GIB = { least: 25, advised: 100 };
 
+/** As the install-config has them, once the user's own has been merged in. */
+function virtualIpsOf({ network, installConfig }: OpenShiftSite): string[] {
+  const { api, ingress } = siteAddresses(network.cidr);
+  const own = (key: string): unknown => valueAt(installConfig, ["platform", "openstack", key]);
+  return [own("apiVIPs") ?? api, own("ingressVIPs") ?? ingress].flat().map(String);
+}
+
 export function needsOf(site: OpenShiftSite): SiteNeeds {
   const { controlPlane, workers, bastion, network, registry, octavia, keystone } = site;
   const newFloatingIps = [site.apiFloatingIp, site.ingressFloatingIp].filter((given) => given === undefined).length;
   const keystoneFromCloud = keystone !== undefined && keystone.url === undefined;
-  return { controlPlane, workers, bastion, network, registry, octavia, newFloatingIps, keystoneFromCloud };
+  const virtualIps = network.existing === undefined ? undefined : virtualIpsOf(site);
+  return { controlPlane, workers, bastion, network, registry, octavia, newFloatingIps, keystoneFromCloud, virtualIps };
 }
 
 export function flavorProblems(needs: SiteNeeds, flavors: Flavors): { errors: string[]; warnings: string[] } {

@@ -46,9 +46,11 @@ export function nodeRules(
     // The bastion is patched from the mirror too.
     if (bastion !== undefined) rules.push({ protocol: "tcp", port: offline.port, from: `${bastionAddress}/32` });
   }
-  // Services' load balancers reach their node ports from the subnet.
-  for (const protocol of cloudController === undefined ? [] : (["tcp", "udp"] as const))
-    rules.push({ protocol, port: 30000, lastPort: 32767, from: network.cidr });
+  if (cloudController === undefined || cloudController.loadBalancers === false) return rules;
+  // An amphora reaches the Services' node ports from the subnet. OVN passes on the client's own address.
+  const clients = openstack.loadBalancerProvider === "ovn" ? (cloudController.clients ?? allowFrom) : [];
+  for (const from of new Set([network.cidr, ...clients]))
+    for (const protocol of ["tcp", "udp"] as const) rules.push({ protocol, port: 30000, lastPort: 32767, from });
   return rules;
 }
 

@@ -70,7 +70,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("sources.apt.*", APT),
     ...within("libvirt", "image imageChecksum network.dns network.gateway"),
     ...within("libvirt.cloudInit openstack.cloudInit", CLOUD_INIT),
-    "openstack.image",
+    ...within("openstack", "image volumeZone"),
     ...within("pools.*", "image imageChecksum volumeType"),
   ],
   refused: [
@@ -114,7 +114,10 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("addons.charts.*", "chart repository version namespace values"),
     ...within("hooks.afterMachines.* hooks.afterCluster.*", "run playbook revision"),
     ...within("openstack.bastion openshift.bastion", "flavor image disk rebuild"),
-    ...within("openstack.cloudController", "cinder volumeType version credentialId credentialSecret"),
+    ...within(
+      "openstack.cloudController",
+      "cinder volumeType loadBalancers clients version credentialId credentialSecret",
+    ),
     // What a bundle holds and who serves it. To the nodes that is a value of `sources`, which costs what it always does.
     ...within("offline", "bundle bases publicKey mirror port serve registry.url registry.caCertificate"),
     ...within("offline", "images packages manifests charts exclude vmImage platforms.*.os platforms.*.arch"),

@@ -13,12 +13,16 @@ const KUBELET = "/var/lib/kubelet";
 const pluginImage = (release: string): string => `registry.k8s.io/provider-os/cinder-csi-plugin:v${release}`;
 export const cinderImages = (release: string): string[] => [pluginImage(release), ...Object.values(SIDECARS)];
 
-export function cinderStorageClass(volumeType: string | undefined, isDefault: boolean): KubernetesObject {
+export function cinderStorageClass(
+  volumeType: string | undefined,
+  isDefault: boolean,
+  zone?: string,
+): KubernetesObject {
   const annotations = { "storageclass.kubernetes.io/is-default-class": `${isDefault}` };
   return {
     ...{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "cinder", annotations } },
     ...{ provisioner: DRIVER, allowVolumeExpansion: true, volumeBindingMode: "WaitForFirstConsumer" },
-    parameters: volumeType && { type: volumeType },
+    parameters: (volumeType ?? zone) && { type: volumeType, availability: zone },
   };
 }
 

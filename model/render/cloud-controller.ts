@@ -17,6 +17,10 @@ export interface CloudConnection {
   subnetId: string;
   externalNetworkId?: string;
   loadBalancerProvider?: string;
+  /** With them on, the controller does not start on a cloud without Octavia. */
+  hasLoadBalancers?: boolean;
+  /** Cinder's zone for all claims, where that is not their node's. */
+  volumeZone?: string;
 }
 
 const releaseOf = ({ version }: CloudControllerConfig, kubernetes: string): string =>
@@ -30,20 +34,28 @@ export function cloudProviderImages(settings: CloudControllerConfig, kubernetes:
 }
 
 function cloudConf(cloud: CloudConnection): string {
+  const balancing = {
+    "subnet-id": cloud.subnetId,
+    "floating-network-id": cloud.externalNetworkId,
+    "lb-provider": cloud.loadBalancerProvider,
+    "lb-method": cloud.loadBalancerProvider === "ovn" ? "SOURCE_IP_PORT" : undefined,
+  };
   const sections = {
     Global: {
-      ...{ "auth-url": cloud.authUrl, region: cloud.region, "ca-file": cloud.caCertificate && `${FOLDER}/ca.crt` },
-      ...{ "application-credential-id": cloud.credentialId, "application-credential-secret": cloud.credentialSecret },
+      "auth-url": cloud.authUrl,
+      region: cloud.region,
+      "ca-file": cloud.caCertificate && `${FOLDER}/ca.crt`,
+      "application-credential-id": cloud.credentialId,
+      "application-credential-secret": cloud.credentialSecret,
     },
-    LoadBalancer: {
-      ...{ "subnet-id": cloud.subnetId, "floating-network-id": cloud.externalNetworkId },
-      "lb-provider": cloud.loadBalancerProvider,
-      "lb-method": cloud.loadBalancerProvider === "ovn" ? "SOURCE_IP_PORT" : undefined,
-    },
+    LoadBalancer: cloud.hasLoadBalancers === false ? { enabled: false } : balancing,
+    ...(cloud.volumeZone && { BlockStorage: { "ignore-volume-az": true } }),
   };
   const lines = Object.entries(sections).flatMap(([name, values]) => [
     `[${name}]`,
-    ...Object.entries(values).flatMap(([key, value]) => (value ? `${key} = ${JSON.stringify(value)}` : [])),
+    ...Object.entries(values).flatMap(([key, value]) =>
+      value === undefined || value === "" ? [] : `${key} = ${JSON.stringify(value)}`,
+    ),
   ]);
   return `${lines.join("\n")}\n`;
 }
@@ -92,7 +104,7 @@ export function cloudProviderObjects(
     }),
     workload("DaemonSet", NAME, pod, access.annotations),
     ...(settings.cinder
-      ? [...cinderCsi(cluster.name, release, access), cinderStorageClass(settings.volumeType, true)]
+      ? [...cinderCsi(cluster.name, release, access), cinderStorageClass(settings.volumeType, true, cloud.volumeZone)]
       : []),
   ];
 }

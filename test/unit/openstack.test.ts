@@ -5,6 +5,8 @@ import { brokenHolds } from "../../model/guard";
 import { planLayout } from "../../model/layout/layout";
 import { resolveCredentials } from "../../model/openstack/credentials";
 import { controlPlaneRules, nodeRules } from "../../model/openstack/firewall";
+import { sharedVolumeZone, volumeZoneFor } from "../../model/openstack/zones";
+import { cloudProviderObjects } from "../../model/render/cloud-controller";
 import { onOpenStack, problemsOf } from "../support/settings";
 
 describe("credentials", () => {
@@ -63,6 +65,33 @@ describe("the layout on Nova", () => {
       ...["tcp 6443 10.10.10.0/24", "tcp 2379 group"],
     ]);
   });
+});
+
+test.each([
+  [{}, {}, ["10.10.10.0/24"]],
+  [{ loadBalancerProvider: "ovn", allowFrom: ["192.0.2.0/24"] }, {}, ["10.10.10.0/24", "192.0.2.0/24"]],
+  [{ loadBalancerProvider: "ovn" }, { clients: ["0.0.0.0/0"] }, ["10.10.10.0/24", "0.0.0.0/0"]],
+  [{}, { loadBalancers: false }, []],
+])("with %j and the cloud controller's %j, node ports are open to %j", (openstack, cloudController, networks) => {
+  const layout = planLayout(onOpenStack({ openstack: { ...openstack, cloudController } }));
+  const rules = nodeRules(layout.config, layout).filter(({ port, protocol }) => port === 30000 && protocol === "tcp");
+  expect(rules.map(({ from }) => from)).toEqual(networks);
+});
+
+test("where Cinder has one zone for all of Nova's, volumes are left to it and claims are sent there", () => {
+  const [one, each] = [["nova"], ["a", "b"]].map((volume) => ({ compute: ["a", "b"], volume }));
+  expect([volumeZoneFor("a", one), volumeZoneFor("a", each), sharedVolumeZone(each)]).toEqual([
+    undefined,
+    "a",
+    undefined,
+  ]);
+  const objects = cloudProviderObjects(
+    { name: "c", version: "1.37.3" },
+    { cinder: true },
+    { volumeZone: sharedVolumeZone(one) },
+  );
+  expect(objects[0].stringData["cloud.conf"]).toContain("[BlockStorage]\nignore-volume-az = true");
+  expect(objects.at(-1).parameters).toEqual({ availability: "nova" });
 });
 
 test("a held value may rise only if it says so", () => {

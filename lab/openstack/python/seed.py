@@ -64,6 +64,10 @@ else:
     for name, cpus, gib, disk in (('small', 1, 2, 20), ('medium', 2, 4, 20), ('large', 4, 8, 20),
                                   ('xlarge', 4, 16, 100)):
         create('8774/v2.1', 'flavor', name=name, vcpus=cpus, ram=1024 * gib, disk=disk)
+    east = call('POST', '8774/v2.1/os-aggregates',
+                json={'aggregate': {'name': 'east', 'availability_zone': 'east'}}).json()['aggregate']['id']
+    for host in ('compute4', 'compute5'):
+        call('POST', f'8774/v2.1/os-aggregates/{east}/action', json={'add_host': {'host': host}})
     # Magnum picks its driver by os_distro.
     images = {'fedora-coreos': {'os_distro': 'fedora-coreos'}, 'debian-13': {'os_distro': 'debian'},
               'debian-13-newer': {'os_distro': 'debian'}}

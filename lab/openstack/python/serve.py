@@ -139,7 +139,7 @@ def nova():
     wait_for('lib/keystone/seeded')
     service.Service.create(binary='nova-conductor', topic='conductor').start()
     service.Service.create(binary='nova-scheduler', topic='scheduler').start()
-    for n in (1, 2, 3):
+    for n in range(1, 6):
         service.Service.create(binary='nova-compute', topic='compute', host=f'compute{n}').start()
     from nova.objects import host_mapping
     host_mapping.discover_hosts(ctx)
@@ -160,8 +160,9 @@ def cinder():
         migration.db_sync()
     rpc.init(CONF)
     service.Service.create(binary='cinder-scheduler').start()
-    service.Service.create(binary='cinder-volume', host='localhost@fake', service_name='fake',
-                           coordination=True).start()
+    for name in CONF.enabled_backends:
+        service.Service.create(binary='cinder-volume', host=f'localhost@{name}', service_name=name,
+                               coordination=True).start()
     return 8776, wsgi.Loader(CONF).load_app('osapi_volume')
 
 

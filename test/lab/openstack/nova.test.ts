@@ -16,10 +16,12 @@ function write({ control = {}, worker = {}, openstack = {} } = {}) {
     openstack: { ...shared, network, bastion: { flavor: "small" }, ...openstack },
     pools: {
       control: { role: "control-plane", count: 3, ...control },
-      worker: { zones: ["nova"], disk: "20Gi", dataDisks: { data: "1Gi" }, ...worker },
+      worker: { zones: ["east"], disk: "20Gi", dataDisks: { data: "1Gi" }, ...worker },
     },
   });
 }
+
+const setOctavia = (flag: string) => lab.cloud.client("admin", ["service", "set", flag, "octavia"]);
 
 beforeAll(async () => {
   await startCloud();
@@ -28,6 +30,7 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
+  await setOctavia("--enable");
   await lab.cloud.stopDataPlane();
   await lab.removeNodes();
 });
@@ -48,6 +51,7 @@ test("three control planes land on three hosts behind a load balancer, and a clu
   expect(await kubectl.readyNodes()).toEqual([...CONTROL, "nova-worker-1"]);
   expect(await stack.ssh("nova-worker-1", "cat /sys/class/net/eth0/mtu")).toBe("1400");
   expect(await os("floating", "ip", "list")).toHaveLength(2);
+  expect((await os("volume", "show", "nova-worker-1.data")).availability_zone).toBe("east");
   await stack.expectNoChanges();
 });
 
@@ -117,7 +121,8 @@ test("a removed worker is drained before its server goes, and destroy leaves not
   expect(await leftovers()).toEqual([]);
 });
 
-test("one node with a virtual IP, floating IPs and the cloud controller", async () => {
+test("one node with a virtual IP, floating IPs and the cloud controller, on a cloud without Octavia", async () => {
+  await setOctavia("--disable");
   stack = await openCloudStack("small");
   const openstack = { ...shared, network, endpoint: "virtual-ip", cloudController: {} };
   stack.write({ name: "small", ...containerSettings(), openstack, pools: { control: { role: "both" } } });
@@ -151,6 +156,7 @@ test("one node with a virtual IP, floating IPs and the cloud controller", async 
     (key) => new RegExp(`application-credential-${key} = "(.*)"`).exec(atob(data["cloud.conf"]))![1],
   );
   expect((await os("application", "credential", "list")).map(({ ID }) => ID)).toEqual([id]);
+  expect(atob(data["cloud.conf"])).toMatch(/\[LoadBalancer\]\nenabled = false\n$/);
   expect(atob(data["ca.crt"])).toBe(fs.readFileSync(lab.cloud.caFile, "utf8"));
   expect(storedState() + stack.log).not.toContain(secret);
   await stack.expectNoChanges();
@@ -158,6 +164,7 @@ test("one node with a virtual IP, floating IPs and the cloud controller", async 
 });
 
 test("the components alone build a cluster on an existing network, whose MTU reaches the pods", async () => {
+  await setOctavia("--enable");
   const site = await openCloudStack("site");
   site.write({ name: "site", openstack: { ...shared, network: { ...network, mtu: 1380 } } });
   await site.up();

@@ -10,6 +10,8 @@ const records = path.join(lab.folder, "installer-records");
 const recorded = (name: string) => fs.readFileSync(path.join(records, name), "utf8");
 const install = { program: labSource("stand-ins", "openshift-install") };
 let stack: Stack;
+/** By its id, which the installer does not take. */
+let external: string;
 
 function write(changes = {}) {
   const openshift = {
@@ -20,7 +22,7 @@ function write(changes = {}) {
       keystone: {},
       registry: "cinder",
     },
-    network: { cidr: "10.40.0.0/16", mtu: 1400, dns: ["192.0.2.53"], external: "public" },
+    network: { cidr: "10.40.0.0/16", mtu: 1400, dns: ["192.0.2.53"], external },
     ...{ controlPlane: { flavor: "xlarge" }, workers: { flavor: "xlarge", count: 2 } },
     ...{ bastion: { flavor: "small", image: "debian-13" }, allowFrom: ["198.51.100.0/24"] },
   };
@@ -29,6 +31,7 @@ function write(changes = {}) {
 
 beforeAll(async () => {
   await Promise.all([startCloud(), lab.installPlugin("command")]);
+  external = (await os("network", "show", "public")).id;
   fs.rmSync(records, { recursive: true, force: true });
   fs.mkdirSync(records);
   stack = await openCloudStack("openshift", undefined, { STAND_IN_RECORDS: records });
@@ -48,6 +51,17 @@ test("quota, flavors and Swift are checked before anything is made", async () =>
   ])
     expect(refusal).toContain(part);
   expect(await leftovers()).toEqual([]);
+});
+
+test("virtual IPs inside an existing subnet's allocation pool are refused", async () => {
+  const subnet = ["subnet", "create", "--network", "theirs", "--subnet-range", "10.41.0.0/24", "theirs"];
+  await lab.cloud.clientBatch("demo", [["network", "create", "theirs"], subnet]);
+  write({ network: { existing: "theirs", cidr: "10.41.0.0/24", external } });
+  const refusal = await stack.failingUp();
+  await lab.cloud.client("demo", ["network", "delete", "theirs"]);
+  expect(refusal).toMatch(
+    /10.41.0.5 and 10.41.0.7 inside .* --allocation-pool start=10.41.0.10,end=10.41.0.254 theirs/,
+  );
 });
 
 test("the network, floating IPs and bastion are made, and the installer's files describe them", async () => {
@@ -84,8 +98,8 @@ test("the network, floating IPs and bastion are made, and the installer's files 
 test("an installation that failed is waited for by the next run, and never started twice", async () => {
   write({ install });
   fs.writeFileSync(path.join(records, "fail"), "");
-  expect(await stack.failingUp()).toContain("Bootstrap failed to complete");
-  await stack.up();
+  expect(await stack.failingUp()).toContain("failed to initialize the cluster");
+  expect(await stack.up()).toContain("found no bootstrap server to remove");
   expect(recorded("calls").match(/create cluster|wait-for install-complete/g)).toEqual([
     "create cluster",
     "wait-for install-complete",
