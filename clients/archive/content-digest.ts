@@ -14,3 +14,17 @@ export async function contentDigest(source: string): Promise<string | undefined>
     if (!/(^|\/)\./.test(name)) lines.push(`${name} ${(await measure(file.read())).digest}`);
   return digestOf(lines.sort().join("\n"));
 }
+
+export interface FileVersion {
+  /** Its size and the time of its last change. */
+  stamp: string;
+  digest: string;
+}
+
+/** A large file is read only if it has been touched since `known`. Undefined if it is not there. */
+export async function versionOf(source: string, known?: FileVersion): Promise<FileVersion | undefined> {
+  const found = await stat(localPath(source)).catch(unlessAbsent);
+  if (!found?.isFile()) return undefined;
+  const stamp = `${found.size} ${found.ctimeMs}`;
+  return stamp === known?.stamp ? known : { stamp, digest: (await measure(await localChunks(source))).digest };
+}

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { mac, size } from "../../model/config/fields";
-import { hardwareOptions, objectName, refuseImpossibleHardware } from "../../model/config/libvirt";
+import { hardwareOptions, objectName, refuseImpossibleHardware, VNC_ADDRESS } from "../../model/config/libvirt";
 import { discardedDisk, diskName } from "../../model/config/pools";
 import type { PoolGuard } from "../../model/libvirt/domain-changes";
 import type { Disk } from "../../model/libvirt/domain-xml";
@@ -117,6 +117,7 @@ export class Domain extends pulumi.ComponentResource {
     this.macs = checkedNics.map((nic) => nic.mac);
     const hardware = {
       ...kind,
+      vnc: kind.vnc ?? (kind.vncAddress === VNC_ADDRESS ? undefined : true),
       memoryBytes: toBytes(memory),
       disks: [
         attach(systemDisk, "disk"),

@@ -53,8 +53,10 @@ const diskSchema = z.strictObject({
 /** A base image, an overlay on one, or a blank disk. */
 export class Volume extends pulumi.ComponentResource {
   readonly pool: Pool;
-  /** Its name in the pool. */
+  /** Its name in the pool. That of a base image from a local file with no checksum has another ending there. */
   readonly volumeName: string;
+  /** Of a base image, as it is in the pool. */
+  private readonly imageName?: pulumi.Output<string | undefined>;
   /** Absent for a base image, which no VM may write to. */
   readonly bytes?: number;
 
@@ -68,7 +70,8 @@ export class Volume extends pulumi.ComponentResource {
     if ("source" in settings) {
       const { name: stem, ...image } = validated(name, imageSchema, settings);
       this.volumeName = imageVolumeName(stem, image);
-      new Managed("LibvirtImage", name, { ...place, volume: this.volumeName, image }, childOptions);
+      const inputs = { ...place, volume: this.volumeName, image };
+      this.imageName = new Managed("LibvirtImage", name, inputs, childOptions, ["volume"]).output("volume");
     } else {
       const disk = validated(name, diskSchema, settings);
       if (backing !== undefined && (backing.pool !== pool || backing.bytes !== undefined)) {
@@ -80,7 +83,7 @@ export class Volume extends pulumi.ComponentResource {
         ...place,
         volume: this.volumeName,
         bytes: this.bytes,
-        backing: backing?.volumeName,
+        backing: backing?.imageName,
         renewal: disk.renewal,
       };
       claimName(`volume in the pool ${pool.poolName} on ${pool.uri.replace(/\?.*/, "")}`, this.volumeName, name);

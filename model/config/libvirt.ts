@@ -29,6 +29,8 @@ export const checksum = shaped(
 
 export const NETWORK_MODES = ["nat", "routed", "isolated"] as const;
 
+export const VNC_ADDRESS = "127.0.0.1";
+
 export const hardwareOptions = {
   emulation: z.boolean().default(false).describe("Run without KVM, in software. It is many times slower."),
   arch: z.enum(["amd64", "arm64"]).default("amd64").describe("The VMs' architecture, which must be the image's."),
@@ -42,8 +44,13 @@ export const hardwareOptions = {
     .optional()
     .describe("QEMU's cache mode for the disks."),
   guestAgent: z.boolean().default(true).describe("Adds the channel for qemu-guest-agent."),
-  vnc: z.boolean().default(true).describe("Adds a VNC display."),
-  vncAddress: address.default("127.0.0.1").describe("Where VNC listens on the hypervisor. It has no password."),
+  vnc: z
+    .boolean()
+    .optional()
+    .describe(
+      "Adds a VNC display, open to every user of the hypervisor. A new VM has none, unless `vncAddress` is set.",
+    ),
+  vncAddress: address.default(VNC_ADDRESS).describe("Where VNC listens on the hypervisor. It has no password."),
 };
 
 export function refuseImpossibleHardware(

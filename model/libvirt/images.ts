@@ -18,6 +18,10 @@ export type Content = { disk: DiskFormat } | { wrapping: Wrapping } | { unusable
 export const imageVolumeName = (name: string, { source, checksum }: ImageSource): string =>
   `${name}-${digest(checksum ?? source).slice(0, 10)}.img`;
 
+/** The name that the same image has with other content. */
+export const withImageContent = (volume: string, checksum: string): string =>
+  imageVolumeName(volume.replace(/-\w+\.img$/, ""), { source: "", checksum });
+
 export const HEAD_BYTES = 512;
 
 const convert = (format: string): Content => ({

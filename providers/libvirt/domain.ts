@@ -35,6 +35,8 @@ export interface DomainInputs extends WantedDomain, GuardedDomain {
   /** The size of its first disk. When that grows, so does the guest's root file system. */
   systemDiskBytes?: number;
   allowUndrained?: boolean;
+  /** `hardware.vnc` is the user's, and not a default. */
+  isVncWritten?: boolean;
   node?: VmNode;
 }
 
@@ -99,7 +101,16 @@ async function change(
   );
 }
 
+/** A VM keeps the display that it was given by default, since taking that away would restart it. */
+function withDisplay(before: DomainInputs | undefined, inputs: DomainInputs): Promise<DomainInputs> {
+  const { hardware } = inputs;
+  if (hardware.vnc !== undefined) return Promise.resolve({ ...inputs, isVncWritten: true });
+  const vnc = before !== undefined && !before.isVncWritten && before.hardware.vnc === true;
+  return Promise.resolve({ ...inputs, hardware: { ...hardware, vnc } });
+}
+
 export const libvirtDomain: Provider<DomainInputs, Added> = {
+  examine: withDisplay,
   declared(inputs, before) {
     keep(inputs, domainId(inputs.name));
     noteDeclared(domainId(inputs.name), before === undefined);

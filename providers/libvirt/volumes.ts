@@ -1,6 +1,7 @@
+import { type FileVersion, versionOf } from "../../clients/archive/content-digest";
 import { StoragePool } from "../../clients/libvirt/storage-pool";
 import { digest } from "../../model/libvirt/identifiers";
-import type { ImageSource } from "../../model/libvirt/images";
+import { type ImageSource, withImageContent } from "../../model/libvirt/images";
 import type { Seed } from "../../model/libvirt/seed";
 import { canonical } from "../../model/objects";
 import { NO_PLAN } from "../../model/plan/plan";
@@ -30,8 +31,26 @@ const observe = async (access: VolumeAccess): Promise<object | "gone"> =>
 const deleteVolume = (state: VolumeAccess): Promise<void> =>
   unlessKept(state, volumeId(state), () => removeVolume(state));
 
+export interface ImageInputs extends VolumeAccess {
+  image: ImageSource;
+  /** Of a local file that has no checksum, as it was last seen. */
+  file?: FileVersion;
+}
+
+/** A local file is known by its content. On a machine that lacks it, as one that only previews, it is as it was. */
+async function withContent(before: ImageInputs | undefined, inputs: ImageInputs): Promise<ImageInputs> {
+  const { source, checksum, bundle } = inputs.image;
+  if ((checksum ?? bundle) !== undefined || /^https?:/i.test(source)) return inputs;
+  const earlier = canonical(before?.image) === canonical(inputs.image) ? before : undefined;
+  const file = (await versionOf(source, earlier?.file)) ?? earlier?.file;
+  if (earlier !== undefined && (earlier.file ?? file)?.digest === file?.digest)
+    return { ...inputs, file, volume: earlier.volume };
+  return file === undefined ? inputs : { ...inputs, file, volume: withImageContent(inputs.volume, file.digest) };
+}
+
 /** A base image. Its volume is named after its source, so a new image is a new volume beside the old. */
-export const libvirtImage: Provider<VolumeAccess & { image: ImageSource }> = {
+export const libvirtImage: Provider<ImageInputs, { volume?: string }> = {
+  examine: withContent,
   declared: (inputs) => keep(inputs, volumeId(inputs)),
   refusals: (before, after) => refuseMove(before, { ...after, volume: before.volume }),
   compared: ({ uri, volume }) => ({ uri, volume }),

@@ -243,7 +243,7 @@ edit("libvirt", {
   cpuMode: "host-model",
   diskCache: "none",
   guestAgent: false,
-  vnc: false,
+  vnc: true,
   vncAddress: "127.0.0.2",
   autostart: false,
   bootTimeoutSeconds: 600,

@@ -8,6 +8,7 @@ import { ansibleInventory, type InventoryNode } from "../../model/render/invento
 import { keepalivedConfig } from "../../model/render/keepalived";
 import { initConfig, joinConfig } from "../../model/render/kubeadm";
 import { sshConfig } from "../../model/render/ssh-config";
+import { toYaml } from "../../model/render/yaml";
 import { expectGolden } from "../support/golden";
 import { planOf } from "../support/settings";
 
@@ -79,3 +80,7 @@ test("secrets are taken out of a log", () => {
     "token abcdef.0123456789abcdef via http://me:pw@proxy, sudo s3cret\n-----BEGIN RSA PRIVATE KEY-----\nMIIE";
   expect(redact(log, ["s3cret", undefined])).toBe("token [secret] via http://[secret]@proxy, sudo [secret]\n[secret]");
 });
+
+test.each(["=", "<<", "a\tb"])("%j is quoted, since cloud-init's parser takes it in no other way", (text) =>
+  expect(toYaml([text])).toBe(`- ${JSON.stringify(text)}\n`),
+);
