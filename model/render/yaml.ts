@@ -1,4 +1,4 @@
-import { Document, visit } from "yaml";
+import { Document, type Tags, visit } from "yaml";
 
 /** Go's and Python's parsers refuse these, or take them for line breaks. The library would write them as they are. */
 const UNSAFE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
@@ -6,9 +6,17 @@ const UNSAFE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 /** PyYAML takes no tab in a plain scalar, and gives a bare = or << a type that it cannot construct. */
 const NEVER_PLAIN = /^(=|<<)$|^[^\n]*\t[^\n]*$/;
 
+const withoutMerge = (tags: Tags): Tags =>
+  tags.filter((each) => typeof each === "string" || !each.tag.endsWith(":merge"));
+
 /** kubeadm and cloud-init read YAML 1.1, in which a node named "no" needs quotes. */
 export function toYaml(value: unknown): string {
-  const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
+  const document = new Document(value, {
+    version: "1.1",
+    aliasDuplicateObjects: false,
+    merge: false,
+    customTags: withoutMerge,
+  });
   visit(document, {
     Scalar(_key, node) {
       if (typeof node.value !== "string") return;

@@ -33,7 +33,9 @@ async function refuseBadUpgrade(view: GroupView, target: ClusterTemplate): Promi
   const driver = driverOf(cluster);
   const current = await view.magnum.template(cluster.cluster_template_id);
   const [from, to] = await Promise.all([current, target].map((each) => versionOf(view, each, driver === "capi-helm")));
-  const lacksTag = to === undefined && driver === "cluster-api" ? "it has no kube_tag label." : undefined;
+  const movesSystem =
+    driver === "heat" && Object.keys(target.labels ?? {}).some((label) => label.startsWith("ostree_"));
+  const lacksTag = to === undefined && driver !== "capi-helm" && !movesSystem ? "it has no kube_tag label." : undefined;
   const refusal = lacksTag ?? (from && to && whyNoUpgrade(from, to));
   if (refusal) throw new UserError(`${cluster.name} was not upgraded to the template ${target.name}: ${refusal}`);
 }
