@@ -104,11 +104,13 @@ function factsOf({ cluster }: SimulatedStack): Record<string, string> {
 }
 
 /** Throws unless the cluster is as one that was built from `file` at once, and no promise was broken on the way. */
-export async function expectConverged(stack: SimulatedStack, file, context = "") {
+export async function expectConverged(stack: SimulatedStack, file, context = "", excused: string[] = []) {
   const { brokenPromises, tokens } = stack.cluster;
   const actual = factsOf(stack);
   const wanted = factsOf(await runningStack(file));
-  const differing = Object.keys({ ...actual, ...wanted }).filter((fact) => actual[fact] !== wanted[fact]);
+  const differing = Object.keys({ ...actual, ...wanted }).filter(
+    (fact) => actual[fact] !== wanted[fact] && !excused.includes(fact),
+  );
   const recorded = JSON.stringify(stack.state) + stack.log;
   const problems = [
     ...brokenPromises,

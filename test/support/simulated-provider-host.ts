@@ -142,6 +142,7 @@ export class ProviderHost extends SimulatedProcess {
       "node:fs/promises": { readFile: async (path: string) => this.files.get(path) },
       "clients/scratch.ts": { withScratchFile, withScratchFolder: (work) => work("/scratch") },
       "clients/image-file.ts": { fetchImage: async () => ({ path: "/image", bytes: 2 ** 28, format: "qcow2" }) },
+      "clients/archive/content-digest.ts": { versionOf: async () => undefined },
       "clients/kubernetes/kubeconfig.ts": { openKubeconfig: () => this.openKubeconfig() },
       "clients/ssh/pool.ts": { disconnect: async () => undefined },
     };

@@ -210,8 +210,17 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
         .tuple(consent, fc.uniqueArray(anyEdit, { minLength: 2, maxLength: 5 }))
         .map(([first, others]) => [first, ...others]),
     })
-    .filter(({ world, edits }) => filesFor(world, edits).problems.length === 0);
+    .filter(({ world, edits }) => filesFor(world, edits).problems.length === 0)
+    // That key is w2's, and is pinned for whichever node comes last.
+    .filter(
+      ({ edits }) =>
+        !edits.some(({ setting }) => setting.endsWith("ssh.hostKey")) ||
+        !edits.some(({ sets }) => "hosts.nodes" in sets),
+    );
   const asIfNew = (file) => (file.kubernetes ? edited(file, { kubernetes: { adopt: false } }) : file);
+  /** A new node of an adopted cluster gets its host's containerd, where a new cluster gets upstream's. */
+  const excusedIn = ({ isAdopted }: World) =>
+    isAdopted && kind === "kubeadm" ? ["w3's containerd", "cp4's containerd"] : [];
 
   test(
     "do what their preview says",
@@ -222,7 +231,7 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
         expect(verdict.lies).toEqual([]);
         if (verdict.refusal !== undefined) return;
         applied += 1;
-        await expectConverged(stack, asIfNew(after));
+        await expectConverged(stack, asIfNew(after), "", excusedIn(world));
       });
       const numRuns = IS_FULL ? 200 : 16;
       await fc.assert(property, { ...SEEDED, numRuns });
@@ -256,7 +265,7 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
             isResumed: true,
           });
           expect([refusal, lies]).toEqual([undefined, []]);
-          await expectConverged(stack, asIfNew(next));
+          await expectConverged(stack, asIfNew(next), "", excusedIn(world));
         },
       );
       await fc.assert(property, { ...SEEDED, numRuns: IS_FULL ? 100 : 6 });
