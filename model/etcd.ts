@@ -8,6 +8,8 @@ export interface EtcdMember {
   name: string;
   address: string;
   isLearner: boolean;
+  /** It does not vote either, but that is how it is meant to be. */
+  isSpare?: boolean;
   healthy: boolean;
   /** Others run it, as a service on a host or on machines of its own. It counts for the quorum, but is not ours to remove. */
   isExternal?: boolean;
@@ -31,6 +33,8 @@ export const nameOf = ({ name, address }: EtcdMember): string => name || address
 export const findMember = (members: EtcdMember[], node: { name: string; address: string }): EtcdMember | undefined =>
   members.find(({ name, address }) => name === node.name || address === node.address);
 
+const votes = ({ isLearner, isSpare }: EtcdMember): boolean => !isLearner && !isSpare;
+
 function shortfall(voters: EtcdMember[], up: EtcdMember[]): string | undefined {
   const quorum = Math.floor(voters.length / 2) + 1;
   if (up.length >= quorum) return undefined;
@@ -47,8 +51,8 @@ export function whyNotOurs(member: EtcdMember): string | undefined {
 
 /** Why taking this member out of etcd for good would cost its quorum, if it would. */
 export function whyNotRemovable(members: EtcdMember[], leaving: EtcdMember): string | undefined {
-  if (leaving.isLearner) return undefined;
-  const staying = members.filter((member) => !member.isLearner && member.id !== leaving.id);
+  if (!votes(leaving)) return undefined;
+  const staying = members.filter((member) => votes(member) && member.id !== leaving.id);
   if (staying.length === 0 && members.length > 1)
     return "It is the datastore's only voter, and the others depend on it. Add a third control plane first.";
   if (staying.length === 0) return "It is the last member of etcd, and holds the only copy of the cluster's data.";

@@ -56,7 +56,7 @@ export function dqliteMembers(voters: string[], nodes: Node[]): EtcdMember[] {
   if (members.length !== 1) return members;
   // Of two control planes only one votes, and it cannot hand its vote to the other.
   const spares = nodes.filter((node) => isControlPlaneNode(node) && node.metadata.name !== members[0]?.name);
-  return [...members, ...spares.map((node) => ({ ...memberOf(node), isLearner: true }))];
+  return [...members, ...spares.map((node) => ({ ...memberOf(node), isSpare: true }))];
 }
 
 /** Where etcd cannot be asked, each control plane is taken to hold a member. A managed cluster shows none. */

@@ -42,10 +42,11 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
   async function check(old: Tree, given: Tree): Promise<dynamic.CheckResult> {
     const before = Object.keys(old).length === 0 ? undefined : unpacked(old);
     const after = unpacked(given);
-    const reasons = (before && provider.refusals?.(before, after)) ?? [];
+    const reasons: string[] = [];
     let inputs = given;
     try {
       const examined = (await provider.examine?.(before, after)) ?? after;
+      reasons.push(...((before && provider.refusals?.(before, examined)) ?? []));
       // Only what it has changed, so that what was packed stays packed.
       const changed = Object.entries(examined).filter(([key, value]) => value !== after[key]);
       if (changed.length > 0) inputs = plain({ ...given, ...Object.fromEntries(changed) });

@@ -11,8 +11,7 @@ const completed = (before: Holds | undefined, holds: Holds): Holds =>
 /** Refuses an edit for which another provider's resources, which depend on this one, would be replaced. */
 export const guard: Provider<{ holds: Holds }, { holds?: Holds }> = {
   examine: (before, inputs) => Promise.resolve({ ...inputs, holds: completed(before?.holds, inputs.holds) }),
-  refusals: (before, after) =>
-    brokenHolds(before.holds, knownHolds(completed(before.holds, after.holds))).map((text) => `${text} ${IF_UNMADE}`),
+  refusals: (before, after) => brokenHolds(before.holds, knownHolds(after.holds)).map((text) => `${text} ${IF_UNMADE}`),
   compared: ({ holds }) => mapValues(holds, (hold) => hold && { value: hold.value }),
   id: () => "guard",
   create: () => Promise.resolve({}),

@@ -21,7 +21,7 @@ export interface Provider<Inputs, Added = object> {
   examine?(before: Inputs | undefined, inputs: Inputs): Promise<Inputs>;
   /** Called for each resource in the program, at preview too, so it may do no I/O. */
   declared?(inputs: Inputs, before: Inputs | undefined): void;
-  /** Reasons to refuse an edit. They are shown at preview. */
+  /** Reasons to refuse an edit, once it has been examined. They are shown at preview. */
   refusals?(before: Inputs, after: Inputs): string[];
   /**
    * What the edit costs each node. Preview prints it, and `create` and `update` are given it and may do no more.

@@ -181,13 +181,24 @@ edit("sources", {
   containerd: "https://files.example.test/containerd",
   runc: "https://files.example.test/runc",
   crictl: "https://files.example.test/crictl",
-  registries: { "docker.io": "https://me:hush-mirror@mirror.example.test" },
+  registries: { "docker.io": "https://mirror.example.test" },
   "proxy.url": "http://me:hush-proxy@proxy.example.test:3128",
   ntp: ["ntp.example.test"],
   dns: ["192.168.1.1"],
   caCertificate: PEM,
   checksums: { "kubectl-arm64": SHA256 },
 });
+const MIRROR_LOGIN = { "sources.registries": { "docker.io": "https://me:hush-mirror@mirror.example.test" } };
+edits.push(
+  { setting: "sources.registries", sets: MIRROR_LOGIN, given: {}, only: ["kubeadm", "k3s", "libvirt"] },
+  // There a login restarts containerd, as a proxy does.
+  {
+    setting: "sources.proxy.url",
+    sets: { ...MIRROR_LOGIN, "sources.proxy.url": "http://proxy.example.test:3128" },
+    given: {},
+    only: ["microk8s"],
+  },
+);
 edit("sources", { "proxy.noProxy": ["example.test"] }, { "proxy.url": "http://proxy.example.test:3128" });
 edit("sources", { caCertificate: PEM }, { registries: { "docker.io": "https://mirror.example.test" } });
 edit(

@@ -73,7 +73,8 @@ test("a running cluster keeps the pod network that was the default, and may chan
   const kept = await guard.examine(stored, hold({ image: "a" }, today));
   const fresh = await guard.examine(undefined, hold({ image: "a" }, today));
   expect([kept, fresh].map(({ holds }) => holds.template.value.networkDriver)).toEqual(["flannel", "calico"]);
-  const refusals = (before, value: object) => guard.refusals(before, hold(value, today)).length;
+  const refusals = (before, value: object) =>
+    guard.refusals(before, hold({ networkDriver: "flannel", ...value }, today)).length;
   expect([refusals(stored, { image: "a" }), refusals(kept, { image: "b" })]).toEqual([0, 0]);
   expect([refusals(stored, { image: "b" }), refusals(kept, { image: "a", networkDriver: "calico" })]).toEqual([1, 1]);
 });
