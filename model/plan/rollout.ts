@@ -1,8 +1,9 @@
 // What a change of version or settings costs the running nodes of a cluster, of any distribution.
 import { FIXED_FLAGS } from "../distributions/k3s-flags";
 import { UserError } from "../errors";
-import { type Stop, stopsOf, whyNoPath } from "../releases/path";
+import { KUBELET_SKEW, type Stop, stopsOf, whyNoPath } from "../releases/path";
 import { UNKNOWN } from "../unknown";
+import { minorOf } from "../versions";
 import { appliesTo, type Aspect, type AspectName, aspectsOf, type Snapshot } from "./aspects";
 import { type Serials, serialOf } from "./intent";
 import { removalStep } from "./members";
@@ -96,6 +97,13 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
   const after = wanted.snapshot;
   const noUpgrade = whyNoPath(after.distribution, before.version, after.version);
   if (noUpgrade !== undefined) yield `${Object.keys(after.aspects.version ?? {}).join()}: ${noUpgrade}`;
+  // Nodes leave last, and are not upgraded before that.
+  const minors = minorOf(after.version) - minorOf(before.version);
+  const stranded = compareRosters(baseline, wanted).leaving.filter(
+    ({ controlPlane }) => minors > (controlPlane ? 1 : KUBELET_SKEW),
+  );
+  if (stranded.length > 0)
+    yield `Until it has left, ${stranded.map(({ node }) => node).join(" or ")} would run a version too old for ${after.version}. Remove nodes in one \`pulumi up\`, and upgrade in the next.`;
   if (encrypts(before) && !encrypts(after))
     yield `${ENCRYPTION}, once it is on, cannot be changed on a running cluster. Put the old value back.`;
   else if (baseline.hasEncrypted && !encrypts(after)) yield ENCRYPTION_BEGUN;

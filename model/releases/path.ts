@@ -5,7 +5,7 @@ import { factsOf } from "./support";
 import { ETCD_BEFORE, MINORS } from "./table";
 
 /** How many minors a kubelet may be behind the API servers. */
-const KUBELET_SKEW = 3;
+export const KUBELET_SKEW = 3;
 
 function stopAt(distribution: DistributionKind, minor: number): string | undefined {
   if (distribution === "microk8s") return `1.${minor}/stable`;

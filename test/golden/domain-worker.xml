@@ -2,7 +2,7 @@
   <name>staging-worker-7</name>
   <uuid>2faf57b6-94cf-8e39-8f53-4768de195919</uuid>
   <metadata>
-    <kubestead:vm xmlns:kubestead="urn:kubestead:vm:1" hardware="e73b27cc49dc43cc"/>
+    <kubestead:vm xmlns:kubestead="urn:kubestead:vm:1" hardware="b5a1370638ca16dc"/>
   </metadata>
   <memory unit="KiB">5242880</memory>
   <vcpu>2</vcpu>
@@ -40,9 +40,6 @@
     <channel type="unix">
       <target type="virtio" name="org.qemu.guest_agent.0"/>
     </channel>
-    <graphics type="vnc" autoport="yes">
-      <listen type="address" address="127.0.0.1"/>
-    </graphics>
     <video>
       <model type="vga"/>
     </video>

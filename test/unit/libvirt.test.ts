@@ -87,7 +87,7 @@ describe("XML", () => {
     const { name, spec, reservations } = example["LibvirtNetwork c/default"];
     const { pool, path: folder } = example["LibvirtPool c/default"];
     const { volume, bytes, backing } = example["LibvirtDisk c/worker-7"];
-    expectGolden("domain-control.xml", render(example["LibvirtDomain c/control-1"]));
+    expectGolden("domain-control.xml", render(example["LibvirtDomain c/control-1"], { vnc: true }));
     expectGolden("domain-worker.xml", render(example["LibvirtDomain c/worker-7"]));
     expectGolden("network-nat.xml", networkXml(name, UUID, spec, reservations));
     expectGolden("pool.xml", poolXml(pool, UUID, folder));

@@ -21,7 +21,7 @@ function call(_service: string, path: string, { body }: { body? } = {}) {
   if (collection === "images") return { images: [{ id: "image" }] };
   if (id === "detail") return { servers: Object.values(servers) };
   if (part === undefined) return { server: servers[id] };
-  if (part !== "action") return {};
+  if (part !== "action") return { instanceActions: [] };
   actions.push(`${id} ${Object.keys(body)}`);
   if (body.resize) servers[id].flavor.id = body.resize.flavorRef;
   if ("os-start" in body) servers[id].status = "ACTIVE";
@@ -44,7 +44,8 @@ beforeEach(() => {
   jest.spyOn(console, "log").mockImplementation(() => undefined);
   // Each test stands for a run of its own, so one failure must not stop the next.
   jest.spyOn(Turns.prototype, "stopAfter").mockImplementation(() => undefined);
-  jest.spyOn(Session, "of").mockResolvedValue({ call: async (...args: [string, string]) => call(...args) } as never);
+  const session = { call: async (...args: [string, string]) => call(...args), list: Session.prototype.list };
+  jest.spyOn(Session, "of").mockResolvedValue(session as never);
   jest.spyOn(Host.prototype, "connect").mockResolvedValue({} as never);
   jest.spyOn(Host.prototype, "run").mockImplementation(async function (this: Host, doing) {
     const membership = memberships[this.name];

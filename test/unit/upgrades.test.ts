@@ -1,6 +1,14 @@
 // Upgrades across several minor versions, on simulated hosts.
 import { questionsAbout, removedApis, verdictOn } from "../../model/upgrade-checks";
-import { edited, expectConverged, fileOnHosts, runningStack, succeeding } from "../support/simulated-clusters";
+import {
+  edited,
+  expectConverged,
+  fileOnHosts,
+  NODES,
+  runningStack,
+  succeeding,
+  withNodes,
+} from "../support/simulated-clusters";
 import type { SimulatedStack } from "../support/simulated-stack";
 import { judgeEdit } from "../support/simulated-truth";
 
@@ -69,6 +77,17 @@ test("an etcd of the user's own choice does not jump to its next minor", async (
   const etcd = (imageTag: string) => ({ kubeadm: { cluster: { etcd: { local: { imageTag } } } } });
   const stack = await runningStack(at("1.36.1", etcd("3.6.8-0")));
   await expectStopped(stack, at("1.37.3", etcd("3.7.0-0")), "imageTag to 3.6.11-0 first");
+});
+
+test("a node that would be left too far behind cannot leave in the same edit", async () => {
+  const stack = await runningStack(at("1.34.3"));
+  const without = (name: string) =>
+    withNodes(
+      at("1.37.3"),
+      NODES.filter((each) => each !== name),
+    );
+  expect((await stack.preview(without("cp3"))).error).toContain("cp3 would run a version too old for 1.37.3");
+  expect((await stack.preview(without("w2"))).error).toBeUndefined();
 });
 
 test("k3s with embedded etcd comes to 1.34 only from a late 1.33", async () => {
