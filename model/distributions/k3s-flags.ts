@@ -41,7 +41,7 @@ export function layered(...layers: (Tree | undefined)[]): Tree {
 
 /** A list may be written as one, with commas, or by repeating the flag. */
 export const valuesOf = (flags: Tree, flag: string): string[] =>
-  [flags[flag] ?? [], flags[`${flag}+`] ?? []].flat().flatMap((value) => String(value as string).split(/ *, */));
+  [flags[flag] ?? [], flags[`${flag}+`] ?? []].flat().flatMap((value) => String(value).split(/ *, */));
 
 /** What a node was started with, from its unit and its files alike. */
 export function runningFlags({ metadata }: Node): Tree | undefined {

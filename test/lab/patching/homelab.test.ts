@@ -53,6 +53,7 @@ beforeAll(async () => {
 afterAll(() => Promise.all([longhorn.controller.stop(), workloads.stop(), lab.removeNodes(), bareApi.stop()]));
 
 test("one server holds the virtual IP, another takes it over, and flannel gets the node's own interface", async () => {
+  await gpu1.shell("apt-get install -y --no-install-recommends iproute2");
   await gpu1.shell("ip link add outside type veth peer outside2 && ip link set outside up && ip link set outside2 up");
   await gpu1.shell("ip address add 192.0.2.2/24 dev outside && ip route replace default via 192.0.2.1");
   edit({});
