@@ -57,7 +57,8 @@ export function runningFlags({ metadata }: Node): Tree | undefined {
   return Object.fromEntries(flags);
 }
 
-const effective = (flags: Tree, flag: string): string => valuesOf(flags, flag).join() || (DEFAULTS[flag] ?? "");
+const effective = (flags: Tree, flag: string): string =>
+  [...new Set(valuesOf(flags, flag))].join() || (DEFAULTS[flag] ?? "");
 
 const differing = (flags: string[], running: Tree, wanted: Tree): string[] =>
   flags

@@ -201,6 +201,10 @@ systemctl restart --no-block "$unit"`;
 export const k3sChangeScript = (spec: DistributionSpec, host: K3sHost, seconds: number): Script => sh`
 ${provide(spec, host)}
 ${FIND_UNIT}
+# These are lists, and an adopted unit's own flag beside ours could count as a second range.
+for flag in cluster-cidr service-cidr cluster-dns; do
+  [[ $(systemctl cat "$unit") != *--$flag* ]] || [ ! -e ${SETTINGS_FILE} ] || sed -i "/^$flag: /d" ${SETTINGS_FILE}
+done
 ${RELOAD_UNIT}
 timeout ${seconds} systemctl restart "$unit" || { journalctl --unit "$unit" --lines 15 --no-pager --quiet >&2 && exit 1; }`;
 
