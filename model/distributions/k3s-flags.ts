@@ -40,8 +40,10 @@ export function layered(...layers: (Tree | undefined)[]): Tree {
 }
 
 /** A list may be written as one, with commas, or by repeating the flag. */
-export const valuesOf = (flags: Tree, flag: string): string[] =>
-  [flags[flag] ?? [], flags[`${flag}+`] ?? []].flat().flatMap((value) => String(value).split(/ *, */));
+export function valuesOf(flags: Tree, flag: string): string[] {
+  const written = [flags[flag] ?? [], flags[`${flag}+`] ?? []].flat();
+  return written.map(String).flatMap((text) => text.split(/ *, */));
+}
 
 /** What a node was started with, from its unit and its files alike. */
 export function runningFlags({ metadata }: Node): Tree | undefined {
