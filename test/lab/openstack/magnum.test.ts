@@ -6,7 +6,7 @@ import { copyExample, DESTROY, lab, type Stack, storedState } from "../support/s
 
 const template = {
   ...{ image: "fedora-coreos", externalNetwork: "public", flavor: "small", controlPlaneFlavor: "medium" },
-  ...{ dockerVolume: "5Gi", labels: { tier: "normal", site: "lab" } },
+  ...{ dockerVolume: "5Gi", labels: { tier: "normal", site: "lab", availability_zone: "nova" } },
 };
 const big = { flavor: "large", dockerVolume: "60Gi", labels: { tier: "big", gpu: "yes" } };
 let stack: Stack;
