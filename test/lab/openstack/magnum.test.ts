@@ -6,7 +6,7 @@ import { copyExample, DESTROY, lab, type Stack, storedState } from "../support/s
 
 const template = {
   ...{ image: "fedora-coreos", externalNetwork: "public", flavor: "small", controlPlaneFlavor: "medium" },
-  ...{ dockerVolume: "5Gi", labels: { tier: "normal", site: "lab", availability_zone: "nova" } },
+  ...{ dockerVolume: "5Gi", labels: { tier: "normal", site: "lab" } },
 };
 const big = { flavor: "large", dockerVolume: "60Gi", labels: { tier: "big", gpu: "yes" } };
 let stack: Stack;
@@ -33,12 +33,20 @@ async function apply(nodeGroups: object) {
 const group = (name: string) => os("coe", "nodegroup", "show", "coe", name);
 const servers = async (part: string) => (await os("server", "list")).filter(({ Name }) => Name.includes(part));
 
+/** Heat's templates put every volume in the default zone, and the lab's Nova attaches none across zones. */
+const setSecondZone = (flag: string) =>
+  lab.cloud.clientBatch(
+    "admin",
+    ["compute4", "compute5"].map((host) => ["compute", "service", "set", flag, host, "nova-compute"]),
+  );
+
 beforeAll(async () => {
   await startCloud();
+  await setSecondZone("--disable");
   stack = await openCloudStack("magnum");
 });
 
-afterAll(() => api?.stop());
+afterAll(() => Promise.all([api?.stop(), setSecondZone("--enable")]));
 
 test("a cluster is made with a big-worker group", async () => {
   write({ "big-worker": { ...big, max: 1 } });
