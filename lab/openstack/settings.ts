@@ -68,6 +68,8 @@ function particular(folder: string, files: string, database: (name: string) => s
         ...{ my_ip: GATEWAY, api_paste_config: `${files}/cinder.ini`, enabled_backends: "fake,east" },
         ...{ resource_query_filters_file: `${files}/resource_filters.json`, scheduler_driver_init_wait_time: 1 },
         ...{ quota_volumes: 100, quota_gigabytes: 10000 },
+        // Of the services in one process, only the last sends its heartbeat.
+        service_down_time: 30 * 86400,
       },
       fake: { volume_driver: "labcloud.cinder_driver.Driver" },
       east: { volume_driver: "labcloud.cinder_driver.Driver", backend_availability_zone: "east" },
