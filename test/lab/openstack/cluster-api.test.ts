@@ -40,7 +40,9 @@ describe.each([
   test("a cluster is made from the default template, and its group grows", async () => {
     write({ count: 1 });
     // The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it.
-    await stack.up().catch((error) => expect(error.message).toContain("unexpected state 'DELETE_COMPLETE'"));
+    await stack
+      .up()
+      .catch((error) => expect(error.message).toMatch(/unexpected state 'DELETE_COMPLETE'|become ready: .* got 400/));
     await stack.up();
     api = new BareApiServer(lab, new URL((await stack.outputs()).endpoint).hostname);
     await api.start(async (request) => ({

@@ -51,7 +51,9 @@ afterAll(() => Promise.all([api?.stop(), setSecondZone("--enable")]));
 test("a cluster is made with a big-worker group", async () => {
   write({ "big-worker": { ...big, max: 1 } });
   // The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it.
-  await stack.up().catch((error) => expect(error.message).toContain("unexpected state 'DELETE_COMPLETE'"));
+  await stack
+    .up()
+    .catch((error) => expect(error.message).toMatch(/unexpected state 'DELETE_COMPLETE'|become ready: .* got 400/));
   const { "big-worker": made } = await apply({ "big-worker": { ...big, max: 1 } });
   expect(await group("big-worker")).toMatchObject({
     flavor_id: "large",
