@@ -4,7 +4,7 @@ import { chooseDeployment, type Deployment } from "../model/deployment";
 import { bulleted, UserError } from "../model/errors";
 import { choosesEtcd } from "../model/etcd";
 import type { Layout } from "../model/layout/layout";
-import { isKubeadm, type NodeSettings } from "../model/plan/aspects";
+import { isKubeadm, type NodeSettings } from "../model/node-settings";
 import { redact } from "../model/redact";
 import { type Stop, stopsOf, whyNoPath } from "../model/releases/path";
 import { HOW_TO_GO_ON, upgradeObstacles } from "../operations/cluster/upgrade-checks";

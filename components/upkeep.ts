@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { DisruptionRules } from "../model/config/kubernetes";
 import { isControlPlane } from "../model/machine";
 import { marksFor } from "../model/node-marks";
-import type { NodeSettings } from "../model/plan/aspects";
+import type { NodeSettings } from "../model/node-settings";
 import type { Peer, VmReference } from "../operations/machines/peers";
 import type { VmNode } from "../operations/machines/restart";
 import { Intent } from "./kubernetes/intent";

@@ -4,7 +4,7 @@ import type { Taint } from "../model/config/fields";
 import type { DisruptionRules } from "../model/config/kubernetes";
 import { currentContext } from "../model/kubeconfig";
 import { mapValues } from "../model/objects";
-import type { KubeadmSettings } from "../model/plan/aspects";
+import type { KubeadmSettings } from "../model/node-settings";
 import { NO_PLAN } from "../model/plan/plan";
 import { planRenewal } from "../model/plan/upkeep";
 import { UNFINISHED } from "../model/stored-state";

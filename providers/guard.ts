@@ -8,10 +8,18 @@ const IF_UNMADE = "If the run that was to make it failed, see docs/troubleshooti
 const completed = (before: Holds | undefined, holds: Holds): Holds =>
   mapValues(holds, (hold, setting) => withDefaults(before?.[setting], hold));
 
+export interface GuardInputs {
+  holds: Holds;
+  /** What it guards is known to have come to nothing. */
+  isReleased?: boolean;
+}
+
 /** Refuses an edit for which another provider's resources, which depend on this one, would be replaced. */
-export const guard: Provider<{ holds: Holds }, { holds?: Holds }> = {
-  examine: (before, inputs) => Promise.resolve({ ...inputs, holds: completed(before?.holds, inputs.holds) }),
-  refusals: (before, after) => brokenHolds(before.holds, knownHolds(after.holds)).map((text) => `${text} ${IF_UNMADE}`),
+export const guard: Provider<GuardInputs, { holds?: Holds }> = {
+  examine: (before, inputs) =>
+    Promise.resolve({ ...inputs, holds: completed(inputs.isReleased ? undefined : before?.holds, inputs.holds) }),
+  refusals: (before, after) =>
+    after.isReleased ? [] : brokenHolds(before.holds, knownHolds(after.holds)).map((text) => `${text} ${IF_UNMADE}`),
   compared: ({ holds }) => mapValues(holds, (hold) => hold && { value: hold.value }),
   id: () => "guard",
   create: () => Promise.resolve({}),

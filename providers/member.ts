@@ -8,7 +8,7 @@ import { isSameSystem, type KnownMachine } from "../model/machine";
 import { marksPatch } from "../model/node-marks";
 import { canonical } from "../model/objects";
 import { hasOurCordon } from "../model/outages";
-import type { KubeadmSettings, NodeSettings } from "../model/plan/aspects";
+import type { KubeadmSettings, NodeSettings } from "../model/node-settings";
 import { planTaints } from "../model/plan/members";
 import { NO_PLAN, type Plan } from "../model/plan/plan";
 import { sh } from "../model/scripts/shell";

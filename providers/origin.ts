@@ -2,7 +2,8 @@
 // resource that founded the cluster keeps this in its inputs, and hands it over inside the process.
 import { UserError } from "../model/errors";
 import type { ClusterAccess, KnownMachine } from "../model/machine";
-import { isKubeadm, type NodeSettings, snapshotOf } from "../model/plan/aspects";
+import { isKubeadm, type NodeSettings } from "../model/node-settings";
+import { snapshotOf } from "../model/plan/snapshot";
 import type { Baseline } from "../model/plan/rollout";
 import { type Roster, rosterOf } from "../model/plan/roster";
 

@@ -1,7 +1,8 @@
 import type { DisruptionRules, UpgradeCheck } from "../model/config/kubernetes";
 import { choosesEtcd } from "../model/etcd";
 import type { ClusterAccess, KnownMachine } from "../model/machine";
-import { isKubeadm, type NodeSettings, snapshotOf } from "../model/plan/aspects";
+import { isKubeadm, type NodeSettings } from "../model/node-settings";
+import { snapshotOf } from "../model/plan/snapshot";
 import { parseSerials } from "../model/plan/intent";
 import type { Plan } from "../model/plan/plan";
 import { type Baseline, type Findings, planRollout, type Wanted } from "../model/plan/rollout";

@@ -1,5 +1,6 @@
 import { UserError } from "../../model/errors";
 import { type ClusterTemplate, isBusy, type MagnumCluster, type NodeGroup } from "../../model/magnum/objects";
+import type { Tree } from "../../model/objects";
 import { type CloudRequest, type Session, unlessMissing } from "./session";
 
 /** The first with node groups of no nodes. Later ones rename fields. */
@@ -14,6 +15,17 @@ export class Magnum {
     readonly clusterName: string,
   ) {
     this.path = `/clusters/${encodeURIComponent(clusterName)}`;
+  }
+
+  /** Every page of the project's clusters or templates. */
+  static async listAll(session: Session, collection: "clusters" | "clustertemplates"): Promise<Tree[]> {
+    const all: Tree[] = [];
+    for (let marker = ""; ; marker = `?marker=${String(all.at(-1)?.uuid)}`) {
+      const page = await session.call<Tree>("Magnum", `/${collection}${marker}`, { microversion: MICROVERSION });
+      const items = page[collection] as Tree[];
+      all.push(...items);
+      if (!page.next || items.length === 0) return all;
+    }
   }
 
   findCluster(): Promise<MagnumCluster | undefined> {

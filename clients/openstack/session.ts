@@ -9,6 +9,7 @@ import { findCredentials } from "./cloud-files";
 
 /** Each service's types in the catalog, and the version to add where its URL has none. */
 const SERVICES = {
+  Keystone: { types: ["identity"], version: "v3" },
   Nova: { types: ["compute"], version: "" },
   Neutron: { types: ["network"], version: "v2.0" },
   Glance: { types: ["image"], version: "v2" },
@@ -33,6 +34,7 @@ const NOT_FOUND_KEYS: Record<string, string[]> = {
 interface Token {
   id: string;
   project: { id: string };
+  user: { id: string };
   catalog: { type: string; endpoints: { interface: string; region_id?: string; url: string }[] }[];
 }
 
@@ -114,6 +116,10 @@ export class Session {
 
   async projectId(): Promise<string> {
     return (await this.login()).project.id;
+  }
+
+  async userId(): Promise<string> {
+    return (await this.login()).user.id;
   }
 
   async urlOf(service: Service): Promise<string | undefined> {

@@ -1,7 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PatchingSettings } from "../../model/config/patching";
 import { canonical, shortDigest } from "../../model/objects";
-import { ASPECTS, aspectsOf, type NodeSettings, snapshotOf } from "../../model/plan/aspects";
+import type { NodeSettings } from "../../model/node-settings";
+import { ASPECTS, aspectsOf } from "../../model/plan/aspects";
+import { snapshotOf } from "../../model/plan/snapshot";
 import { formatSerials, listingKey, parseSerials, PATCHING_KEY, serialOf, type Serials } from "../../model/plan/intent";
 import { type DeepInput, Managed } from "../managed";
 import type { ClusterNode } from "./nodes";

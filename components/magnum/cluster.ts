@@ -73,7 +73,8 @@ export class Cluster extends pulumi.ComponentResource {
       template: { value: template, reason: REASON, mayChange: UPGRADING, defaults: TEMPLATE_DEFAULTS },
       existingTemplate: { value: existingTemplate, reason: REASON, mayChange: true as const },
     };
-    const guard = new Managed("Guard", resourceName, { holds }, { parent: this }, ["holds"]);
+    const isReleased = cloud.adoption.hasFailed(resourceName) || undefined;
+    const guard = new Managed("Guard", resourceName, { holds, isReleased }, { parent: this }, ["holds"]);
     const made = existing === undefined ? this.make(resourceName, name, initialWorkers, guard) : undefined;
     const cluster = made?.clusterId ?? existing ?? "";
     const access = new Managed(
@@ -133,12 +134,15 @@ export class Cluster extends pulumi.ComponentResource {
     const { template, existingTemplate = "", controlPlanes = 1, keyPair, labels, timeoutSeconds } = settings;
     const { ClusterTemplate, Cluster } = openstackSdk().containerinfra;
     // The guard refuses every other edit. What is left is drift, for which the provider would replace the cluster.
-    const child = (args: object, replacing: string[] = []): pulumi.CustomResourceOptions => ({
-      parent: this,
-      provider: cloud.provider,
-      dependsOn: guard,
+    const keeping = (args: object, replacing: string[]): pulumi.CustomResourceOptions => ({
       ignoreChanges: Object.keys(args).filter((key) => !replacing.includes(key)),
       replaceOnChanges: replacing,
+    });
+    const hasFailed = cloud.adoption.hasFailed(id);
+    const child = (args: object, replacing: string[] = []): pulumi.CustomResourceOptions => ({
+      ...cloud.optionsUnder(this),
+      dependsOn: guard,
+      ...(hasFailed ? { replaceOnChanges: ["*"] } : keeping(args, replacing)),
       customTimeouts: { create: `${timeoutSeconds}s`, delete: `${timeoutSeconds}s` },
     });
     const network =
@@ -180,6 +184,7 @@ export class Cluster extends pulumi.ComponentResource {
       fixedSubnet: network?.subnetId,
       floatingIpEnabled,
     };
-    return { clusterId: new Cluster(id, cluster, child(cluster)).id, templateId };
+    const options = { ...child(cluster), deleteBeforeReplace: hasFailed };
+    return { clusterId: new Cluster(id, cluster, options).id, templateId };
   }
 }

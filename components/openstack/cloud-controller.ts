@@ -30,7 +30,7 @@ export class CloudController extends pulumi.ComponentResource {
         : new (openstackSdk().identity.ApplicationCredential)(
             `${clusterName}-cloud-controller`,
             { description: `For the Kubernetes cluster ${clusterName}` },
-            { parent: this, provider: cloud.provider },
+            cloud.optionsUnder(this),
           );
     const connection = {
       credentialId: credential.id,

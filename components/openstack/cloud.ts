@@ -3,6 +3,7 @@ import type { CloudSelector } from "../../model/openstack/credentials";
 import type { Zones } from "../../model/openstack/zones";
 import { Managed } from "../managed";
 import { openstackSdk } from "../sdks";
+import { Adoption } from "./adoption";
 
 export interface CloudArgs {
   /** The entry in clouds.yaml. By default `OS_CLOUD`, or else the `OS_*` variables. */
@@ -23,6 +24,8 @@ export class Cloud extends pulumi.ComponentResource {
   readonly selector: CloudSelector;
   /** For your own `@pulumi/openstack` resources. */
   readonly provider: pulumi.ProviderResource;
+  /** @internal */
+  readonly adoption: Adoption;
   private known?: pulumi.Output<CloudFacts>;
   private offered?: pulumi.Output<{ hasOctavia: boolean; zones: Zones }>;
 
@@ -37,7 +40,13 @@ export class Cloud extends pulumi.ComponentResource {
     this.selector = { name, region };
     // Always a provider of its own: Pulumi replaces every resource that moves from the default one to another.
     this.provider = new (openstackSdk().Provider)(resourceName, { cloud: name, region }, { parent: this });
+    this.adoption = new Adoption(resourceName, this.selector, this);
     this.registerOutputs({});
+  }
+
+  /** @internal The options of a resource that kubestead makes in this cloud. */
+  optionsUnder(parent: pulumi.Resource): pulumi.CustomResourceOptions {
+    return { parent, provider: this.provider, transformations: [this.adoption.transformation] };
   }
 
   /** What the cloud has, as of the first run or the last refresh. */

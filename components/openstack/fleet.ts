@@ -177,7 +177,7 @@ export class Fleet extends pulumi.ComponentResource {
         noSecurityGroups: true,
         fixedIps: [{ subnetId: network.subnetId, ipAddress: endpoint.host }],
       },
-      { parent: this, provider: network.cloud.provider, dependsOn: guard },
+      { ...network.cloud.optionsUnder(this), dependsOn: guard },
     );
     return {
       parts: [port],

@@ -29,7 +29,7 @@ export class LoadBalancer extends pulumi.ComponentResource {
     const { network, name = resourceName, address, port: protocolPort, members, allowFrom, provider } = args;
     super("kubestead:openstack:LoadBalancer", resourceName, {}, options);
     const { LoadBalancer, Listener, Pool, Monitor, Members } = openstackSdk().loadbalancer;
-    const child = { parent: this, provider: network.cloud.provider };
+    const child = network.cloud.optionsUnder(this);
     const { subnetId, cidr } = network;
     const isOvn = provider === "ovn";
 

@@ -72,7 +72,7 @@ export class Network extends pulumi.ComponentResource {
     // After the lookups, or a mistyped name would be held against its correction.
     const holdsOnceFound = pulumi.all([outside, given?.subnet]).apply(() => holds);
     const guard = new Managed("Guard", resourceName, { holds: holdsOnceFound }, { parent: this });
-    const child = { ...lookup, dependsOn: guard };
+    const child = { ...cloud.optionsUnder(this), dependsOn: guard };
 
     if (given !== undefined) {
       const { network, subnet } = given;
@@ -111,9 +111,9 @@ export class Network extends pulumi.ComponentResource {
     const { externalName: pool, subnetId } = this;
     if (pool === undefined) throw new pulumi.RunError(`${name}: a floating IP needs the network's \`external\`.`);
     // Whoever is given a free one attaches it, and that is no drift.
-    const options = { parent, provider: this.cloud.provider, ignoreChanges: args.portId ? [] : ["portId", "fixedIp"] };
-    const description = subnetId.apply(() => args.description);
-    return new (openstackSdk().networking.FloatingIp)(name, { ...args, description, pool }, options).address;
+    const options = { ...this.cloud.optionsUnder(parent), ignoreChanges: args.portId ? [] : ["portId", "fixedIp"] };
+    const onceRouted = subnetId.apply(() => pool);
+    return new (openstackSdk().networking.FloatingIp)(name, { ...args, pool: onceRouted }, options).address;
   }
 }
 

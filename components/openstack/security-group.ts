@@ -24,7 +24,7 @@ export class SecurityGroup extends pulumi.ComponentResource {
   ) {
     super("kubestead:openstack:SecurityGroup", resourceName, {}, options);
     const { SecGroup, SecGroupRule } = openstackSdk().networking;
-    const child = { parent: this, provider: cloud.provider };
+    const child = cloud.optionsUnder(this);
     const group = new SecGroup(resourceName, { name, description: "Made by kubestead" }, child);
     // Named by what it allows, so that a changed rule is made before the old one goes.
     for (const [id, { protocol, port, lastPort = port, from }] of new Map(

@@ -25,7 +25,7 @@ export class ServerGroup extends pulumi.ComponentResource {
     const policy = antiAffinity === "soft" ? "soft-anti-affinity" : "anti-affinity";
     // A list until 4.x, and one string from 5.0 on.
     const policies = (openstackSdkMajor() >= 5 ? policy : [policy]) as never;
-    const child = { parent: this, provider: cloud.provider };
+    const child = cloud.optionsUnder(this);
     this.groupId = new (openstackSdk().compute.ServerGroup)(resourceName, { name, policies }, child).id;
     this.antiAffinity = antiAffinity;
     this.registerOutputs({});

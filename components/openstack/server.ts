@@ -151,7 +151,7 @@ export class Server extends pulumi.ComponentResource {
     claimName(["server", cloud.name, cloud.region, network.cidr].filter(Boolean).join(" in "), name, resourceName);
     super("kubestead:openstack:Server", resourceName, {}, options);
     const { networking, compute, blockstorage } = openstackSdk();
-    const child = { parent: this, provider: network.cloud.provider };
+    const child = network.cloud.optionsUnder(this);
 
     const port = new networking.Port(
       resourceName,

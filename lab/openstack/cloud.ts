@@ -73,6 +73,17 @@ export class Cloud {
     return JSON.parse(await run(program, { input: JSON.stringify(commands) })) as string[];
   }
 
+  /** Has the cloud carry out the OpenStack provider's requests that match, and keep their answers back. */
+  withhold(requests: RegExp): { withheld(): string[]; release(): void } {
+    const [wanted, seen] = [path.join(this.folder, "run/withhold"), path.join(this.folder, "run/withheld")];
+    fs.writeFileSync(seen, "");
+    fs.writeFileSync(wanted, requests.source);
+    return {
+      withheld: () => fs.readFileSync(seen, "utf8").split("\n").filter(Boolean),
+      release: () => fs.rmSync(wanted),
+    };
+  }
+
   /** What a service has printed, with a line for each request. */
   log(service: Service): string {
     return fs.readFileSync(this.daemon(service).logFile, "utf8");

@@ -1,5 +1,6 @@
 // What an edit of each setting costs a running cluster. A test holds every setting of the schema to this.
-import { type Aspect, aspectOf, type DistributionKind } from "./aspects";
+import type { DistributionKind } from "../node-settings";
+import { type Aspect, aspectOf } from "./aspects";
 
 /**
  * - `free`: it is changed in place, and nothing on a node restarts.

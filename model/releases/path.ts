@@ -1,5 +1,5 @@
 // The way from one version of Kubernetes to a later one.
-import type { DistributionKind } from "../plan/aspects";
+import type { DistributionKind } from "../node-settings";
 import { isNewer, isOlderRelease, minorOf, whyNoUpgrade } from "../versions";
 import { factsOf } from "./support";
 import { ETCD_BEFORE, MINORS } from "./table";

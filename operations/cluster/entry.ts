@@ -2,7 +2,7 @@ import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import type { NodeMarks } from "../../model/config/fields";
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import type { ClusterAccess } from "../../model/machine";
-import type { NodeSettings } from "../../model/plan/aspects";
+import type { NodeSettings } from "../../model/node-settings";
 import type { Plan } from "../../model/plan/plan";
 import { Disruptor } from "../disruption/disruptor";
 import { distributionOf } from "../distributions";

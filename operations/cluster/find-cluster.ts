@@ -3,7 +3,7 @@ import { ClusterLink, NoApiServerError } from "../../clients/kubernetes/cluster-
 import { isOutOfReach } from "../../clients/ssh/errors";
 import { bulleted, UserError } from "../../model/errors";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
-import { isKubeadm } from "../../model/plan/aspects";
+import { isKubeadm } from "../../model/node-settings";
 import { forAll } from "../concurrency";
 import { nodeState } from "../distributions/kubeadm/node-state";
 import { k3s } from "../distributions/packaged/k3s";

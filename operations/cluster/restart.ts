@@ -8,7 +8,7 @@ import { UserError } from "../../model/errors";
 import type { Node } from "../../model/kubernetes-objects";
 import type { KnownMachine } from "../../model/machine";
 import { whyRunIsBusy } from "../../model/outages";
-import type { NodeSettings } from "../../model/plan/aspects";
+import type { NodeSettings } from "../../model/node-settings";
 import { exceeds, type Loss, type Plan } from "../../model/plan/plan";
 import { refuseUnplanned } from "../../model/plan/unplanned";
 import { BOOT_ID } from "../../model/scripts/guest";

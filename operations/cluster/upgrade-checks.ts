@@ -3,7 +3,7 @@ import { ApiServer } from "../../clients/kubernetes/api-server";
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { UserError } from "../../model/errors";
 import type { KnownMachine } from "../../model/machine";
-import type { NodeSettings } from "../../model/plan/aspects";
+import type { NodeSettings } from "../../model/node-settings";
 import { removedApis } from "../../model/upgrade-checks";
 import { minorOf } from "../../model/versions";
 import { forAll } from "../concurrency";

@@ -2,7 +2,7 @@ import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { reportUnchecked } from "../../clients/progress";
 import { isOutOfReach } from "../../clients/ssh/errors";
 import { isSameSystem } from "../../model/machine";
-import type { PackagedSettings } from "../../model/plan/aspects";
+import type { PackagedSettings } from "../../model/node-settings";
 import { mark } from "../../operations/cluster/mark";
 import { removeNode } from "../../operations/cluster/removal";
 import { distributionOf } from "../../operations/distributions";

@@ -8,7 +8,7 @@ import { chunksOf } from "../../clients/bytes";
 import { unrecordedSettings } from "../../model/adoption";
 import { builtInAddons } from "../../model/addons/built-in";
 import { refusedSpecChanges } from "../../model/cluster-spec";
-import { snapshotOf } from "../../model/plan/aspects";
+import { snapshotOf } from "../../model/plan/snapshot";
 import { editsOf, planRollout } from "../../model/plan/rollout";
 import { addonsSchema } from "../../model/config/addons";
 import { needsOf } from "../../model/layout/offline";

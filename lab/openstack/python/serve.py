@@ -7,6 +7,7 @@ import eventlet
 eventlet.monkey_patch()
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -39,11 +40,28 @@ def wait_for(path):
         time.sleep(0.2)
 
 
+def withholding(app):
+    """While run/withhold holds a regular expression, a change whose "METHOD PATH" matches it is made, and its answer is
+    kept back until that file goes. run/withheld lists those requests."""
+    def serve(environ, start_response):
+        answer = list(app(environ, start_response))
+        request = f"{environ['REQUEST_METHOD']} {environ['RAW_PATH_INFO']}"
+        wanted = f'{STATE}/run/withhold'
+        is_provider = 'gophercloud' in environ.get('HTTP_USER_AGENT', '')
+        if is_provider and os.path.exists(wanted) and re.search(open(wanted).read(), request):
+            with open(f'{STATE}/run/withheld', 'a') as withheld:
+                withheld.write(request + '\n')
+            while os.path.exists(wanted):
+                time.sleep(0.2)
+        return answer
+    return serve
+
+
 def listen(port, app, **tls):
     sock = eventlet.listen((ADDRESS, port), reuse_port=False)
     if tls:
         sock = eventlet.wrap_ssl(sock, server_side=True, **tls)
-    return eventlet.spawn(eventlet.wsgi.server, sock, app, debug=False)
+    return eventlet.spawn(eventlet.wsgi.server, sock, withholding(app), debug=False)
 
 
 def keystone():

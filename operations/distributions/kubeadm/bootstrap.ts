@@ -7,7 +7,7 @@ import type { ClusterSpec } from "../../../model/cluster-spec";
 import type { Taint } from "../../../model/config/fields";
 import { bulleted, UserError } from "../../../model/errors";
 import type { ClusterAccess } from "../../../model/machine";
-import type { KubeadmSettings } from "../../../model/plan/aspects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import { ENCRYPTION_FILE, encryptionConfig } from "../../../model/render/api-security";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import { kubeadmScript } from "../../../model/scripts/kubeadm";

@@ -5,7 +5,7 @@ import { Host } from "../../../clients/ssh/host";
 import type { ClusterSpec } from "../../../model/cluster-spec";
 import { keyedLines } from "../../../model/host-facts";
 import type { ClusterAccess, KnownMachine } from "../../../model/machine";
-import type { KubeadmSettings } from "../../../model/plan/aspects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import { PRINT_CERTIFICATES } from "../../../model/scripts/certificates";
 import { renewScript } from "../../../model/scripts/upgrade";

@@ -4,7 +4,7 @@ import { Host } from "../../../clients/ssh/host";
 import { messageOf, UserError } from "../../../model/errors";
 import { choosesEtcd, ownEtcdTag } from "../../../model/etcd";
 import type { KnownMachine } from "../../../model/machine";
-import type { KubeadmSettings } from "../../../model/plan/aspects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import { etcdStepsBetween } from "../../../model/releases/path";
 import { factsOf } from "../../../model/releases/support";
 import { etcdImageScript, ETCD_VERSION, pullEtcdScript } from "../../../model/scripts/etcd";

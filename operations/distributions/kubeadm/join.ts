@@ -12,7 +12,7 @@ import { keyedLines } from "../../../model/host-facts";
 import { PKI_FOLDER } from "../../../model/host-paths";
 import { isReady, type KubernetesObject, type Node, type Pod } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
-import type { KubeadmSettings } from "../../../model/plan/aspects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import { auditFiles } from "../../../model/render/api-security";
 import { discoveryConfig, joinConfig, patchFiles } from "../../../model/render/kubeadm";
 import {

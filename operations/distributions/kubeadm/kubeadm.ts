@@ -1,4 +1,4 @@
-import type { KubeadmSettings } from "../../../model/plan/aspects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import type { Distribution } from "../distribution";
 import { join, whyNoJoin } from "./join";
 import { depart, dismantle } from "./leave";

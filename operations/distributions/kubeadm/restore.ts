@@ -15,7 +15,7 @@ import { isReady, type Node } from "../../../model/kubernetes-objects";
 import type { ClusterAccess } from "../../../model/machine";
 import { valueAt } from "../../../model/objects";
 import type { HostSettings } from "../../../model/host-settings";
-import { atVersion, type KubeadmSettings } from "../../../model/plan/aspects";
+import { atVersion, type KubeadmSettings } from "../../../model/node-settings";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import {
   DISCARD_BACKUP,

@@ -3,7 +3,7 @@ import { step } from "../../../clients/progress";
 import { credentialsIn } from "../../../model/config/sources";
 import { keyedLines } from "../../../model/host-facts";
 import type { Node } from "../../../model/kubernetes-objects";
-import { atVersion, type KubeadmSettings } from "../../../model/plan/aspects";
+import { atVersion, type KubeadmSettings } from "../../../model/node-settings";
 import { whyContainerdIsTooOld } from "../../../model/releases/support";
 import { questionsScript } from "../../../model/scripts/questions";
 import { questionsAbout, verdictOn } from "../../../model/upgrade-checks";

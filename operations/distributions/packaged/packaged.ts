@@ -8,7 +8,7 @@ import { bulleted, UserError } from "../../../model/errors";
 import { isReady, type Node, whyNodeIsNotReady } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
 import { nodeOf } from "../../../model/node-match";
-import type { PackagedSettings } from "../../../model/plan/aspects";
+import type { PackagedSettings } from "../../../model/node-settings";
 import { HIGHLY_AVAILABLE } from "../../../model/plan/plan";
 import { MINORS } from "../../../model/releases/table";
 import { isNewer, minorOf, whyNoUpgrade } from "../../../model/versions";

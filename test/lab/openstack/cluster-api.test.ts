@@ -1,10 +1,12 @@
 // A node group's whole life on the real Magnum API, with stand-ins for its two drivers that have no Heat.
 import { BareApiServer } from "../../../lab/services/bare-api-server";
 import { Kubectl } from "../support/cluster";
-import { leftovers, openCloudStack, startCloud } from "../support/openstack";
+import { leftovers, openCloudStack, os, startCloud } from "../support/openstack";
 import { lab, type Stack } from "../support/stack";
 
 const [OLD, NEW] = ["v1.36.8", "v1.37.3"];
+/** The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it. */
+const EARLY_POLL = /unexpected state 'DELETE_COMPLETE'|become ready: .* got 400/;
 
 beforeAll(startCloud);
 
@@ -39,10 +41,7 @@ describe.each([
 
   test("a cluster is made from the default template, and its group grows", async () => {
     write({ count: 1 });
-    // The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it.
-    await stack
-      .up()
-      .catch((error) => expect(error.message).toMatch(/unexpected state 'DELETE_COMPLETE'|become ready: .* got 400/));
+    await stack.up().catch((error) => expect(error.message).toMatch(EARLY_POLL));
     await stack.up();
     api = new BareApiServer(lab, new URL((await stack.outputs()).endpoint).hostname);
     await api.start(async (request) => ({
@@ -105,4 +104,38 @@ describe.each([
     await stack.destroy();
     expect(await leftovers()).toEqual([]);
   });
+});
+
+test("a template is corrected after its cluster has failed to be made, and is held once one has come of it", async () => {
+  const stack = await openCloudStack("corrected");
+  const basics = { externalNetwork: "public", flavor: "small", controlPlaneFlavor: "medium", image: `flatcar-${OLD}` };
+  const write = (networkDriver: string, keyPair?: string) =>
+    stack.write({ name: "corrected", magnum: { cloud: "demo", keyPair, template: { ...basics, networkDriver } } });
+  write("flannel", "mistyped");
+  expect(await stack.failingUp()).toContain("mistyped");
+  write("flannel");
+  expect(await stack.failingUp()).not.toContain("cannot change");
+  expect(await os("coe", "cluster", "list")).toMatchObject([{ status: "CREATE_FAILED" }]);
+  write("calico");
+  await stack.up().catch((error) => expect(error.message).toMatch(EARLY_POLL));
+  await stack.up();
+  await stack.expectNoChanges();
+  write("cilium");
+  expect(await stack.failing("preview")).toContain("template cannot change");
+  await stack.destroy();
+  expect(await leftovers()).toEqual([]);
+});
+
+test("a cluster from an existing template has that template's floating IPs", async () => {
+  const template = ["--coe=kubernetes", `--image=ubuntu-${OLD}`, "--external-network=public", "--floating-ip-enabled"];
+  const flavors = ["--flavor=small", "--master-flavor=medium", "--network-driver=calico"];
+  await lab.cloud.client("demo", ["coe", "cluster", "template", "create", ...template, ...flavors, "given"]);
+  const stack = await openCloudStack("given");
+  stack.write({ name: "given", magnum: { cloud: "demo", existingTemplate: "given" } });
+  await stack.up().catch((error) => expect(error.message).toMatch(EARLY_POLL));
+  // Older providers send false for an input that is not set, so the input itself is what counts.
+  const { resources } = JSON.parse(await stack.read("stack", "export")).deployment;
+  expect(resources.find(({ type }) => type.endsWith("/cluster:Cluster")).inputs.floatingIpEnabled).toBe(true);
+  await stack.destroy();
+  await lab.cloud.client("demo", ["coe", "cluster", "template", "delete", "given"]);
 });

@@ -1,0 +1,4 @@
+name: killed
+runtime:
+  name: nodejs
+  options: { typescript: false }
