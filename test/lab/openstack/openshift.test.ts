@@ -99,9 +99,10 @@ test("an installation that failed is waited for by the next run, and never start
   write({ install });
   fs.writeFileSync(path.join(records, "fail"), "");
   expect(await stack.failingUp()).toContain("failed to initialize the cluster");
-  expect(await stack.up()).toContain("found no bootstrap server to remove");
-  expect(recorded("calls").match(/create cluster|wait-for install-complete/g)).toEqual([
+  await stack.up();
+  expect(recorded("calls").match(/create cluster|destroy bootstrap|wait-for install-complete/g)).toEqual([
     "create cluster",
+    "destroy bootstrap",
     "wait-for install-complete",
   ]);
   const { installConfig, manifests, kubeadminPassword, kubeconfig } = await stack.outputs();

@@ -75,6 +75,13 @@ export class Longhorn {
     await this.kubectl.run("wait", "--for=condition=Established", "crd", "--all");
     for (const name of nodes) await this.put("Node", name, { allowScheduling: true, evictionRequested: false });
     startStandIn(this.controller, "longhorn.ts", kubeconfigFile);
+    // A volume that is attached before they run is faulted.
+    await until(
+      "the instance managers",
+      60,
+      async () => (await this.kubectl.get("-n", namespace, "pods")).items.length === nodes.length,
+    );
+    await this.run("wait", "--for=condition=Ready", "pods", "--all", "--timeout=120s");
   }
 
   put(kind: string, name: string, spec: object) {
