@@ -4,7 +4,7 @@ const typescript = require("typescript-eslint");
 /** Imports point only down this list. */
 const LAYERS = ["cli", "policies", "components", "providers", "operations", "clients", "model"];
 const IO_MODULES = {
-  regex: "^((node:)?(fs|child_process|net|tls|http|https|dns)(/.*)?|ssh2)$",
+  regex: "^(node:)?(fs|child_process|net|tls|http|https|dns)(/.*)?$",
   message: "No I/O here.",
 };
 

@@ -1,6 +1,6 @@
 import { readLocalFile } from "../clients/local-files";
 import { Registry } from "../clients/registry/registry";
-import { jump } from "../clients/ssh/jump";
+import { jump } from "../clients/ssh/streams";
 import { UserError } from "../model/errors";
 import { jumpCommandFor } from "../model/libvirt/uri";
 import { parseRegistryUrl } from "../model/oci/reference";

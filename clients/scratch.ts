@@ -44,14 +44,27 @@ function removeAbandoned(parent: string, prefix: string): void {
   }
 }
 
+function makeFolder(parent: string): string {
+  const prefix = namePrefix();
+  removeAbandoned(parent, prefix);
+  return mkdtempSync(join(parent, `${prefix}${process.pid}-`));
+}
+
 /** Lends a private folder for as long as `work` takes. */
 export async function withScratchFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
   // /tmp is often in memory, and images are large.
-  const parent = process.env.TMPDIR ?? (existsSync("/var/tmp") ? "/var/tmp" : tmpdir());
-  const prefix = namePrefix();
-  removeAbandoned(parent, prefix);
-  const folder = mkdtempSync(join(parent, `${prefix}${process.pid}-`));
+  const folder = makeFolder(process.env.TMPDIR ?? (existsSync("/var/tmp") ? "/var/tmp" : tmpdir()));
   return removingAfterwards(folder, () => work(folder));
+}
+
+let socketFolder: string | undefined;
+let sockets = 0;
+
+/** A new path that only this user can reach, until the process exits. A socket's must be short, which TMPDIR may not be. */
+export function socketPath(): string {
+  socketFolder ??= makeFolder("/tmp");
+  inUse.add(socketFolder);
+  return join(socketFolder, `${++sockets}`);
 }
 
 export function withScratchFile<Result>(

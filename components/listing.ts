@@ -31,7 +31,9 @@ export function listMachines(
     .apply(([nodes, keys]) =>
       nodes.map((node) => {
         const known = keys?.[node.name];
-        return known === undefined ? node : { ...node, ssh: trustedAccess({ ...node, trust: known }) };
+        return known === undefined
+          ? node
+          : { ...node, route: known.route, ssh: trustedAccess({ ...node, trust: known }) };
       }),
     );
   return {

@@ -9,19 +9,21 @@ export const runsWorkloads = (role: Role): boolean => role === "worker" || role 
 /** kubeadm's own minimums. */
 export const CONTROL_PLANE_NEEDS = { cpus: 2, memoryMib: 1700 };
 
-/** One SSH login. With no key, agent socket or password given, the agent in `SSH_AUTH_SOCK` is used. */
+/** One SSH login. What is not given here comes from the user's own SSH configuration and agent. */
 export interface SshLogin {
+  /** An address, a DNS name or an alias. */
   host: string;
-  /** 22 by default. */
   port?: number;
-  /** root by default. Any other user needs sudo. */
+  /** Any but root needs sudo. */
   user?: string;
+  /** In place of ~/.ssh/config. */
+  configFile?: string;
   privateKeyFile?: string;
   privateKey?: string;
   passphrase?: string;
   password?: string;
   agentSocket?: string;
-  /** A public key or `SHA256:` fingerprint. Without it, the key is trusted on first use. */
+  /** A public key or `SHA256:` fingerprint. Without it, known_hosts decides, or else the key is trusted on first use. */
   hostKey?: string;
 }
 
@@ -31,6 +33,18 @@ export interface SshAccess extends SshLogin {
   bastion?: SshLogin;
   /** In place of `bastion`: an OpenSSH command that logs in to a jump host, with the user's own SSH settings. */
   jumpCommand?: string[];
+  /** For the first contact with a VM that has just been made. What known_hosts has for its address is of an earlier one. */
+  isNewMachine?: boolean;
+}
+
+/** What an SSH configuration has made of a login. */
+export interface Route {
+  hostName: string;
+  port: number;
+  user: string;
+  proxyJump?: string;
+  proxyCommand?: string;
+  identityFiles: string[];
 }
 
 export const SSH_SECRETS = ["privateKey", "passphrase", "password", "sudoPassword"] as const;
@@ -52,6 +66,8 @@ export interface Trust {
   hostKey: string;
   bastionKey?: string;
   machineId: string;
+  /** Only for the outputs. Each run reads the configuration of the machine that it runs on. */
+  route?: Route;
 }
 
 export interface KnownMachine extends Machine {

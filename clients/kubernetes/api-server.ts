@@ -48,9 +48,19 @@ async function hasLeftMicroK8s(machine: KnownMachine, { controlPlanes }: Cluster
   return (await Promise.all(others.map(standingOf))).some((standing) => standing.includes("clustered"));
 }
 
+/** Each tunnel holds a session of sshd, and an `ApiServer` may be dropped at any time. */
+const IDLE_SECONDS = 5;
+
 class TunnelAgent extends Agent {
+  private readonly idle = setTimeout(() => this.closeIdle(), IDLE_SECONDS * 1000).unref();
+
   constructor(private readonly open: () => Promise<Duplex>) {
     super({ keepAlive: true, maxSockets: 4 });
+    this.on("free", () => this.idle.refresh());
+  }
+
+  private closeIdle(): void {
+    for (const socket of Object.values(this.freeSockets).flat()) socket?.destroy();
   }
 
   override createConnection(

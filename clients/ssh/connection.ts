@@ -1,176 +1,247 @@
-import type { Duplex } from "node:stream";
-import { Semaphore } from "async-mutex";
-import { Client, type ClientChannel } from "ssh2";
-import type { SshAccess, SshLogin } from "../../model/machine";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { UserError } from "../../model/errors";
+import { forwardingCommand, type SshAccess } from "../../model/machine";
+import { type Option, quotedPath } from "../../model/render/ssh-config";
+import { quote } from "../../model/scripts/shell";
+import { type Failure, loginFailure } from "../../model/ssh/failures";
+import { algorithmsFor, fingerprint, plainKey } from "../../model/ssh/host-keys";
 import type { Chunks } from "../bytes";
-import { authMethods } from "./credentials";
-import { LoginError, UnreachableError } from "./errors";
-import { algorithmsFor, formatKey } from "./host-keys";
-import { jump } from "./jump";
+import { socketPath } from "../scratch";
+import { changedKey, HostKeyError, LoginError, UnreachableError } from "./errors";
+import { identityOf } from "./identity";
+import { type Child, type Daemon, finish, type Finished, HOST_KEY_PROGRAM, start, startDaemon } from "./programs";
+import { givenArguments, hasAuthority, type HostConfig, usersToTry } from "./user-config";
 
 const CONNECT_SECONDS = 20;
-/** sshd allows 10 by default. The rest are left for tunnels that have to use a session. */
-const SESSIONS = 5;
-export const KEPT_OUTPUT = 8 * 2 ** 20;
+/** A command prints a marker first. One that has not done so by then is on a connection that has died. */
+const FIRST_WORD_SECONDS = 60;
+/** `ssh` itself exits with this. */
+const SSH_FAILED = 255;
 
-export interface Finished {
-  code: number;
-  stdout: string;
-  stderr: string;
+const ERRORS = { unreachable: UnreachableError, login: LoginError, hostKey: HostKeyError, unusable: UserError };
+const errorFor = ({ kind, message }: Failure): UserError => new ERRORS[kind](message);
+
+/** What a user's configuration may have for logins by hand, and what would spoil these. */
+const UNATTENDED: Option[] = Object.entries({
+  RequestTTY: "no",
+  RemoteCommand: "none",
+  ClearAllForwardings: "yes",
+  ForwardAgent: "no",
+  ForwardX11: "no",
+  AddKeysToAgent: "no",
+  UpdateHostKeys: "no",
+  CheckHostIP: "no",
+  ControlPersist: "no",
+  NumberOfPasswordPrompts: "1",
+  ConnectTimeout: `${CONNECT_SECONDS}`,
+  ServerAliveInterval: "10",
+  ServerAliveCountMax: "6",
+});
+
+function methodsFor({ password, privateKey, privateKeyFile }: SshAccess): string {
+  const byPassword = "password,keyboard-interactive";
+  if (password === undefined) return "publickey,gssapi-with-mic,hostbased";
+  // An agent's many keys could use up the tries that sshd allows.
+  return (privateKey ?? privateKeyFile) === undefined ? `${byPassword},publickey` : `publickey,${byPassword}`;
 }
 
-export const describeLogin = ({ user = "root", host, port = 22 }: SshLogin): string => `${user}@${host}:${port}`;
-
-async function pour(chunks: Chunks, channel: ClientChannel): Promise<void> {
-  const closed = new Promise<"closed">((resolve) => channel.once("close", () => resolve("closed")));
-  for await (const chunk of chunks) {
-    // Copied, since ssh2 may keep a chunk after it has reported it written.
-    if (
-      (await Promise.race([closed, new Promise((written) => channel.write(Buffer.from(chunk), written))])) === "closed"
-    )
-      return;
-  }
-  channel.end();
-}
-
-/** One SSH connection, shared by every command and tunnel to a host. */
+/** One login to a host, by OpenSSH. Every command and tunnel shares it, or logs in again if sshd allows no more sessions. */
 export class Connection {
   hostKey = "";
+  user = "";
   isOpen = true;
   openChannels = 0;
-  private readonly client = new Client();
-  private readonly sessions = new Semaphore(SESSIONS);
+  private readonly socket = socketPath();
+  private master?: Daemon;
 
   private constructor(
-    private readonly target: string,
+    private readonly access: SshAccess,
+    readonly config: HostConfig,
+    private readonly identity: Option[],
     readonly bastion?: Connection,
   ) {}
 
-  /** `verify` throws to refuse the host's key, which it sees before any credential is sent. */
-  static async open(login: SshAccess, verify: (key: string) => void, bastion?: Connection): Promise<Connection> {
-    const { host, port = 22, user: username = "root" } = login;
-    const connection = new Connection(describeLogin(login), bastion);
-    const methods = await authMethods(login);
-    const tried = [...new Set(methods.map((method) => method.type))].join(", ");
-    const sock = login.jumpCommand ? jump(login.jumpCommand, host, port) : await bastion?.forward(host, port);
+  static async open(access: SshAccess, config: HostConfig, bastion?: Connection): Promise<Connection> {
+    const connection = new Connection(access, config, await identityOf(access), bastion);
+    const refusals: LoginError[] = [];
+    for (const user of usersToTry(access, config)) {
+      try {
+        return await connection.logIn(user);
+      } catch (error) {
+        if (!(error instanceof LoginError)) throw error;
+        refusals.push(error);
+      }
+    }
+    throw new LoginError(refusals.map(({ message }) => message).join(" "));
+  }
 
-    return new Promise((resolve, reject) => {
-      const hostVerifier = (blob: Buffer): boolean => {
-        try {
-          verify((connection.hostKey = formatKey(blob)));
-          return true;
-        } catch (error) {
-          reject(error instanceof Error ? error : new Error(String(error)));
-          return false;
-        }
-      };
-      connection.client
-        .on("ready", () => {
-          connection.client.setNoDelay(true);
-          resolve(connection);
-        })
-        .on("error", (error) => {
-          // A failing agent is followed by the next method.
-          if (error.level === "agent") return;
-          connection.close();
-          const refused = error.level === "client-authentication";
-          reject(
-            refused
-              ? new LoginError(`${connection.target} refused the login (tried: ${tried}).`)
-              : connection.lost(error.message),
-          );
-        })
-        .on("close", () => {
-          connection.isOpen = false;
-          reject(connection.lost("it closed the connection"));
-        })
-        .connect({
-          ...{ host, port, username, sock, hostVerifier },
-          authHandler: methods,
-          algorithms: { serverHostKey: algorithmsFor(login.hostKey) },
-          readyTimeout: CONNECT_SECONDS * 1000,
-          keepaliveInterval: 10_000,
-          keepaliveCountMax: 6,
-        });
-    });
+  /** As USER@HOST:PORT. */
+  get target(): string {
+    return `${this.user}@${this.access.host}:${this.config("port")[0] ?? ""}`;
   }
 
   close(): void {
     this.isOpen = false;
-    this.client.destroy();
+    this.master?.stop();
   }
 
   /** Starts a command and hands over its streams. */
-  start(command: string): Promise<ClientChannel> {
-    return this.channel((opened) => this.client.exec(command, opened));
+  start(command: string): Child {
+    const [algorithms = ""] = algorithmsFor(this.hostKey);
+    const options: Option[] = [
+      ["ControlMaster", "no"],
+      ["LogLevel", "ERROR"],
+      ["HostKeyAlgorithms", algorithms],
+    ];
+    const child = start([...this.ssh(options), command], this.variables(this.hostKey, "/dev/null"));
+    this.openChannels += 1;
+    return child.once("close", () => (this.openChannels -= 1));
   }
 
-  /** A TCP connection made from the host. */
-  forward(host: string, port: number): Promise<Duplex> {
-    return this.channel((opened) => this.client.forwardOut("127.0.0.1", 0, host, port, opened), ` ${host}:${port}`);
-  }
-
-  exec(command: string, input: string | Chunks, seconds: number): Promise<Finished> {
-    return this.sessions.runExclusive(async () => {
-      const channel = await this.start(command);
-      return new Promise<Finished>((resolve, reject) => {
-        const output = { stdout: "", stderr: "" };
-        const timer = setTimeout(() => {
-          resolve({
-            code: 124,
-            stdout: output.stdout,
-            stderr: `${output.stderr}\nIt had not ended after ${seconds} s.`,
-          });
-          channel.close();
-        }, seconds * 1000);
-        channel
-          .setEncoding("utf8")
-          .on("data", (text: string) => (output.stdout = (output.stdout + text).slice(-KEPT_OUTPUT)));
-        channel.stderr
-          .setEncoding("utf8")
-          .on("data", (text: string) => (output.stderr = (output.stderr + text).slice(-KEPT_OUTPUT)));
-        channel.on("close", (code: number | null | undefined) => {
-          clearTimeout(timer);
-          if (code === undefined) reject(this.lost("the connection was lost during a command"));
-          else resolve({ code: code ?? 128, ...output });
-        });
-        if (typeof input === "string") channel.end(input);
-        // A failure to read is ours to report; one to write shows in how the command ends.
-        else
-          pour(input, channel).catch((error: Error) => {
-            reject(error);
-            channel.close();
-          });
-      });
-    });
-  }
-
-  private channel(
-    open: (opened: (error: Error | undefined, channel: ClientChannel) => void) => void,
-    onward = "",
-  ): Promise<ClientChannel> {
-    return new Promise((resolve, reject) => {
-      const fail = (cause: string): void =>
-        reject(
-          onward === ""
-            ? this.lost(cause)
-            : new UnreachableError(`cannot reach${onward} from ${this.target}: ${cause}.`),
-        );
-      const timer = setTimeout(() => fail(`no answer in ${CONNECT_SECONDS} s`), CONNECT_SECONDS * 1000).unref();
-      try {
-        open((error, channel) => {
-          clearTimeout(timer);
-          if (error) return fail(error.message);
-          this.openChannels += 1;
-          resolve(channel.on("error", () => undefined).once("close", () => (this.openChannels -= 1)));
-        });
-      } catch {
-        fail("the connection was lost");
-      }
-    });
+  async exec(command: string, input: string | Chunks, seconds: number): Promise<Finished> {
+    // So that the command's own status cannot pass for that of `ssh`.
+    const child = this.start(
+      `sh -c ${quote(`${command}; status=$?; exit $((status == ${SSH_FAILED} ? 254 : status))`)}`,
+    );
+    let verdict: "silent" | "late" | undefined;
+    const after = (delay: number, reached: typeof verdict): NodeJS.Timeout =>
+      setTimeout(() => {
+        verdict ??= reached;
+        child.kill();
+      }, delay * 1000);
+    const [silence, deadline] = [after(Math.min(seconds, FIRST_WORD_SECONDS), "silent"), after(seconds, "late")];
+    child.stdout.once("data", () => clearTimeout(silence));
+    try {
+      const [finished] = await Promise.all([finish(child), pour(input, child)]);
+      if (verdict === "late")
+        return { ...finished, code: 124, stderr: `${finished.stderr}\nIt had not ended after ${seconds} s.` };
+      if (verdict === "silent") this.close();
+      if (verdict === undefined && finished.code !== SSH_FAILED)
+        return { ...finished, stderr: withoutOwnLines(finished.stderr) };
+      throw verdict === "silent" ? this.lost("no answer") : this.whyLost(finished);
+    } finally {
+      clearTimeout(silence);
+      clearTimeout(deadline);
+      child.kill();
+    }
   }
 
   private lost(cause: string): UnreachableError {
     return new UnreachableError(`cannot reach ${this.target} by SSH: ${cause}.`);
   }
+
+  private whyLost({ stdout, stderr }: Finished): UserError {
+    if (stdout !== "") return this.lost("the connection was lost during a command");
+    if (/^channel \d+: open failed/m.test(stderr) && /Session open refused/.test(stderr))
+      return new UserError(
+        `${this.target} lets us log in, but starts no command. Check MaxSessions in its sshd_config.`,
+      );
+    if (/KnownHostsCommand failed/.test(stderr)) return changedKey(this.target, this.hostKey);
+    return errorFor(loginFailure(this.target, this.access.host, withoutOwnLines(stderr)));
+  }
+
+  private async logIn(user: string): Promise<this> {
+    const { hostKey: expected, host } = this.access;
+    const record = `${this.socket}.key`;
+    const mismatches: string[] = [];
+    const needsCertificate = expected === undefined && (await hasAuthority(this.access, this.config));
+    this.user = user;
+    for (const algorithms of expected === undefined ? [undefined] : algorithmsFor(expected)) {
+      const options: Option[] = [
+        ["ControlMaster", "yes"],
+        ["LogLevel", "INFO"],
+        ["PermitLocalCommand", "yes"],
+        ["LocalCommand", "echo ready"],
+        ["StrictHostKeyChecking", needsCertificate ? "yes" : "accept-new"],
+        ...(algorithms === undefined ? [] : [["HostKeyAlgorithms", algorithms] as Option]),
+      ];
+      const master = startDaemon(this.ssh(options, "-N"), this.variables(expected, record));
+      const complaint = await master.started;
+      const presented = existsSync(record) ? plainKey(readFileSync(record, "utf8").trim()) : undefined;
+      rmSync(record, { force: true });
+      if (complaint === undefined) {
+        [this.master, this.hostKey] = [master, presented ?? ""];
+        if (this.bastion) this.bastion.openChannels += 1;
+        void master.ended.then(() => this.ended());
+        return this;
+      }
+      const isOtherKey =
+        expected !== undefined && presented !== undefined && fingerprint(presented) !== fingerprint(expected);
+      if (!isOtherKey) throw errorFor(loginFailure(this.target, host, complaint));
+      mismatches.push(presented);
+    }
+    throw changedKey(this.target, expected ?? "", mismatches[0]);
+  }
+
+  private ended(): void {
+    this.isOpen = false;
+    if (this.bastion) this.bastion.openChannels -= 1;
+  }
+
+  private variables(expected: string | undefined, record: string): NodeJS.ProcessEnv {
+    return {
+      KUBESTEAD_SSH_HOST: this.config("hostkeyalias")[0] ?? this.config("hostname")[0],
+      KUBESTEAD_SSH_PASSWORD: this.access.password?.replace(/\r?\n$/, "") ?? "",
+      KUBESTEAD_SSH_PASSPHRASE: this.access.passphrase ?? "",
+      KUBESTEAD_SSH_PROGRAM: HOST_KEY_PROGRAM,
+      KUBESTEAD_SSH_EXPECTED: expected === undefined ? "" : fingerprint(expected),
+      KUBESTEAD_SSH_PRESENTED: record,
+    };
+  }
+
+  private proxyOptions(): Option[] {
+    const shared = this.bastion && [
+      "ssh",
+      "-F",
+      "/dev/null",
+      "-o",
+      "ProxyCommand=false",
+      "-S",
+      this.bastion.socket,
+      "bastion",
+    ];
+    const jump = (this.access.jumpCommand ?? shared)?.map((word) => word.replaceAll("%", "%%"));
+    return jump === undefined ? [] : [["ProxyCommand", forwardingCommand(jump, "[%h]:%p").map(quote).join(" ")]];
+  }
+
+  private ssh(own: Option[], ...flags: string[]): string[] {
+    const { access } = this;
+    const usersFiles = access.isNewMachine ? [] : this.config("userknownhostsfile").filter((files) => files !== "none");
+    const options: Option[] = [
+      ...own,
+      ...UNATTENDED,
+      ...this.identity,
+      ...this.proxyOptions(),
+      ["ControlPath", quotedPath(this.socket)],
+      ["PreferredAuthentications", methodsFor(access)],
+      ["StrictHostKeyChecking", "accept-new"],
+      // A new key is written to the first of these.
+      ["UserKnownHostsFile", ["/dev/null", ...usersFiles].join(" ")],
+      ["KnownHostsCommand", "/bin/sh ${KUBESTEAD_SSH_PROGRAM} %I %H %t %K %f"],
+    ];
+    const given = options.flatMap(([name, value]) => ["-o", `${name}=${value}`]);
+    return ["ssh", ...flags, ...given, ...givenArguments(access), "-l", this.user, "--", access.host];
+  }
+}
+
+const withoutOwnLines = (stderr: string): string => stderr.replace(/^(mux_client_|Control socket connect).*\n/gm, "");
+
+/** A failure to read is ours to report; one to write shows in how the command ends. */
+async function pour(input: string | Chunks, child: Child): Promise<void> {
+  if (typeof input === "string") return void child.stdin.end(input);
+  let readError: Error | undefined;
+  async function* copies(chunks: Chunks): Chunks {
+    try {
+      // A reader may use its buffer again before the pipe has taken it.
+      for await (const chunk of chunks) yield Buffer.from(chunk);
+    } catch (error) {
+      // Or the command would take the end of its input for the end of the data.
+      if (!child.stdin.destroyed) readError = error as Error;
+      if (readError !== undefined) child.kill();
+      throw error;
+    }
+  }
+  await pipeline(copies(input), child.stdin).catch(() => undefined);
+  if (readError !== undefined) throw readError;
 }

@@ -1,12 +1,13 @@
 // Tells a command's own output from what the login shell printed before it.
-import type { ClientChannel } from "ssh2";
+import type { Duplex } from "node:stream";
 import { lastLines, show, UserError } from "../../model/errors";
 import { OUTPUT_MARKER } from "../../model/scripts/shell";
-import { KEPT_OUTPUT } from "./connection";
 import { UnreachableError } from "./errors";
+import { type Child, KEPT_OUTPUT } from "./programs";
+import { socketOf } from "./streams";
 
 const LINE = `${OUTPUT_MARKER}\n`;
-const RELAY_SECONDS = 20;
+const RELAY_SECONDS = 30;
 
 export function afterMarker(doing: string, stdout: string): string {
   const start = stdout.indexOf(LINE);
@@ -19,7 +20,8 @@ export function afterMarker(doing: string, stdout: string): string {
 }
 
 /** Waits until a relay has connected to `target`, and leaves only the target's own bytes to be read. */
-export function skipToMarker(channel: ClientChannel, target: string): Promise<ClientChannel> {
+export function skipToMarker(relay: Child, target: string): Promise<Duplex> {
+  const channel = socketOf(relay);
   return new Promise((resolve, reject) => {
     let seen = Buffer.alloc(0);
     let complaint = "";
@@ -27,7 +29,7 @@ export function skipToMarker(channel: ClientChannel, target: string): Promise<Cl
 
     function fail(): void {
       clearTimeout(timer);
-      channel.close();
+      channel.destroy();
       reject(new UnreachableError(`cannot reach ${target} from it: ${lastLines(complaint, 1) || "no answer"}.`));
     }
 
@@ -38,12 +40,12 @@ export function skipToMarker(channel: ClientChannel, target: string): Promise<Cl
       const start = seen.indexOf(LINE);
       if (start < 0) return read();
       clearTimeout(timer);
-      channel.off("readable", read).off("close", fail);
+      channel.off("readable", read).off("end", fail).off("error", fail);
       channel.unshift(seen.subarray(start + LINE.length));
       resolve(channel);
     }
 
-    channel.stderr.on("data", (text: Buffer) => (complaint += text.toString()));
-    channel.on("readable", read).once("close", fail);
+    relay.stderr.on("data", (text: Buffer) => (complaint += text.toString()));
+    channel.on("readable", read).once("end", fail).once("error", fail);
   });
 }

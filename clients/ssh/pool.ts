@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Semaphore } from "async-mutex";
 import type { SshAccess, SshLogin } from "../../model/machine";
 import { canonical } from "../../model/objects";
-import { Connection, describeLogin } from "./connection";
-import { HostKeyError, UnreachableError } from "./errors";
-import { fingerprint } from "./host-keys";
+import { fingerprint } from "../../model/ssh/host-keys";
+import { Connection } from "./connection";
+import { changedKey, UnreachableError } from "./errors";
+import { configFor } from "./user-config";
 
 const MOST_KEPT = 64;
 const MOST_NEW = 64;
@@ -24,19 +25,18 @@ const entries = new Map<string, Entry>();
 const newcomers = new Semaphore(MOST_NEW);
 const jumpHosts = new Map<string, Semaphore>();
 
-function verify(login: SshLogin, presented: string): void {
-  if (login.hostKey === undefined || fingerprint(login.hostKey) === fingerprint(presented)) return;
-  throw new HostKeyError(
-    `the host key of ${describeLogin(login)} has changed: expected ${fingerprint(login.hostKey)}, got ${fingerprint(presented)}. ` +
-      "Nothing was sent to it. If you know why, check the key on the host's console and pin it as hostKey under its ssh settings.",
-  );
+function verify({ hostKey }: SshLogin, connection: Connection): void {
+  if (hostKey !== undefined && fingerprint(hostKey) !== fingerprint(connection.hostKey))
+    throw changedKey(connection.target, hostKey, connection.hostKey);
 }
 
-/** A bastion is logged in to once for all its hosts, but a jump command logs in again for each. */
-function logIn(access: SshAccess, bastion?: Connection): Promise<Connection> {
-  const open = (): Promise<Connection> => Connection.open(access, (key) => verify(access, key), bastion);
-  if (access.jumpCommand === undefined) return open();
-  const key = canonical(access.jumpCommand);
+/** A bastion is logged in to once for all its hosts, but any other jump host again for each. */
+async function logIn(access: SshAccess, bastion?: Connection): Promise<Connection> {
+  const config = await configFor(access);
+  const open = (): Promise<Connection> => Connection.open(access, config, bastion);
+  const jumpHost = access.jumpCommand ?? [...config("proxyjump"), ...config("proxycommand")];
+  if (bastion !== undefined || jumpHost.length === 0) return open();
+  const key = canonical(jumpHost);
   const logins = jumpHosts.get(key) ?? new Semaphore(LOGINS_AT_ONCE);
   jumpHosts.set(key, logins);
   return logins.runExclusive(open);
@@ -53,7 +53,7 @@ function connect(access: SshAccess): Promise<Connection> {
 }
 
 // Without host keys, so that the connection that first learnt a key goes on being used.
-const keyOf = ({ hostKey, sudoPassword, bastion, ...login }: SshAccess): string =>
+const keyOf = ({ hostKey, sudoPassword, isNewMachine, bastion, ...login }: SshAccess): string =>
   canonical([login, bastion && keyOf(bastion)]);
 
 function closeSpare(): void {
@@ -78,8 +78,8 @@ async function use<Result>(access: SshAccess, work: (connection: Connection) => 
       throw error;
     });
     Object.assign(entry, { connection });
-    if (access.bastion && connection.bastion) verify(access.bastion, connection.bastion.hostKey);
-    verify(access, connection.hostKey);
+    if (access.bastion && connection.bastion) verify(access.bastion, connection.bastion);
+    verify(access, connection);
     return await work(connection);
   } finally {
     entry.users -= 1;

@@ -5,7 +5,7 @@ import * as https from "node:https";
 import * as net from "node:net";
 import * as path from "node:path";
 import { text } from "node:stream/consumers";
-import { type Connection, Server } from "ssh2";
+import { type Connection, Server, type ServerChannel } from "ssh2";
 import type { ApiRequest } from "../../clients/kubernetes/api-server";
 import { openKubeconfig } from "../../clients/kubernetes/kubeconfig";
 import { OUTPUT_MARKER } from "../../model/scripts/shell";
@@ -31,15 +31,24 @@ async function execute(host: SimulatedHost, script: string): Promise<string> {
   return output;
 }
 
+function relay(channel: ServerChannel, socket: net.Socket): void {
+  socket.on("error", () => channel.end()).on("connect", () => channel.write(`${OUTPUT_MARKER}\n`));
+  socket.pipe(channel).pipe(socket);
+}
+
 function serve(client: Connection, address: string | undefined): void {
   client.on("error", () => undefined).on("authentication", (context) => context.accept());
   client.on("session", (accept) =>
-    accept().on("exec", (start) => {
+    accept().on("exec", (start, _reject, { command }) => {
       const channel = start();
+      const [, host, port] = /\/dev\/tcp\/([^/]+)\/(\d+)/.exec(command) ?? [];
+      if (host !== undefined)
+        return relay(channel, net.connect({ host, port: Number(port), localAddress: address, noDelay: true }));
+      channel.write(`${OUTPUT_MARKER}\n`);
       let script = "";
       const finish = async (): Promise<void> => {
         try {
-          channel.write(`${OUTPUT_MARKER}\n${await execute(hostAt(address), script)}`);
+          if (script !== "") channel.write(await execute(hostAt(address), script));
           channel.exit(0);
         } catch (error) {
           channel.stderr.write(String(error));
@@ -50,13 +59,6 @@ function serve(client: Connection, address: string | undefined): void {
       channel.on("data", (data: Buffer) => (script += data.toString())).on("end", () => void finish());
     }),
   );
-  client.on("tcpip", (accept, _reject, { destIP: host, destPort: port }) => {
-    const [channel, socket] = [accept(), net.connect({ host, port, localAddress: address, noDelay: true })];
-    socket
-      .on("error", () => channel.end())
-      .pipe(channel)
-      .pipe(socket);
-  });
 }
 
 https

@@ -22,19 +22,26 @@ const hostKey = shaped(
 );
 
 export const login = {
-  port: port.optional().describe("The SSH port. 22 by default."),
-  user: userName.optional().describe("The user to log in as. root by default; any other needs sudo."),
-  privateKeyFile: filePath.optional().describe("A private key file. `~/` is your home folder."),
+  port: port.optional().describe("The SSH port. By default, that of your SSH configuration, or 22."),
+  user: userName
+    .optional()
+    .describe("The user to log in as; any but root needs sudo. By default, that of your SSH configuration, or root."),
+  configFile: filePath.optional().describe("An SSH configuration, in place of `~/.ssh/config`."),
+  privateKeyFile: filePath
+    .optional()
+    .describe("A private key file, or the public one of a key in your agent. `~/` is your home folder."),
   privateKey: secret("A private key, as text.").optional(),
   passphrase: secret("The private key's passphrase.").optional(),
   password: secret("The user's password.").optional(),
-  agentSocket: filePath.optional().describe("An SSH agent. With no key or password, `SSH_AUTH_SOCK` is used."),
+  agentSocket: filePath.optional().describe("An SSH agent, in place of `SSH_AUTH_SOCK`."),
 };
 
 export const bastion = z.strictObject({
   host: hostName.describe("The bastion's name or address."),
   ...login,
-  hostKey: hostKey.optional().describe("Its public key or fingerprint. By default it is trusted on first use."),
+  hostKey: hostKey
+    .optional()
+    .describe("Its public key or fingerprint. By default `known_hosts` decides, or else it is trusted on first use."),
 });
 
 const sharedSsh = z.strictObject({
@@ -44,8 +51,10 @@ const sharedSsh = z.strictObject({
 });
 
 const hostSsh = sharedSsh.extend({
-  host: hostName.optional().describe("The name or address to connect to. `address` by default."),
-  hostKey: hostKey.optional().describe("Its public key or fingerprint. By default it is trusted on first use."),
+  host: hostName.optional().describe("The name, alias or address to connect to. `address` by default."),
+  hostKey: hostKey
+    .optional()
+    .describe("Its public key or fingerprint. By default `known_hosts` decides, or else it is trusted on first use."),
 });
 
 const host = z.strictObject({

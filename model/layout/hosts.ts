@@ -14,11 +14,11 @@ const hasCredentials = (login: Credentials): boolean =>
 /** Gives a bastion the host's user and credentials, where it has none of its own. */
 function withBastionDefaults(ssh: SshAccess): SshAccess {
   if (ssh.bastion === undefined) return ssh;
-  const { user, privateKeyFile, privateKey, passphrase, password, agentSocket } = ssh;
+  const { user, configFile, privateKeyFile, privateKey, passphrase, password, agentSocket } = ssh;
   const credentials = hasCredentials(ssh.bastion)
     ? {}
     : { privateKeyFile, privateKey, passphrase, password, agentSocket };
-  return { ...ssh, bastion: { user, ...credentials, ...ssh.bastion } };
+  return { ...ssh, bastion: { user, configFile, ...credentials, ...ssh.bastion } };
 }
 
 function accessOf(shared: HostsConfig["ssh"], { address, ssh = {} }: HostConfig): SshAccess {

@@ -54,7 +54,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("existing", "kubeconfigFile kubeconfig context"),
     ...within("patching", "securityOnly hold reboot podSelector evictReplicas beforeDrain afterReboot"),
     ...within("patching.window", "days start end timeZone"),
-    ...within(LOGINS, "port user privateKeyFile privateKey passphrase password agentSocket"),
+    ...within(LOGINS, "port user configFile privateKeyFile privateKey passphrase password agentSocket"),
     ...within("hosts.ssh hosts.nodes.*.ssh", "sudoPassword bastion.host bastion.hostKey"),
     ...within("hosts.nodes.*", "ssh.host ssh.hostKey role pool labels"),
     ...within("libvirt", "uri hypervisors.*.uri jumpHost autostart bootTimeoutSeconds"),

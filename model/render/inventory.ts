@@ -22,8 +22,16 @@ function variable(name: string, value: string | number): string {
   return `${name}=${/^[\w./:@~-]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`}`;
 }
 
-function hostLine({ name, address, ssh }: InventoryNode): string {
-  const { host, port = 22, user = "root", privateKeyFile, agentSocket, bastion } = ssh;
+function hostLine({ name, address, ssh, route }: InventoryNode): string {
+  const {
+    host,
+    port = route?.port ?? 22,
+    user = route?.user ?? "root",
+    privateKeyFile,
+    agentSocket,
+    bastion,
+    configFile,
+  } = ssh;
   const options = [
     ...identityOptions({ host, agentSocket }),
     ...hostKeyOptions(name, ssh),
@@ -35,7 +43,8 @@ function hostLine({ name, address, ssh }: InventoryNode): string {
     ansible_user: user,
     ip: address,
     ansible_ssh_private_key_file: privateKeyFile,
-    ansible_ssh_common_args: flags(options).join(" ") || undefined,
+    ansible_ssh_common_args:
+      [...(configFile ? ["-F", quote(configFile)] : []), ...flags(options)].join(" ") || undefined,
   };
   const assignments = Object.entries(variables).flatMap(([key, value]) =>
     value === undefined ? [] : [variable(key, value)],

@@ -1,4 +1,4 @@
-import { forwardingCommand, type SshAccess, type SshLogin } from "../machine";
+import { forwardingCommand, type Route, type SshAccess, type SshLogin } from "../machine";
 import { quote } from "../scripts/shell";
 
 /** A node as the outputs show it: with its verified host keys, and without secrets. */
@@ -6,18 +6,20 @@ export interface ListedNode {
   name: string;
   address: string;
   ssh: SshAccess;
+  route?: Route;
 }
 
-type Option = [name: string, value: string];
+export type Option = [name: string, value: string];
 
 const bareKey = (key: string): string => key.split(/ +/).slice(0, 2).join(" ");
 
-const quoted = (path: string): string => `"${path.replaceAll("\\", "\\\\").replaceAll("%", "%%")}"`;
+export const quotedPath = (path: string): string => `"${path.replaceAll("\\", "\\\\").replaceAll("%", "%%")}"`;
 
 export function identityOptions({ privateKeyFile, agentSocket }: SshLogin): Option[] {
   const options: Option[] = [];
-  if (privateKeyFile !== undefined) options.push(["IdentityFile", quoted(privateKeyFile)], ["IdentitiesOnly", "yes"]);
-  if (agentSocket !== undefined) options.push(["IdentityAgent", quoted(agentSocket)]);
+  if (privateKeyFile !== undefined)
+    options.push(["IdentityFile", quotedPath(privateKeyFile)], ["IdentitiesOnly", "yes"]);
+  if (agentSocket !== undefined) options.push(["IdentityAgent", quotedPath(agentSocket)]);
   return options;
 }
 
@@ -51,16 +53,32 @@ function block(alias: string, login: SshLogin, more: Option[] = []): string {
   return [`Host ${alias}`, ...options.map(([name, value]) => `  ${name} ${value}`), ""].join("\n");
 }
 
+function routedBlock({ name, ssh }: ListedNode, route: Route, jump: Option[]): string {
+  const { hostName: host, port, user, identityFiles } = route;
+  const proxies = Object.entries({ ProxyJump: route.proxyJump, ProxyCommand: route.proxyCommand });
+  return block(name, { ...ssh, host, port, user }, [
+    ...identityFiles.map((file): Option => ["IdentityFile", quotedPath(file)]),
+    ...proxies.filter((option): option is Option => option[1] !== undefined),
+    ...jump,
+  ]);
+}
+
 /** For `ssh -F FILE NODE`. */
 export function sshConfig(nodes: ListedNode[]): string {
   // Keyed by their settings. A node's name has no underscore, so an alias never clashes with one.
   const bastions = new Map<string, { alias: string; login: SshLogin }>();
-  const blocks = nodes.map(({ name, ssh }) => {
-    if (ssh.bastion === undefined) return block(name, ssh, jumpOptions(ssh));
+  const blocks = nodes.map((node) => {
+    const { name, ssh, route } = node;
+    const blockWith = (jump: Option[]): string => (route ? routedBlock(node, route, jump) : block(name, ssh, jump));
+    if (ssh.bastion === undefined) return blockWith(jumpOptions(ssh));
     const key = block("", ssh.bastion);
     const bastion = bastions.get(key) ?? { alias: `bastion_${bastions.size + 1}`, login: ssh.bastion };
     bastions.set(key, bastion);
-    return block(name, ssh, [["ProxyJump", bastion.alias]]);
+    return blockWith([["ProxyJump", bastion.alias]]);
   });
-  return [...blocks, ...[...bastions.values()].map(({ alias, login }) => block(alias, login))].join("\n");
+  const jumpHosts = [...bastions.values()].map(({ alias, login }) => block(alias, login));
+  // A jump host may be an alias of the user's own.
+  const ownFiles = new Set(nodes.filter(({ route }) => route).map(({ ssh }) => ssh.configFile ?? "~/.ssh/config"));
+  const includes = [...ownFiles].map((file) => `Match all\n  Include ${quotedPath(file)}\n`);
+  return [...blocks, ...jumpHosts, ...includes].join("\n");
 }

@@ -64,7 +64,7 @@ export async function awaitGuest(
   const secondsLeft = (): number => Math.max(30, Math.round((deadline - Date.now()) / 1000));
   try {
     const hostKey = knownKey ?? (trustsFirstKey ? undefined : await hostKeyFromConsole(vm, bootTimeoutSeconds));
-    const host = new Host(name, { ...ssh, hostKey });
+    const host = new Host(name, { ...ssh, hostKey, isNewMachine: true });
     await waitFor(name, "SSH", secondsLeft(), () =>
       host.connect().then(
         () => undefined,

@@ -220,6 +220,7 @@ const LOGIN = {
   privateKey: "hush-private-key",
   passphrase: "hush-passphrase",
   password: "hush-new-password",
+  configFile: "ssh_config",
   agentSocket: "/run/agent.sock",
 };
 edits.push(

@@ -26,7 +26,7 @@ const sshd = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
 });
 
 const portOf = (server) => (server.address() as AddressInfo).port;
-const login = () => ({ host: "127.0.0.1", port: portOf(sshd), password: "x" });
+const login = () => ({ host: "127.0.0.1", port: portOf(sshd), configFile: "/dev/null" });
 const host = () => new Host("cp1", login());
 
 beforeAll(() => once(sshd.listen(0, "127.0.0.1"), "listening"));

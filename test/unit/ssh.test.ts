@@ -5,6 +5,7 @@ import { Server } from "ssh2";
 import { Host } from "../../clients/ssh/host";
 import { newKeyPair } from "../../clients/ssh/key-pair";
 import { disconnect, MOST_CONNECTIONS } from "../../clients/ssh/pool";
+import { OUTPUT_MARKER } from "../../model/scripts/shell";
 
 const clients = new Set<{ end(): void }>();
 let [peak, logins] = [0, 0];
@@ -14,17 +15,20 @@ const server = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
   peak = Math.max(peak, clients.add(client).size);
   client.on("error", () => undefined).on("close", () => clients.delete(client));
   client.on("authentication", (context) => context.accept());
-  client.on("tcpip", (accept, _reject, { destPort }) => {
-    const channel = accept().resume();
-    if (destPort === 1) channel.eof();
-  });
+  client.on("session", (accept) =>
+    accept().on("exec", (start, _reject, { command }) => {
+      const channel = start().resume();
+      channel.write(`${OUTPUT_MARKER}\n`);
+      if (command.includes("/127.0.0.1/1 ")) channel.end();
+    }),
+  );
 });
 
 const loginOf = (user: string) => ({
   host: "127.0.0.1",
   port: (server.address() as AddressInfo).port,
   user,
-  password: "x",
+  configFile: "/dev/null",
 });
 const hostOf = (user: string) => new Host(user, loginOf(user));
 
@@ -53,4 +57,4 @@ test("connections stay bounded, and one that carries a tunnel is kept", async ()
   expect(logins).toBe(before);
   await hosts[0].connect();
   expect(logins).toBe(before + 1);
-});
+}, 120_000);
