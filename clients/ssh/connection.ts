@@ -133,7 +133,7 @@ export class Connection {
 
   private whyLost({ stdout, stderr }: Finished): UserError {
     if (stdout !== "") return this.lost("the connection was lost during a command");
-    if (/^channel \d+: open failed/m.test(stderr) && /Session open refused/.test(stderr))
+    if (/Session open refused/.test(stderr) && withoutOwnLines(stderr).trim() === "")
       return new UserError(
         `${this.target} lets us log in, but starts no command. Check MaxSessions in its sshd_config.`,
       );
@@ -225,7 +225,8 @@ export class Connection {
   }
 }
 
-const withoutOwnLines = (stderr: string): string => stderr.replace(/^(mux_client_|Control socket connect).*\n/gm, "");
+const withoutOwnLines = (stderr: string): string =>
+  stderr.replace(/^(mux_client_|Control socket connect).*\r?\n/gm, "");
 
 /** A failure to read is ours to report; one to write shows in how the command ends. */
 async function pour(input: string | Chunks, child: Child): Promise<void> {
