@@ -33,7 +33,7 @@ beforeAll(async () => {
 });
 
 test("each next run takes in what the last one made, and leaves alone what only has the same name", async () => {
-  const foreign = await os("network", "create", "killed");
+  const foreign = await os("router", "create", "killed");
   for (let left = COLLECTIONS; left.length > 0;) {
     const interrupted = await killWhileMaking(left);
     left = left.filter((collection) => !interrupted.includes(collection));
@@ -43,6 +43,6 @@ test("each next run takes in what the last one made, and leaves alone what only 
   await stack.expectNoChanges("--refresh");
 
   await stack.destroy();
-  await lab.cloud.client("demo", ["network", "delete", foreign.id]);
+  await lab.cloud.client("demo", ["router", "delete", foreign.id]);
   expect(await leftovers()).toEqual([]);
 });
