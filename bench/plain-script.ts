@@ -2,9 +2,10 @@
 // after another. It checks nothing before and probes nothing after.
 import type { LabNode } from "../lab/node/node";
 import { run } from "../lab/processes";
-import { type ClusterPlan, hostSettingsFor } from "../model/cluster-plan";
+import type { ClusterPlan } from "../model/cluster-plan";
 import { keyedLines } from "../model/host-facts";
 import { HOST_PATHS, PKI_FOLDER } from "../model/host-paths";
+import { settingsOfNode } from "../model/node-tuning";
 import { flannelObjects } from "../model/render/flannel";
 import { discoveryConfig, joinConfig, kubeadmFiles } from "../model/render/kubeadm";
 import { configureScript } from "../model/scripts/configure";
@@ -48,7 +49,7 @@ export class PlainScript {
 
   private async install(node: LabNode, controlPlane: boolean): Promise<void> {
     const { name, address } = node;
-    const settings = hostSettingsFor(this.plan, controlPlane ? "control-plane" : "worker");
+    const settings = settingsOfNode(this.plan.hostSettings, { name, controlPlane });
     const found = keyedLines(await on(node, installScript(settings, address)));
     const [containerdVersion = "", sandboxImage = "", device = ""] = ["containerd", "sandbox", "device"].flatMap(found);
     const host = { name, address, clusterId: CLUSTER_ID };

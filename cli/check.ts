@@ -1,4 +1,4 @@
-import { endpointUrl } from "../model/endpoint";
+import { type Endpoint, endpointUrl } from "../model/endpoint";
 import type { Layout } from "../model/layout/layout";
 import { loadLayout } from "./stack-file";
 import { table } from "./table";
@@ -30,6 +30,11 @@ function machineRows(layout: Layout): string[][] {
   return [["NODE", "ROLE", "ADDRESS", "POOL", ...more], ...rows];
 }
 
+function kindOf({ routerId, localProxy }: Endpoint): string {
+  if (localProxy !== undefined) return " (a proxy on each node)";
+  return routerId === undefined ? "" : " (virtual IP)";
+}
+
 function asText(layout: Layout): string {
   const { config, backend, endpoint } = layout;
   const { name, kubernetes } = config;
@@ -39,8 +44,7 @@ function asText(layout: Layout): string {
   if (config.k3s) facts.push(["k3s", config.k3s.version]);
   if (config.microk8s) facts.push(["MicroK8s", config.microk8s.channel]);
   if (config.patching) facts.push(["Patching", `revision ${config.patching.revision}`]);
-  if (endpoint)
-    facts.push(["Endpoint", endpointUrl(endpoint) + (endpoint.routerId === undefined ? "" : " (virtual IP)")]);
+  if (endpoint) facts.push(["Endpoint", endpointUrl(endpoint) + kindOf(endpoint)]);
   return [...table([...facts, ["MTU", mtuLine(layout)]]), "", ...table(machineRows(layout))].join("\n");
 }
 

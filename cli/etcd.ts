@@ -110,14 +110,14 @@ export async function restore(name: string, options: Options & { yes?: boolean }
   await withLocalCopy(name, options, async (file) => {
     const facts = await verified(name, file, passphrase);
     const kubeadm = await kubeadmOf(options);
-    refuseUnlessRestorable(kubeadm.spec, facts);
+    refuseUnlessRestorable(kubeadm, facts);
     const restored = await deploymentFor(kubeadm, facts);
     const names = kubeadm.controlPlanes.map((machine) => machine.name).join(", ");
     if (!options.yes)
       throw new UserError(
         `This resets ${names}, and puts ${kubeadm.spec.name} back to ${describe(facts)}. Add --yes to do it.`,
       );
-    await restoreCluster(kubeadm.cluster, restored, facts, readBackup(file, passphrase));
+    await restoreCluster(kubeadm.cluster, restored, facts, () => readBackup(file, passphrase));
   });
   console.log("Now run `pulumi up --refresh`.");
 }

@@ -1,27 +1,61 @@
 import { dirname } from "node:path";
+import { openKubeconfig } from "../clients/kubernetes/kubeconfig";
 import { readYaml } from "../model/config/stack-file";
 import { bulleted, ConfigError, formatProblem, UserError } from "../model/errors";
 import type { ClusterKind } from "../model/import/ansible/cluster";
-import { fromInventory, type ImportOptions } from "../model/import/ansible/draft";
+import { fromInventory, loginsIn } from "../model/import/ansible/draft";
 import { readInventory } from "../model/import/ansible/formats";
 import { fromInstallConfig, looksLikeInstallConfig, refuseCurlyPullSecret } from "../model/import/install-config";
 import { type Draft, stackText } from "../model/import/stack-text";
 import { planLayout } from "../model/layout/layout";
-import { type Role, ROLES } from "../model/machine";
+import { type Role, ROLES, type SshAccess } from "../model/machine";
 import { isTree } from "../model/objects";
+import { importLive, leadsOf } from "../operations/adoption/import";
 import { inFile, readUserFile } from "./user-file";
 import { readVariableFiles } from "./variable-files";
 
-async function draftFrom(file: string, options: ImportOptions): Promise<Draft> {
+interface Flags {
+  role?: string[];
+  as?: ClusterKind;
+  live?: boolean;
+  name?: string;
+  context?: string;
+  sshUser?: string;
+  sshConfig?: string;
+}
+
+const looksLikeKubeconfig = (text: string): boolean =>
+  /^\s*["']?clusters["']?\s*:/m.test(text) && /["']?contexts["']?\s*:/.test(text);
+
+async function draftFrom(file: string, flags: Flags): Promise<Draft> {
+  const { live, name = "imported", context, sshUser: user, sshConfig: configFile } = flags;
   const text = await readUserFile(file);
   if (looksLikeInstallConfig(text)) {
+    if (live) throw new UserError("it is an install-config, and --live is for kubeadm clusters.");
     refuseCurlyPullSecret(text);
     const { root } = readYaml(text);
     return fromInstallConfig(isTree(root) ? root : {});
   }
+  if (looksLikeKubeconfig(text)) {
+    if (!live) throw new UserError("a kubeconfig lists no hosts. Add --live, to read the cluster that it leads to.");
+    return importLive(name, await leadsOf(await openKubeconfig({ file, context }, 0), { user, configFile }));
+  }
+  const options = { roles: rolesFrom(flags.role ?? []), kind: flags.as };
   const inventory = readInventory(text);
   const variables = await readVariableFiles(dirname(file), inventory);
-  const draft = fromInventory(inventory.resolve(variables), options);
+  const hosts = inventory.resolve(variables);
+  if (live) {
+    const withFlags = (ssh: SshAccess): SshAccess => ({
+      ...ssh,
+      user: user ?? ssh.user,
+      configFile: configFile ?? ssh.configFile,
+    });
+    return importLive(
+      name,
+      loginsIn(hosts, options).map((lead) => ({ ...lead, ssh: withFlags(lead.ssh) })),
+    );
+  }
+  const draft = fromInventory(hosts, options);
   for (const path of variables.encrypted) draft.comments.push([[], `DECIDE: ${path} is encrypted, and was not read.`]);
   return draft;
 }
@@ -37,9 +71,9 @@ function rolesFrom(assignments: string[]): Record<string, Role> {
   return Object.fromEntries(entries);
 }
 
-export async function importCommand(file: string, flags: { role?: string[]; as?: ClusterKind }): Promise<void> {
-  const options = { roles: rolesFrom(flags.role ?? []), kind: flags.as };
-  const draft = await inFile(file, () => draftFrom(file, options));
+export async function importCommand(file: string, flags: Flags): Promise<void> {
+  const draft = await inFile(file, () => draftFrom(file, flags));
+  draft.settings.name = flags.name ?? draft.settings.name;
   try {
     planLayout(draft.settings);
   } catch (error) {

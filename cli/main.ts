@@ -50,8 +50,13 @@ program
 
 program
   .command("import")
-  .description("print a stack file made from an Ansible inventory or an OpenShift install-config")
+  .description("print a stack file made from an Ansible inventory, a kubeconfig or an OpenShift install-config")
   .argument("<file>")
+  .option("--live", "read the running kubeadm cluster and its hosts, and write a file that adopts it")
+  .option("--name <name>", "the cluster's name in the stack file")
+  .option("--context <name>", "the kubeconfig's context")
+  .option("--ssh-user <user>", "with --live: the user to log in as")
+  .option("--ssh-config <file>", "with --live: an SSH configuration, in place of ~/.ssh/config")
   .option("--role <group=role>", "the role of an inventory's group; may be repeated", repeated)
   .addOption(
     new Option("--as <kind>", "the kind of cluster (default: judged from the inventory)").choices([

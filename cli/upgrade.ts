@@ -17,7 +17,10 @@ function wantedSettings({ config, nodes, endpoint }: Layout, { name, patchSource
   const { kubernetes, k3s, microk8s } = config;
   const sources = { ...config.sources, ...patchSource.sources, checksums: config.sources.checksums };
   if (kubernetes !== undefined) {
-    const chosen = { ...kubernetes, endpoint: kubernetes.endpoint ?? { host: endpoint?.host } };
+    const chosen = {
+      ...kubernetes,
+      endpoint: kubernetes.endpoint ?? (endpoint?.localProxy ? undefined : { host: endpoint?.host }),
+    };
     const members = nodes.filter(({ role }) => role !== "none");
     const { spec, hostSettings } = planCluster({ clusterName: name, kubernetes: chosen }, members);
     return { spec, hostSettings: { ...hostSettings, sources } };

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { MICROK8S_KUBELET_FOLDER } from "../model/addons/longhorn";
+import { clusterDnsOf } from "../model/addons/node-local-dns";
 import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
 import { type Layout, planLayout } from "../model/layout/layout";
 import { offlineReaches, plainSecretsIn } from "../model/review";
@@ -88,6 +89,7 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     const ofCluster = {
       secretSettings,
       kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
+      dns: kubernetes && clusterDnsOf(kubernetes),
       kubeletFolder: microk8s && MICROK8S_KUBELET_FOLDER,
       available: airGap?.available,
       bundled: airGap?.charts,

@@ -4,11 +4,11 @@ import { mtu, shortName } from "./config/fields";
 import { type KubernetesConfig, kubernetesSchema } from "./config/kubernetes";
 import { parse } from "./config/parse";
 import { sourcesSchema } from "./config/sources";
-import { apiServerPort, endpointOf } from "./endpoint";
+import { apiServerPort, defaultEndpoint, endpointOf } from "./endpoint";
 import { ConfigError, type Problem } from "./errors";
 import type { HostSettings } from "./host-settings";
 import { clusterProblems, clusterWarnings, duplicateProblems, type NodeFacts } from "./layout/rules";
-import { isControlPlane, type Role } from "./machine";
+import { isControlPlane } from "./machine";
 import { valueAt } from "./objects";
 import type { Requirements } from "./preflight";
 import { newReleases } from "./releases/record";
@@ -32,20 +32,24 @@ export interface ClusterPlan {
   warnings: Problem[];
 }
 
-export const hostSettingsFor = ({ hostSettings }: Pick<ClusterPlan, "hostSettings">, role: Role): HostSettings =>
-  isControlPlane(role) ? hostSettings : { ...hostSettings, virtualIp: undefined };
-
 const hasOwnResolvConf = ({ adopt, kubelet, kubeadm }: KubernetesConfig): boolean =>
   adopt || JSON.stringify([kubelet, kubeadm.patches]).includes("resolvConf");
 
 export function planCluster(settings: z.input<typeof settingsSchema>, nodes: NodeFacts[]): ClusterPlan {
   const { clusterName, kubernetes, sources, mtu } = parse(settingsSchema, settings);
-  const endpoint = endpointOf(kubernetes);
+  const controlPlanes = nodes.filter(({ role }) => isControlPlane(role)).map(({ address }) => address);
+  const endpoint = endpointOf(kubernetes) ?? defaultEndpoint(kubernetes, controlPlanes);
   const facts = { kubernetes, endpoint, nodes, nodesPath: ["nodes"], mtu, mtuPath: ["mtu"] };
   const problems = [...duplicateProblems(nodes), ...clusterProblems(facts)];
   if (endpoint === undefined || problems.length > 0) throw new ConfigError(problems);
 
   const { version, swap, sysctls, containerd, podCidr, serviceCidr, dnsDomain } = kubernetes;
+  const { kubeletFlags, kernelModules, packages, files, pools, nodes: ofNodes } = kubernetes;
+  // An adopted cluster's new nodes are made like their pool, whether or not that has settings.
+  const pooled = nodes.flatMap(({ name, pool }) =>
+    pool !== undefined && (kubernetes.adopt || pools?.[pool]) ? [[name, pool] as const] : [],
+  );
+  const hasGroups = (pools ?? ofNodes) !== undefined || pooled.length > 0;
   const repository = valueAt(kubernetes.kubeadm.cluster, ["imageRepository"]);
   return {
     kubernetes,
@@ -63,6 +67,16 @@ export function planCluster(settings: z.input<typeof settingsSchema>, nodes: Nod
       imageRepository: typeof repository === "string" ? repository : "registry.k8s.io",
       internal: [endpoint.host, podCidr, serviceCidr, ".svc", `.${dnsDomain}`],
       virtualIp: endpoint.routerId === undefined ? undefined : endpoint,
+      localProxy: endpoint.localProxy && {
+        port: endpoint.port,
+        apiServerPort: apiServerPort(kubernetes),
+        controlPlanes: controlPlanes.filter((address) => address !== undefined).sort(),
+      },
+      kubeletFlags,
+      kernelModules,
+      packages,
+      files,
+      groups: hasGroups ? { pools, nodes: ofNodes, poolOf: Object.fromEntries(pooled) } : undefined,
     },
     warnings: clusterWarnings(facts),
   };

@@ -2,7 +2,6 @@
 import type { Contents } from "./bundle/delivery";
 import type { Item } from "./bundle/fields";
 import { type MirrorCredentials, type MirrorSpec, siteOf } from "./bundle/mirror";
-import { hostSettingsFor } from "./cluster-plan";
 import type { ClusterSpec } from "./cluster-spec";
 import { BACKUP_FOLDER } from "./config/day-two";
 import type { NodeMarks } from "./config/fields";
@@ -13,6 +12,7 @@ import { show, UserError } from "./errors";
 import type { HostSettings } from "./host-settings";
 import type { ClusterAccess, KnownMachine, Machine, OtherMachine, SeenKeys, Trust } from "./machine";
 import { marksFor } from "./node-marks";
+import { settingsOfNode } from "./node-tuning";
 import { isTree, type Tree, valueAt } from "./objects";
 import type { SeededImage, SeedTarget } from "./oci/seeded";
 import type { CloudSelector } from "./openstack/credentials";
@@ -137,7 +137,7 @@ function kubeadmOf(
     return {
       machine,
       controlPlane,
-      settings: hostSettingsFor({ hostSettings }, role),
+      settings: settingsOfNode(hostSettings, { name: machine.name, controlPlane }),
       marks: marks.get(machine.name) ?? marksFor(role, { labels: {}, taints: [] }),
     };
   });

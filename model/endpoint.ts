@@ -1,4 +1,4 @@
-import type { KubernetesConfig } from "./config/kubernetes";
+import { type KubernetesConfig, LOCAL_PROXY_PORT } from "./config/kubernetes";
 import { valueAt } from "./objects";
 
 export interface Endpoint {
@@ -6,7 +6,11 @@ export interface Endpoint {
   port: number;
   /** Present when keepalived holds `host` as a virtual IP. */
   routerId?: number;
+  /** Present when `host` is each node's own loopback address, with a proxy on it. */
+  localProxy?: { outside?: { host: string; port: number } };
 }
+
+export const LOOPBACK = "127.0.0.1";
 
 /** The port that each API server itself listens on. */
 export function apiServerPort(kubernetes: Pick<KubernetesConfig, "kubeadm">): number {
@@ -15,10 +19,27 @@ export function apiServerPort(kubernetes: Pick<KubernetesConfig, "kubeadm">): nu
 }
 
 export function endpointOf(kubernetes: KubernetesConfig, defaultVirtualIp?: string): Endpoint | undefined {
-  const { host, port = 6443, virtualIp = defaultVirtualIp, routerId } = kubernetes.endpoint ?? {};
-  if (host !== undefined) return { host, port };
+  const { host, port = 6443, virtualIp = defaultVirtualIp, routerId, localProxy } = kubernetes.endpoint ?? {};
+  const given = host === undefined ? undefined : { host, port };
+  if (localProxy !== undefined) return { host: LOOPBACK, port: localProxy.port, localProxy: { outside: given } };
+  if (given !== undefined) return given;
   return virtualIp === undefined ? undefined : virtualEndpoint(virtualIp, apiServerPort(kubernetes), routerId);
 }
+
+/** Where none is given. An adopted cluster that has none is known by its only control plane. */
+export function defaultEndpoint(
+  kubernetes: KubernetesConfig,
+  controlPlanes: (string | undefined)[],
+): Endpoint | undefined {
+  if (kubernetes.endpoint?.routerId !== undefined) return undefined;
+  if (!kubernetes.adopt) return { host: LOOPBACK, port: LOCAL_PROXY_PORT, localProxy: {} };
+  const [host, ...others] = controlPlanes;
+  return host === undefined || others.length > 0 ? undefined : { host, port: apiServerPort(kubernetes) };
+}
+
+/** For clients that are no nodes. Undefined if they must go to a control plane itself. */
+export const outsideOf = (endpoint: Endpoint): Endpoint | undefined =>
+  endpoint.localProxy ? endpoint.localProxy.outside : endpoint;
 
 /** The last octet keeps clusters on one /24 apart without any setting. */
 export const virtualEndpoint = (host: string, port: number, routerId?: number): Endpoint => ({

@@ -18,6 +18,12 @@ export interface EtcdMember {
 export const hasExternalEtcd = ({ kubeadm }: Pick<ClusterSpec, "kubeadm">): boolean =>
   valueAt(kubeadm.cluster, ["etcd", "external"]) !== undefined;
 
+/** Where the members of an external etcd are. */
+export function etcdHostsOf({ kubeadm }: Pick<ClusterSpec, "kubeadm">): string[] {
+  const endpoints = [valueAt(kubeadm.cluster, ["etcd", "external", "endpoints"])].flat().map(String);
+  return endpoints.filter((url) => URL.canParse(url)).map((url) => new URL(url).hostname);
+}
+
 /** The user's own release of etcd, which kubeadm then deploys at every version. */
 export function ownEtcdTag({ kubeadm }: Pick<ClusterSpec, "kubeadm">): string | undefined {
   const tag = valueAt(kubeadm.cluster, ["etcd", "local", "imageTag"]);
@@ -46,7 +52,7 @@ function shortfall(voters: EtcdMember[], up: EtcdMember[]): string | undefined {
 
 export function whyNotOurs(member: EtcdMember): string | undefined {
   if (!member.isExternal) return undefined;
-  return `kubestead does not run the etcd member ${nameOf(member)}. Remove it with \`etcdctl member remove\` first, and take it out of the API servers' --etcd-servers.`;
+  return `kubestead does not run the etcd member ${nameOf(member)}. Set kubernetes.moveEtcdToPods first, so that it does.`;
 }
 
 /** Why taking this member out of etcd for good would cost its quorum, if it would. */

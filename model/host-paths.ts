@@ -1,5 +1,6 @@
 export const CONFIG_FOLDER = "/etc/kubestead";
 export const STATE_FOLDER = "/var/lib/kubestead";
+export const UNITS = "/etc/systemd/system";
 export const PKI_FOLDER = "/etc/kubernetes/pki";
 
 export const HOST_PATHS = {
@@ -7,8 +8,16 @@ export const HOST_PATHS = {
   membership: `${STATE_FOLDER}/membership`,
   /** On control planes, from their joining until they are retired. */
   inService: `${STATE_FOLDER}/in-service`,
-  /** On a node that others built, for as long as it runs their programs and settings. */
+  /** On each node of a cluster that others built. It holds `copy` on one that kubestead has made like theirs. */
   adopted: `${STATE_FOLDER}/adopted`,
+  /** What such a node has beyond the stack file, as JSON. */
+  inheritance: `${STATE_FOLDER}/inheritance.json`,
+  /** Its kubelet's whole configuration, from its first change on. */
+  kubeletConfig: `${CONFIG_FOLDER}/kubelet.yaml`,
+  kubeletCommand: `${UNITS}/kubelet.service.d/zz-kubestead.conf`,
+  /** The kubelet has not been restarted since its kubeconfig changed. */
+  kubeletIsStale: `${STATE_FOLDER}/kubelet-is-stale`,
+  localProxyConfig: `${CONFIG_FOLDER}/api-proxy.cfg`,
   /** The digest of the settings that the host was last prepared with. */
   preparedWith: `${STATE_FOLDER}/prepared-with`,
   kubeadmConfig: `${CONFIG_FOLDER}/kubeadm.yaml`,
@@ -24,3 +33,4 @@ export const HOST_PATHS = {
 };
 
 export const KEEPALIVED_UNIT = "kubestead-keepalived.service";
+export const LOCAL_PROXY_UNIT = "kubestead-api-proxy.service";

@@ -1,5 +1,6 @@
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Sources } from "./config/sources";
+import type { HostFile, Tuning } from "./config/tuning";
 import type { Endpoint } from "./endpoint";
 import type { Tree } from "./objects";
 import type { ReleaseName } from "./releases/record";
@@ -9,6 +10,21 @@ export interface Runtime {
   version?: string;
   runcVersion?: string;
   config?: Tree;
+}
+
+export interface LocalProxy {
+  port: number;
+  apiServerPort: number;
+  /** Their addresses. */
+  controlPlanes: string[];
+}
+
+/** The settings of pools and of single nodes. */
+export interface Groups {
+  pools?: Record<string, Tuning>;
+  nodes?: Record<string, Tuning>;
+  /** By node. */
+  poolOf?: Record<string, string>;
 }
 
 /** All that preparing a host depends on. */
@@ -27,4 +43,13 @@ export interface HostSettings extends Pick<KubernetesConfig, "version" | "swap" 
   internal: string[];
   /** On control planes that hold a virtual IP. */
   virtualIp?: Endpoint;
+  localProxy?: LocalProxy;
+  kubeletFlags?: Record<string, string>;
+  kernelModules?: string[];
+  packages?: string[];
+  files?: HostFile[];
+  /** Until `settingsOfNode` has folded one node's into the rest. */
+  groups?: Groups;
+  /** From then on: what its pool and the node itself add to the cluster's KubeletConfiguration. */
+  ownKubelet?: Tree;
 }

@@ -90,6 +90,9 @@ export interface ClusterAccess {
   /** The digest of its CA. A host on which MicroK8s has only been installed answers too, for a cluster of its own. */
   authority?: string;
   apiTimeoutSeconds?: number;
+  /** Others built it, so it outlives its stack, unless `resetOnDestroy`. */
+  isAdopted?: boolean;
+  resetOnDestroy?: boolean;
   /** In place of the control planes, for a cluster that is only patched. */
   kubeconfig?: { text?: string; file?: string; context?: string };
 }

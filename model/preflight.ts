@@ -108,8 +108,9 @@ function* membershipProblems(
       yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool. To take it over, set kubernetes.adopt`;
       return;
     }
-    const ports = [10250, ...(host.controlPlane ? [needs.apiServerPort, 2379, 2380, 10257, 10259] : [])];
-    const taken = ports.filter((port) => listeningPorts.includes(port));
+    const proxyPort = needs.endpoint.localProxy ? [needs.endpoint.port] : [];
+    const ports = [10250, ...proxyPort, ...(host.controlPlane ? [needs.apiServerPort, 2379, 2380, 10257, 10259] : [])];
+    const taken = [...new Set(ports)].filter((port) => listeningPorts.includes(port));
     if (taken.length > 0) yield `has something listening on port ${taken.join(", ")}, which Kubernetes needs`;
     if (witness === undefined && endpointAnswers)
       yield `finds the virtual IP ${needs.endpoint.host} in use. Choose a free one`;

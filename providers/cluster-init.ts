@@ -1,5 +1,4 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
-import { refusedSpecChanges } from "../model/cluster-spec";
 import type { Taint } from "../model/config/fields";
 import type { DisruptionRules } from "../model/config/kubernetes";
 import { currentContext } from "../model/kubeconfig";
@@ -7,6 +6,7 @@ import { mapValues } from "../model/objects";
 import type { KubeadmSettings } from "../model/node-settings";
 import { NO_PLAN } from "../model/plan/plan";
 import { planRenewal } from "../model/plan/upkeep";
+import { refusedSpecChanges, type SpecOnHosts } from "../model/spec-changes";
 import { UNFINISHED } from "../model/stored-state";
 import { managedCluster } from "../operations/cluster/entry";
 import { linkIfAnswering } from "../operations/cluster/observe";
@@ -39,7 +39,12 @@ export function lastControlPlanes(before: ClusterHandle, after: ClusterHandle): 
   ];
 }
 
-export const comparedAccess = (cluster: ClusterHandle): object => ({
+const onHosts = ({ spec, cluster }: ClusterInitInputs): SpecOnHosts => ({
+  spec,
+  controlPlanes: mapValues(cluster.controlPlanes, ({ address }) => address),
+});
+
+export const comparedAccess = ({ isAdopted, resetOnDestroy, ...cluster }: ClusterHandle): object => ({
   ...cluster,
   controlPlanes: mapValues(cluster.controlPlanes, withoutTrust),
 });
@@ -68,7 +73,7 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
   },
 
   refusals: (before, after) => [
-    ...refusedSpecChanges(before.spec, after.spec),
+    ...refusedSpecChanges(onHosts(before), onHosts(after)),
     ...lastControlPlanes(before.cluster, after.cluster),
   ],
 

@@ -1,6 +1,7 @@
 import { reportUnchecked } from "../clients/progress";
 import type { HostSettings } from "../model/host-settings";
 import { isSameSystem, type KnownMachine } from "../model/machine";
+import { settingsOfNode } from "../model/node-tuning";
 import { isForgotten } from "../operations/cluster/forgotten";
 import { removeNode } from "../operations/cluster/removal";
 import { type ClusterHandle, isInService, latest } from "../operations/cluster/service";
@@ -10,7 +11,7 @@ import {
   nodeStateIfKnown,
   nodeStateIfReachable,
 } from "../operations/distributions/kubeadm/node-state";
-import { claim, prepare, release, unprepare } from "../operations/distributions/kubeadm/prepare";
+import { claim, prepare, release, reserve, unprepare } from "../operations/distributions/kubeadm/prepare";
 import { type Provider, withoutTrust } from "./provider";
 
 export interface HostPreparationInputs {
@@ -23,11 +24,18 @@ export interface HostPreparationInputs {
 }
 
 /** A host that is a running node already is never touched here, since that could restart its containerd. */
-async function prepareOrClaim({ machine, cluster, settings, adopts }: HostPreparationInputs): Promise<object> {
-  const { membership, hasKubelet, isAdopted } = await nodeState(machine);
-  const isTheirs = isAdopted || (hasKubelet && membership === undefined);
-  if (adopts && isTheirs) await claim(machine, cluster.id);
-  else if (membership?.stage !== "joined" || !hasKubelet) await prepare(machine, cluster.id, settings);
+async function prepareOrClaim({
+  machine,
+  controlPlane,
+  cluster,
+  settings,
+  adopts,
+}: HostPreparationInputs): Promise<object> {
+  const { membership, hasKubelet } = await nodeState(machine);
+  if (adopts) {
+    if (membership === undefined) await (hasKubelet ? claim : reserve)(machine, cluster.id);
+  } else if (membership?.stage !== "joined" || !hasKubelet)
+    await prepare(machine, cluster.id, settingsOfNode(settings, { name: machine.name, controlPlane }));
   return {};
 }
 
@@ -51,9 +59,11 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     // Its member has said so if it cannot be reached.
     const state = await nodeStateIfReachable(machine);
     if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
-    if (state.isAdopted) return release(machine);
-    // A join that was killed has left no Member to do this.
-    if (hasLeftovers(state)) await removeNode(cluster, { name: machine.name, controlPlane, machine });
-    if (!machine.disposable) await unprepare(machine);
+    // A join that was killed has left no Member to do this. A node that was only claimed is not ours to remove.
+    const isOnlyClaimed = state.isAdopted && !state.isCopy && state.membership.stage === "joined";
+    if (hasLeftovers(state) && !isOnlyClaimed) await removeNode(cluster, { name: machine.name, controlPlane, machine });
+    const isLeftRunning = hasLeftovers(state) && (await nodeState(machine)).hasKubelet;
+    if (isLeftRunning || (state.isAdopted && !state.isCopy)) await release(machine);
+    else if (!machine.disposable) await unprepare(machine);
   },
 };

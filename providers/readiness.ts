@@ -22,8 +22,15 @@ export interface ReadinessInputs extends CompletionInputs {
 }
 
 function compared({ cluster, machines, hasMarkers }: Partial<CompletionInputs>): object {
-  const { drain, maxUnavailable } = cluster ?? {};
-  return { machines: mapValues(machines ?? {}, withoutTrust), drain, maxUnavailable, hasMarkers };
+  const { drain, maxUnavailable, isAdopted, resetOnDestroy } = cluster ?? {};
+  return {
+    machines: mapValues(machines ?? {}, withoutTrust),
+    drain,
+    maxUnavailable,
+    isAdopted,
+    resetOnDestroy,
+    hasMarkers,
+  };
 }
 
 /** It depends on every member, so it is deleted before any, and hands them today's control planes and drain settings. */

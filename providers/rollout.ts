@@ -39,14 +39,15 @@ const wantedBy = (inputs: RolloutInputs): Wanted => ({
 function baselineOf(state: State | undefined, inputs: RolloutInputs): Baseline {
   if (state === undefined) return originOf(inputs.spec.name);
   const { snapshot, roster, serials } = wantedBy(state);
-  const { adopted, behind, hasEncrypted } = state;
-  return { snapshot, roster, serials, adopted, behind, hasEncrypted, hasFailed: state.drift === UNFINISHED };
+  const { behind, hasEncrypted, hasMovedEtcd } = state;
+  return { snapshot, roster, serials, behind, hasEncrypted, hasMovedEtcd, hasFailed: state.drift === UNFINISHED };
 }
 
 async function rollOut(state: State | undefined, inputs: RolloutInputs, plan: Plan): Promise<Findings> {
   const baseline = baselineOf(state, inputs);
   const rollout = new Rollout(managedCluster(inputs.cluster, inputs, inputs.rules, plan), {
     baseline,
+    previous: state,
     wanted: wantedBy(inputs),
     machines: Object.values(inputs.machines),
     backupFolder: inputs.backupFolder,
@@ -57,8 +58,7 @@ async function rollOut(state: State | undefined, inputs: RolloutInputs, plan: Pl
   } catch (error) {
     throw Object.assign(error as Error, { learned: rollout.findings });
   }
-  const { adopted, behind } = rollout.findings;
-  return { adopted, behind };
+  return { behind: rollout.findings.behind };
 }
 
 /** Rolls a new version and new settings over the running nodes of a cluster, whatever its distribution. */

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
 import { messageOf, UserError } from "../../model/errors";
-import { BACKUP_MANIFEST, BACKUP_VERSION } from "../../model/scripts/backup";
+import { BACKUP_INHERITANCE, BACKUP_MANIFEST, BACKUP_VERSION } from "../../model/scripts/backup";
 import { type Chunks, collect, readRange } from "../bytes";
 import { removingAfterwards } from "../scratch";
 
@@ -27,6 +27,7 @@ export interface BackupManifest {
 export interface BackupFacts extends BackupManifest {
   caCertificate: string;
   encryptsSecrets: boolean;
+  inheritance?: string;
 }
 
 const keyAndNonce = (head: Buffer, passphrase: string): [Buffer, Buffer] => [
@@ -107,5 +108,6 @@ export async function verifyBackup(archive: Chunks): Promise<BackupFacts> {
     ...manifest,
     caCertificate: files.get("pki/ca.crt") ?? "",
     encryptsSecrets: files.has("pki/encryption.yaml"),
+    inheritance: files.get(BACKUP_INHERITANCE),
   };
 }

@@ -30,7 +30,7 @@ export interface ApiResponse {
 
 const READ_ACCESS = sh`
 [ -e ${HOST_PATHS.adminConfig} ] || exit 0
-cat ${HOST_PATHS.membership}; echo
+cat ${HOST_PATHS.membership} 2>/dev/null || true; echo
 grep -oP -- '--secure-port=\K\d+' /etc/kubernetes/manifests/kube-apiserver.yaml
 cat ${HOST_PATHS.adminConfig}`;
 
@@ -115,6 +115,17 @@ export class ApiServer {
     const membership = parseMembership(first);
     const hasJoined = membership?.stage === "joined" && membership.cluster === id;
     return hasJoined ? new ApiServer(machine, host, kubeconfig.join("\n"), Number(port)) : undefined;
+  }
+
+  /** That of a kubeadm control plane that no stack has to have claimed. */
+  static async ofAnyCluster(machine: KnownMachine): Promise<ApiServer> {
+    const host = Host.of(machine);
+    const [, port, ...kubeconfig] = (await host.run("reading the admin's credentials", READ_ACCESS)).split("\n");
+    if (port === undefined)
+      throw new UserError(
+        `${machine.name}: it has no ${HOST_PATHS.adminConfig}, so it is no control plane of kubeadm's.`,
+      );
+    return new ApiServer(machine, host, kubeconfig.join("\n"), Number(port));
   }
 
   /** Fails unless the machine is a control plane of this cluster, with an API server that is ready. */

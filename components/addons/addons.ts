@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { builtInAddons } from "../../model/addons/built-in";
 import { withKubeletFolder } from "../../model/addons/longhorn";
 import { longhornManifest } from "../../model/addons/needs";
+import type { ClusterDns } from "../../model/addons/node-local-dns";
 import { addonsSchema, type AddonSettings } from "../../model/config/addons";
 import type { Available } from "../../model/releases/record";
 import { addonsRequest } from "../../model/releases/requests";
@@ -22,6 +23,8 @@ export interface AddonsArgs extends AddonSettings {
   kubernetesVersion?: string;
   /** The kubelet's root folder, where Longhorn cannot find it by itself, as on MicroK8s. */
   kubeletFolder?: string;
+  /** The cluster's DNS, which `nodeLocalDns` needs. */
+  dns?: ClusterDns;
   /** Offline: the releases that the nodes can pull. An add-on that has no `version` gets one of these. */
   available?: pulumi.Input<Available | undefined>;
   /** Offline: the bundle's charts. A stack file's `offline` has them. */
@@ -32,19 +35,29 @@ export interface AddonsArgs extends AddonSettings {
 export class Addons extends pulumi.ComponentResource {
   constructor(
     name: string,
-    { provider, secretSettings = false, kubernetesVersion, kubeletFolder, available, bundled, ...written }: AddonsArgs,
+    {
+      provider,
+      secretSettings = false,
+      kubernetesVersion,
+      kubeletFolder,
+      dns,
+      available,
+      bundled,
+      ...written
+    }: AddonsArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const addons = validated(name, addonsSchema, written);
+    if (addons.nodeLocalDns && dns === undefined) throw new pulumi.RunError(`${name}: nodeLocalDns needs \`dns\`.`);
     super("kubestead:addons:Addons", name, {}, options);
     const { yaml, helm } = kubernetesSdk();
     const child = { parent: this, provider };
 
     const request = addonsRequest(addons, kubernetesVersion);
     const objects = declareReleases(name, { request, available }, this, provider).apply((releases) =>
-      builtInAddons(addons, releases),
+      builtInAddons(addons, releases, dns),
     );
-    const base: pulumi.Resource[] = Object.keys(builtInAddons(addons, {})).map(
+    const base: pulumi.Resource[] = Object.keys(builtInAddons(addons, {}, dns)).map(
       (key) => new yaml.v2.ConfigGroup(`${name}/${key}`, { objs: objects.apply((all) => all[key] ?? []) }, child),
     );
     // Deleting its definitions would delete every volume.

@@ -1,25 +1,24 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type ClusterPlan, hostSettingsFor, planCluster } from "../../model/cluster-plan";
+import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
 import { LEAST_MTU } from "../../model/config/fields";
 import { type KubernetesSettings, rulesOf } from "../../model/config/kubernetes";
 import type { OfflineSettings } from "../../model/config/offline";
 import type { PatchingSettings } from "../../model/config/patching";
 import type { SourceSettings } from "../../model/config/sources";
-import { endpointUrl } from "../../model/endpoint";
+import { apiServerPort, endpointUrl, outsideOf } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
-import type { HostSettings } from "../../model/host-settings";
 import { hasExternalEtcd } from "../../model/etcd";
 import { withServer } from "../../model/kubeconfig";
-import { isControlPlane, type Role, type Trust } from "../../model/machine";
+import { isControlPlane, type Trust } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
 import { mapValues } from "../../model/objects";
-import { clusterRequest } from "../../model/releases/requests";
+import { clusterRequest, hostPrograms } from "../../model/releases/requests";
 import { supportWarnings } from "../../model/releases/support";
 import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import { passingAliasesDown } from "../aliases";
 import { type Listing, listMachines } from "../listing";
 import { type MachineArgs, machineInput } from "../machine";
-import { type DeepInput, Managed, Packed } from "../managed";
+import { Managed, Packed } from "../managed";
 import type { MirrorAccess, OfflineSupply } from "../offline/air-gap";
 import { supplyFor } from "../offline/supply";
 import { declareReleases } from "../releases";
@@ -46,7 +45,7 @@ export interface CloudFacilities {
 export interface KubeadmClusterArgs extends CloudFacilities {
   /** The cluster's name in Kubernetes. The resource's name by default. */
   clusterName?: string;
-  /** As `kubernetes` in a stack file. `endpoint` is required. */
+  /** As `kubernetes` in a stack file. */
   kubernetes: KubernetesSettings;
   /** As `sources` in a stack file. */
   sources?: SourceSettings;
@@ -56,6 +55,8 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   packages?: string[];
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
+  /** By node name: the entry of `kubernetes.pools` whose settings it gets. */
+  poolOf?: Record<string, string>;
   /** Machines that are no nodes, by name, such as a bastion. They are patched after the nodes, and `kubestead status` shows them. */
   otherMachines?: Record<string, MachineArgs>;
   /** Encrypts `sources` and the kubeadm, kubelet, kube-proxy and containerd settings in the state. */
@@ -64,9 +65,11 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   offline?: OfflineSettings | OfflineSupply;
 }
 
-function plan(name: string, { clusterName = name, kubernetes, sources, mtu, nodes }: KubeadmClusterArgs): ClusterPlan {
+function plan(name: string, args: KubeadmClusterArgs): ClusterPlan {
+  const { clusterName = name, kubernetes, sources, mtu, nodes, poolOf } = args;
+  const facts = factsOf(nodes).map((node) => ({ ...node, pool: poolOf?.[node.name] }));
   return reportingMistakes([name], () =>
-    planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, factsOf(nodes)),
+    planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, facts),
   );
 }
 
@@ -111,7 +114,10 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       controlPlane: isControlPlane(node.role),
     }));
     const owner = claimOwner(spec.name, name);
-    const preflight = new Managed(
+    const { adopts } = requirements;
+    const request = clusterRequest(kubernetes);
+    const asWritten = { ...hostSettings, ...hostPrograms(request.pinned, hostSettings.containerd.config) };
+    const preflight = new Managed<"Preflight", "adoption">(
       "Preflight",
       name,
       {
@@ -119,6 +125,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         hosts,
         components: componentsOf(args.nodes),
         requirements: { ...requirements, mtu, platforms: offline?.platforms },
+        packed: adopts ? new Packed({ adoption: { spec, hostSettings: asWritten } }) : undefined,
       },
       { parent: this, dependsOn: offline?.checked },
       ["trust"],
@@ -134,16 +141,21 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       apiTimeoutSeconds,
       drain,
       maxUnavailable,
+      isAdopted: adopts,
+      resetOnDestroy: kubernetes.resetOnDestroy || undefined,
     };
     const rules = rulesOf(kubernetes);
     const roster = rosterOfNodes(args.nodes);
-    const { adopts } = requirements;
-    const request = clusterRequest(kubernetes);
     const releases = declareReleases(name, { request, owner, adopts, available: offline?.available }, this, preflight);
     const podNetwork = releases.apply((known) => podNetworkSettings(kubernetes, known));
+    const addresses = pulumi.all(Object.values(controlPlanes).map(({ machine }) => machine.address));
+    const localProxy = hostSettings.localProxy && {
+      ...hostSettings.localProxy,
+      controlPlanes: addresses.apply((all) => all.toSorted()),
+    };
     const written = {
       spec: protectSpec(spec, hide),
-      hostSettings: protectHostSettings(hostSettings, releases, hide, offline?.sources),
+      hostSettings: { ...protectHostSettings(hostSettings, releases, hide, offline?.sources), localProxy },
       podNetwork: hide && podNetworkSettings(kubernetes, {}) ? pulumi.secret(podNetwork) : podNetwork,
     };
     const intent = new Intent(name, { nodes: args.nodes, settings: written, patching: args.patching }, this);
@@ -167,22 +179,17 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       apiTimeoutSeconds,
     });
 
-    const packedFor = (role: Role): Packed<{ cluster: typeof cluster; settings: DeepInput<HostSettings> }> => {
-      const ofRole = protectHostSettings(hostSettingsFor({ hostSettings }, role), releases, hide, offline?.sources);
-      return new Packed({ cluster, settings: ofRole });
-    };
-    const forControlPlanes = packedFor("control-plane");
-    const forWorkers = packedFor("worker");
-    const preparations = mapValues(nodes, (node) => {
-      const controlPlane = isControlPlane(node.role);
-      const packed = controlPlane ? forControlPlanes : forWorkers;
-      return new Managed<"HostPreparation", "cluster" | "settings">(
-        "HostPreparation",
-        node.resourceName,
-        { machine: machineOf(machines, node), controlPlane, adopts, packed },
-        { parent: node, dependsOn: supply },
-      );
-    });
+    const forHosts = new Packed({ cluster, settings: settings.hostSettings });
+    const preparations = mapValues(
+      nodes,
+      (node) =>
+        new Managed<"HostPreparation", "cluster" | "settings">(
+          "HostPreparation",
+          node.resourceName,
+          { machine: machineOf(machines, node), controlPlane: isControlPlane(node.role), adopts, packed: forHosts },
+          { parent: node, dependsOn: supply },
+        ),
+    );
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
 
     const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
@@ -221,9 +228,11 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       parts.push(new Managed("Objects", `${name}/cloud-controller`, inputs, { parent: this, dependsOn: init }));
     }
 
+    const [first] = Object.values(controlPlanes);
+    const outside = outsideOf(spec.endpoint) ?? { host: first?.machine.address ?? "", port: apiServerPort(spec) };
     this.endpoint = pulumi
-      .output(publicAddress ?? spec.endpoint.host)
-      .apply((host) => endpointUrl({ ...spec.endpoint, host }));
+      .output(publicAddress ?? outside.host)
+      .apply((host) => endpointUrl({ host, port: outside.port }));
     const kubeconfig = pulumi
       .all([init.output("kubeconfig"), this.endpoint])
       .apply(([text, url]) => withServer(text, url));

@@ -55,4 +55,5 @@ export const expectationOf = ({ spec, kubernetes }: Plan, mtu: pulumi.Output<num
   serviceCidr: spec.serviceCidr,
   dnsDomain: spec.dnsDomain,
   seconds: kubernetes.timeoutSeconds,
+  hasOwnNetwork: kubernetes.adopt || undefined,
 });

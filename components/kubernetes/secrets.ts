@@ -32,7 +32,7 @@ export function protectHostSettings(
   releases: pulumi.Output<Releases> | undefined,
   hide: boolean,
   offline?: pulumi.Output<Sources>,
-): DeepInput<HostSettings> {
+): { [Key in keyof HostSettings]: DeepInput<HostSettings[Key]> } {
   const programs = releases?.apply((known) => hostPrograms(known, settings.containerd.config));
   const chosen = <Key extends keyof HostPrograms>(key: Key): pulumi.Input<HostPrograms[Key]> =>
     programs?.apply((known) => known[key]) ?? settings[key];
@@ -42,5 +42,8 @@ export function protectHostSettings(
     containerd: secretIf(hide, chosen("containerd")) as pulumi.Input<Runtime>,
     cniPluginsVersion: chosen("cniPluginsVersion"),
     crictlVersion: chosen("crictlVersion"),
+    kubeletFlags: secretIf(hide, settings.kubeletFlags),
+    files: secretIf(true, settings.files),
+    groups: secretIf(true, settings.groups),
   };
 }

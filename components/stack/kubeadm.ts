@@ -17,6 +17,9 @@ type KubeadmSettings = Pick<KubeadmClusterArgs, "kubernetes" | "sources"> & { cl
 
 export const isNode = ({ role }: PlannedNode): boolean => role !== "none";
 
+export const poolsOf = (nodes: PlannedNode[]): Record<string, string> =>
+  Object.fromEntries(nodes.flatMap(({ name, pool }) => (pool === undefined ? [] : [[name, pool]])));
+
 export const otherMachinesAmong = (placed: Placed[]): Record<string, MachineArgs> =>
   Object.fromEntries(placed.filter((each) => !isNode(each)).map(({ name, machine }) => [name, machine]));
 
@@ -27,8 +30,9 @@ function kubeadmSettings({
 }: MachineLayout): KubeadmSettings | undefined {
   if (kubernetes === undefined || endpoint === undefined) return undefined;
   // A backend may have chosen the address.
-  const { host, port, routerId } = endpoint;
-  const chosen = routerId === undefined ? { host, port } : { ...kubernetes.endpoint, virtualIp: host };
+  const { host, port, routerId, localProxy } = endpoint;
+  const byAddress = routerId === undefined ? { host, port } : { ...kubernetes.endpoint, virtualIp: host };
+  const chosen = localProxy ? kubernetes.endpoint : byAddress;
   return { clusterName: name, kubernetes: { ...kubernetes, endpoint: chosen }, sources, mtu: mtu.network ?? undefined };
 }
 
@@ -78,6 +82,7 @@ export function declareKubeadm(
         ...facilities,
         secretSettings,
         nodes,
+        poolOf: poolsOf(layout.nodes),
         otherMachines,
         patching,
         packages: hostPackagesOf(addons),

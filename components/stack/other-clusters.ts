@@ -5,7 +5,7 @@ import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster"
 import { ExistingCluster } from "../kubernetes/existing-cluster";
 import { listMachines } from "../listing";
 import { declareHooks } from "./hooks";
-import { declareNode, isNode, otherMachinesAmong } from "./kubeadm";
+import { declareNode, isNode, otherMachinesAmong, poolsOf } from "./kubeadm";
 import { declareMachines, type MachineLayout } from "./machines";
 import type { ClusterOutputs } from "./outputs";
 
@@ -38,11 +38,8 @@ export function declareOtherCluster(
     const cluster = new ExistingCluster(name, { ...args, existing }, options);
     return { ...cluster.listing, patching: cluster.patching };
   }
-  const poolOf = Object.fromEntries(
-    layout.nodes.flatMap(({ name: node, pool }) => (pool === undefined ? [] : [[node, pool]])),
-  );
   const cluster = k3s
-    ? new K3sCluster(name, { ...args, k3s, poolOf }, options)
+    ? new K3sCluster(name, { ...args, k3s, poolOf: poolsOf(layout.nodes) }, options)
     : microk8s && new MicroK8sCluster(name, { ...args, microk8s }, options);
   return (
     cluster && {

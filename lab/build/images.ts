@@ -6,7 +6,7 @@ import { UNRECORDED } from "../../model/releases/table";
 import { isOlderRelease, minorOf } from "../../model/versions";
 import { run } from "../processes";
 import { cached, contents } from "./cache";
-import { imageTools } from "./debian";
+import { imageTools, mmdebstrap } from "./debian";
 import { goPrograms } from "./go-programs";
 import { goRelease } from "./go-releases";
 import { KUBERNETES_VERSION, kubernetesPrograms } from "./kubernetes";
@@ -102,15 +102,45 @@ async function localPathImages(): Promise<Image[]> {
   return [...provisioners, { name: "docker.io/library/busybox:1.37", sources: [], programs: () => ({}) }];
 }
 
+export const NGINX_IMAGE = "docker.io/library/nginx:lab";
+
+/** Debian's, with the module that upstream's image has built in. */
+async function nginxImages(): Promise<Image[]> {
+  const folder = await cached("nginx", NGINX_IMAGE, (out) =>
+    mmdebstrap(["--variant=extract", "--include=nginx,libnginx-mod-stream", "trixie", path.join(out, "root")]),
+  );
+  const root = path.join(folder, "root");
+  const libraries = fs
+    .readdirSync(path.join(root, "usr/lib"), { recursive: true, encoding: "utf8" })
+    .filter((file) => /\/(lib(crypt|crypto|ssl|pcre2-8|z|zstd)\.so\.\d+|ngx_stream_module\.so)$/.test(file));
+  const files = ["usr/sbin/nginx", ...libraries.map((file) => `usr/lib/${file}`)];
+  const start = `#!/bin/sh
+mkdir -p /var/lib/nginx /var/log/nginx
+echo nobody:x:65534:65534::/:/bin/false >>/etc/passwd; echo nogroup:x:65534: >>/etc/group
+exec /usr/sbin/nginx -g 'daemon off; load_module /usr/lib/nginx/modules/ngx_stream_module.so;'
+`;
+  const programs = (): Programs => ({
+    ...Object.fromEntries(files.map((file) => [file, read(root, file)])),
+    "usr/local/bin/start-nginx": start,
+  });
+  return [{ name: NGINX_IMAGE, sources: [folder], programs, entry: "start-nginx" }];
+}
+
 export interface MoreImages {
   /** Versions of Kubernetes besides the lab's own. */
   olderVersions?: string[];
   metricsServer?: boolean;
   localPath?: boolean;
+  nginx?: boolean;
 }
 
 /** Returns a registry's storage with every image that a cluster pulls, named `UPSTREAM-REGISTRY/NAME`. */
-export async function images({ olderVersions = [], metricsServer, localPath }: MoreImages = {}): Promise<string> {
+export async function images({
+  olderVersions = [],
+  metricsServer,
+  localPath,
+  nginx,
+}: MoreImages = {}): Promise<string> {
   const etcdSteps = olderVersions.flatMap((version) => etcdStepBefore(version, KUBERNETES_VERSION) ?? []);
   const [tools, ...groups] = await Promise.all([
     imageTools(),
@@ -119,6 +149,7 @@ export async function images({ olderVersions = [], metricsServer, localPath }: M
     Promise.all(etcdSteps.map(etcdImage)),
     metricsServer ? metricsServerImages() : [],
     localPath ? localPathImages() : [],
+    nginx ? nginxImages() : [],
   ]);
   const all = [...new Map([...unusedEtcdStep(), ...groups.flat()].map((image) => [image.name, image])).values()];
 

@@ -40,7 +40,7 @@ async function cniPluginsRelease(): Promise<Releases> {
   return { [`github.com/containernetworking/plugins/releases/download/v${DEFAULTS.cniPlugins}`]: folder };
 }
 
-async function containerdRelease(version: string): Promise<Releases> {
+export async function containerdRelease(version: string): Promise<Releases> {
   const name = `containerd-${version}-linux-${ARCH}.tar.gz`;
   const folder = await archive(await goRelease("containerd", CONTAINERD_BUILD), name, "bin", ".sha256sum");
   return { [`github.com/containerd/containerd/releases/download/v${version}`]: folder };

@@ -5,6 +5,7 @@ import type { Releases } from "../releases/record";
 import { accountWith, READ, workload } from "../render/rbac";
 import { toYaml } from "../render/yaml";
 import { isOlderRelease } from "../versions";
+import { type ClusterDns, nodeLocalDns } from "./node-local-dns";
 
 type Settings<Key extends keyof AddonsConfig> = NonNullable<AddonsConfig[Key]> & { version: string | undefined };
 
@@ -21,7 +22,11 @@ export const ADDON_IMAGES = {
   metricsServer: "registry.k8s.io/metrics-server/metrics-server",
   dashboard: "ghcr.io/headlamp-k8s/headlamp",
   localPath: "docker.io/rancher/local-path-provisioner",
+  nodeLocalDns: "registry.k8s.io/dns/k8s-dns-node-cache",
 };
+
+const imageOf = (name: keyof typeof ADDON_IMAGES, release = ""): string =>
+  `${ADDON_IMAGES[name]}:${name === "nodeLocalDns" ? "" : "v"}${release}`;
 
 const service = (name: string, port: number, targetPort: number): KubernetesObject => ({
   ...{ apiVersion: "v1", kind: "Service", metadata: { name, namespace } },
@@ -135,16 +140,23 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
   ];
 }
 
-export const builtInAddons = (addons: AddonsConfig, releases: Releases): Record<string, KubernetesObject[]> => ({
+export const builtInAddons = (
+  addons: AddonsConfig,
+  releases: Releases,
+  dns?: ClusterDns,
+): Record<string, KubernetesObject[]> => ({
   ...(addons.metricsServer && {
     "metrics-server": metricsServer({ ...addons.metricsServer, version: releases.metricsServer }),
   }),
   ...(addons.dashboard && { dashboard: dashboard({ version: releases.dashboard }) }),
   ...(addons.localPath && { "local-path": localPath({ ...addons.localPath, version: releases.localPath }) }),
+  ...(addons.nodeLocalDns &&
+    dns && {
+      "node-local-dns": nodeLocalDns(imageOf("nodeLocalDns", releases.nodeLocalDns), addons.nodeLocalDns.address, dns),
+    }),
 });
 
 export const builtInImages = (releases: Releases): string[] =>
-  Object.entries(ADDON_IMAGES).flatMap(([name, image]) => {
-    const release = releases[name as keyof typeof ADDON_IMAGES];
-    return release === undefined ? [] : `${image}:v${release}`;
-  });
+  (Object.keys(ADDON_IMAGES) as (keyof typeof ADDON_IMAGES)[]).flatMap((name) =>
+    releases[name] === undefined ? [] : imageOf(name, releases[name]),
+  );

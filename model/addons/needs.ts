@@ -2,6 +2,7 @@
 import type { AddonsConfig } from "../config/addons";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
+import { valueAt } from "../objects";
 import { newReleases } from "../releases/record";
 import { addonsRequest } from "../releases/requests";
 import { builtInImages, HELPER_IMAGE } from "./built-in";
@@ -57,6 +58,16 @@ export function* addonProblems(config: Partial<ClusterConfig>): Generator<Proble
   for (const [key, name] of Object.entries({ metricsServer: "metrics-server", localPath: "local-storage" }))
     if (k3s && addons?.[key as keyof AddonsConfig] && ![k3s.server?.disable].flat().includes(name))
       yield at(`addons.${key}`, `k3s brings its own, unless k3s.server.disable lists ${name}`);
+  if (addons?.nodeLocalDns !== undefined) {
+    const { address } = addons.nodeLocalDns;
+    if (kubernetes === undefined || valueAt(kubernetes.kubeadm.cluster, ["dns", "disabled"]))
+      yield at("addons.nodeLocalDns", "is for a kubeadm cluster that has kubeadm's own DNS");
+    else if (kubernetes.kubeProxy?.mode === "ipvs" && ![kubernetes.kubelet?.clusterDNS].flat().includes(address))
+      yield at(
+        "addons.nodeLocalDns",
+        `cannot take the place of the DNS Service under IPVS. Set kubernetes.kubelet.clusterDNS to [${address}]`,
+      );
+  }
   if (offline && kubernetes?.cni === "cilium" && kubernetes.cilium.version === undefined)
     yield at(
       "kubernetes.cilium.version",

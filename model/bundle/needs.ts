@@ -115,12 +115,17 @@ export function bundleNeeds(
   const request = clusterRequest(kubernetes);
   // A cluster that is older than this bundle may keep the distribution's.
   const runtime = (["containerd", "runc"] as const).filter((name) => upstreamOnly(request.pinned[name]) === undefined);
+  const { host, virtualIp, localProxy } = kubernetes.endpoint ?? {};
+  const usesLocalProxy = localProxy !== undefined || (vmImages.length === 0 && (host ?? virtualIp) === undefined);
+  const tunings = [kubernetes, ...Object.values(kubernetes.pools ?? {}), ...Object.values(kubernetes.nodes ?? {})];
   const packages = [
     ...new Set([
       ...NODE_PACKAGES,
       ...runtime,
       "apparmor",
       "keepalived",
+      ...(usesLocalProxy ? ["haproxy"] : []),
+      ...tunings.flatMap(({ packages = [] }) => packages),
       ...mirrorPackages(services),
       ...offline.packages,
     ]),

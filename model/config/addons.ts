@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { passedThrough, shaped, shortName } from "./fields";
+import { address, passedThrough, shaped, shortName } from "./fields";
 
 const release = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 1.2.3").overwrite((text) =>
   text.replace(/^v/, ""),
@@ -37,6 +37,11 @@ const localPath = z.strictObject({
   isDefault: z.boolean().default(false).describe("Makes it the default StorageClass."),
 });
 
+const nodeLocalDns = z.strictObject({
+  version: release.optional().describe("The release of k8s-dns-node-cache. By default, the recorded one."),
+  address: address.default("169.254.20.10").describe("Its address on each node, which nothing else may have."),
+});
+
 const longhorn = z.strictObject({
   version: release.describe("Its release. Longhorn is upgraded one minor version at a time."),
   manifest: place.optional().describe("Its longhorn.yaml, as a path or URL. By default, that of the release."),
@@ -54,6 +59,9 @@ export const addonsSchema = z.strictObject({
   metricsServer: metricsServer.optional().describe("For `kubectl top` and autoscaling."),
   dashboard: dashboard.optional().describe("Headlamp, reached by port forwarding. `{}` takes the defaults."),
   localPath: localPath.optional().describe("Volumes in a folder on the node. `{}` takes the defaults."),
+  nodeLocalDns: nodeLocalDns
+    .optional()
+    .describe("A DNS cache on each node of a kubeadm cluster. `{}` takes the defaults."),
   longhorn: longhorn.optional().describe("Replicated volumes, and the host packages that they need."),
   manifests: z.record(shortName, place).default({}).describe("Your own manifests by name: each a path or URL."),
   charts: z.record(shortName, chart).default({}).describe("Your own Helm charts, by release name."),

@@ -23,6 +23,11 @@ export type AuditLogConfig = z.output<typeof auditLog>;
 
 export const dayTwoFields = {
   adopt: z.boolean().default(false).describe("Takes over a running kubeadm cluster on these hosts, with no restart."),
+  resetOnDestroy: z.boolean().default(false).describe("Lets `pulumi destroy` reset the nodes of an adopted cluster."),
+  moveEtcdToPods: z
+    .boolean()
+    .default(false)
+    .describe("Moves an etcd that runs as a service on the control planes into static pods, so that it can grow."),
   backup: backup.optional().describe("Scheduled backups of etcd and the PKI. `{}` takes the defaults."),
   renewBeforeDays: z.int().min(0).default(30).describe("`up` renews certificates that expire within this many days."),
   encryptSecrets: z.boolean().default(false).describe("Encrypts Secrets in etcd. It cannot be turned off again."),

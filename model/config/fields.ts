@@ -7,6 +7,8 @@ import { isSize } from "../sizes";
 export const encryptable = z.registry<{ standIn: string }>();
 /** Text that is taken exactly as written, outer spaces included. */
 export const verbatim = z.registry();
+/** Text that looks like a number, and that YAML would turn into another one. */
+export const quotedOnly = z.registry();
 
 export const shaped = (pattern: RegExp, what: string): z.ZodString =>
   z.string().regex(pattern, { error: ({ input }) => `${show(input)} is not ${what}`, abort: true });

@@ -7,6 +7,7 @@ import { minorOf } from "../versions";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
 import { address, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
+import { containerdConfig, groupFields, tuningFields } from "./tuning";
 
 function versionTypeError(input: unknown): string | undefined {
   if (typeof input !== "number") return undefined;
@@ -35,14 +36,25 @@ const runtimeVersion = shaped(
   `a full version, such as 2.3.9, or the word ${PACKAGED}`,
 ).overwrite((text) => text.replace(/^v/, ""));
 
+export const LOCAL_PROXY_PORT = 7445;
+
+const localProxy = z.strictObject({
+  port: port.default(LOCAL_PROXY_PORT).describe("Its port on each node's loopback address."),
+});
+
 const endpoint = z
   .strictObject({
     virtualIp: address.optional().describe("A free address on the control planes' network. keepalived holds it."),
     routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
     host: domainName.optional().describe("Your own load balancer or DNS name, in place of `virtualIp`."),
     port: port.optional().describe("The port of `host`. 6443 by default."),
+    localProxy: localProxy
+      .optional()
+      .describe("A proxy on each node, which needs no free address. `host` is then only for clients outside."),
   })
-  .superRefine(({ virtualIp, routerId, host, port }, context) => {
+  .superRefine(({ virtualIp, routerId, host, port, localProxy }, context) => {
+    if (localProxy !== undefined && (virtualIp ?? routerId) !== undefined)
+      context.addIssue("give virtualIp or localProxy, not both");
     if (host !== undefined && (virtualIp ?? routerId) !== undefined)
       context.addIssue("give virtualIp or host, not both");
     if (host === undefined && port !== undefined)
@@ -120,13 +132,8 @@ const containerd = z.strictObject({
     .optional()
     .describe("An upstream release, or `distribution` for the hosts' own package. By default, the recorded one."),
   runcVersion: runtimeVersion.optional().describe("The same for runc. By default, it follows containerd."),
-  config: passedThrough("Merged into config.toml. The table names of containerd 1.x work with 2.x too."),
+  config: containerdConfig,
 });
-
-const sysctls = z.record(
-  shaped(/^[a-z]\w*(\.[\w-]+)+$/, "a sysctl name, such as fs.inotify.max_user_watches"),
-  shaped(/^[^\r\n]+$/, "a value on one line"),
-);
 
 export const kubernetesSchema = z.strictObject({
   version: version.describe(
@@ -139,7 +146,7 @@ export const kubernetesSchema = z.strictObject({
   serviceCidr: cidr.default("10.96.0.0/12").describe("Addresses for Services."),
   nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr`."),
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
-  endpoint: endpoint.optional().describe("The API's stable address. Required with `hosts`."),
+  endpoint: endpoint.optional().describe("How nodes reach the API. On `hosts`, by default through `localProxy`."),
   ...disruptionFields,
   apiTimeoutSeconds: z
     .int()
@@ -149,14 +156,14 @@ export const kubernetesSchema = z.strictObject({
   skipUpgradeChecks,
   ...dayTwoFields,
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
-  sysctls: sysctls.default({}).describe("Kernel settings for every node. Changed in place."),
   cniPluginsVersion: toolVersion
     .optional()
     .describe("The release of the standard CNI plugins. By default, the recorded one."),
   containerd: containerd.prefault({}).describe("The container runtime."),
   kubeadm: kubeadm.prefault({}).describe("Any kubeadm setting."),
-  kubelet: passedThrough("Merged into the KubeletConfiguration."),
   kubeProxy: passedThrough("Merged into the KubeProxyConfiguration."),
+  ...tuningFields,
+  ...groupFields,
 });
 
 export type KubernetesConfig = z.output<typeof kubernetesSchema>;

@@ -46,14 +46,23 @@ function machinePool(key: string, written: unknown, defaults: Tree, comments: Dr
   const source = new Source(isTree(written) ? written : {});
   const platform = new Source({ ...structuredClone(defaults), ...(source.take<Tree>("platform.openstack") ?? {}) });
   const size = platform.take<number>("rootVolume.size");
+  const [volumeType, ...otherTypes] = [
+    platform.take("rootVolume.type") ?? platform.take<string[]>("rootVolume.types"),
+  ].flat();
+  const policy = platform.take("serverGroupPolicy") ?? "soft-anti-affinity";
+  const decide = (text: string): number =>
+    comments.push([["openshift", key], `DECIDE: ${text} installConfig can set that.`]);
+  if (otherTypes.some((type) => type !== volumeType))
+    decide(`every zone gets the volume type ${volumeType}, and none ${otherTypes.join(" or ")}.`);
+  if (!policy.endsWith("anti-affinity")) decide(`serverGroupPolicy was ${policy}, and is now soft-anti-affinity.`);
   const replicas = source.take<number | string>("replicas");
   const pool = {
     count: replicas === undefined ? undefined : Number(replicas),
     flavor: platform.take("type"),
     zones: platform.take<string[]>("zones"),
     disk: size && `${size}Gi`,
-    volumeType: platform.take("rootVolume.type") ?? platform.take<string[]>("rootVolume.types")?.[0],
-    antiAffinity: platform.take("serverGroupPolicy") === "anti-affinity" ? "hard" : undefined,
+    volumeType,
+    antiAffinity: policy === "anti-affinity" ? "hard" : undefined,
   };
   if (pool.flavor === undefined) comments.push([["openshift", key, "flavor"], "DECIDE: no flavor was given."]);
   source.take("name");
@@ -78,10 +87,25 @@ export function fromInstallConfig(written: Tree): Draft {
     return value ?? otherwise;
   };
 
-  const machineCidr = listOf<{ cidr: string }>(source.take("networking.machineNetwork"))[0]?.cidr;
+  /** A site has one IPv4 range of each kind. */
+  function firstRange<Range extends { cidr?: string }>(ranges: Range[]): Range | undefined {
+    const kept = ranges.find(({ cidr = "" }) => !`${cidr}`.includes(":"));
+    const others = ranges.filter((range) => range !== kept).map(({ cidr }) => cidr);
+    if (others.length > 0)
+      note(
+        "network",
+        `DECIDE: kubestead prepares one IPv4 range of each kind, so these were left out: ${others.join(", ")}.`,
+      );
+    return kept;
+  }
+  const machineCidr = firstRange(
+    listOf<Tree>(source.take("networking.machineNetwork")).filter(isTree) as { cidr: string }[],
+  )?.cidr;
   const cidr = [machineCidr, source.take("networking.machineCIDR")].find(Boolean) ?? "10.0.0.0/16";
-  const [pods] = listOf<{ cidr: string; hostPrefix?: number }>(
-    source.take("networking.clusterNetwork", "networking.clusterNetworks"),
+  const podRanges = listOf<Tree>(source.take("networking.clusterNetwork", "networking.clusterNetworks")).filter(isTree);
+  const pods = firstRange(podRanges as { cidr: string; hostPrefix?: number }[]);
+  const services = firstRange(
+    listOf<string>(source.take("networking.serviceNetwork")).map((range) => ({ cidr: range })),
   );
   const subnet = platform.take<unknown>("machinesSubnet", "controlPlanePort");
   const dns = platform.take<string[]>("externalDNS");
@@ -140,10 +164,7 @@ export function fromInstallConfig(written: Tree): Draft {
     workers: machinePool("workers", workers, defaults, comments),
     networkType: isSdn ? "OpenShiftSDN" : "OVNKubernetes",
     ...{ podCidr: pods?.cidr, nodeCidrPrefix: pods?.hostPrefix },
-    serviceCidr: [
-      listOf<string>(source.take("networking.serviceNetwork"))[0],
-      source.take("networking.serviceCIDR"),
-    ].find(Boolean),
+    serviceCidr: [services?.cidr, source.take("networking.serviceCIDR")].find(Boolean),
     caCertificate: source.take("additionalTrustBundle"),
     mirror:
       mirrors.length > 0
@@ -162,8 +183,10 @@ export function fromInstallConfig(written: Tree): Draft {
 
   const region = platform.take("region");
   if (region !== undefined) note("cloud", `The region (${region}) now comes from clouds.yaml.`);
-  if (platform.take<unknown>("apiVIPs", "apiVIP", "ingressVIPs", "ingressVIP") !== undefined)
-    note("network", "The API's and the ingress's virtual IPs become the network's 5th and 7th addresses.");
+  // With the user's own balancer they are its addresses, and stay in installConfig.
+  const hasOwnBalancer = valueAt(platform.rest, ["loadBalancer", "type"]) === "UserManaged";
+  if (!hasOwnBalancer && platform.take<unknown>("apiVIPs", "apiVIP", "ingressVIPs", "ingressVIP") !== undefined)
+    note("network", "DECIDE: the API's and the ingress's virtual IPs become the network's 5th and 7th addresses.");
   platform.take("trunkSupport");
   source.take("apiVersion", "pullSecret", "metadata.creationTimestamp");
   const rest = JSON.stringify(withoutEmpty({ ...source.rest, platform: { openstack: platform.rest } }) ?? null);

@@ -10,6 +10,9 @@ export interface Draft {
   comments: [path: ConfigPath, text: string][];
 }
 
+/** Leaves the user a question above the setting at `path`. */
+export type Decide = (path: ConfigPath, text: string) => void;
+
 /** A comment quotes users' text, which must not be able to end it. */
 const commentLine = (text: string): string => ` ${text.replace(/[\p{Cc}\u2028\u2029]+/gu, " ")}`;
 
@@ -20,6 +23,11 @@ export function stackText({ settings, comments }: Draft): string {
     { version: "1.1", aliasDuplicateObjects: false },
   );
   visit(document, {
+    // Pulumi reads these as dates, whatever YAML's version.
+    Scalar(_key, node) {
+      if (typeof node.value === "string" && /^\d{4}-\d\d?-\d\d?|^0o\d|^[\d.]+e\d+$/i.test(node.value))
+        node.type = "QUOTE_DOUBLE";
+    },
     Seq(_key, node) {
       node.flow = node.items.every((item) => isScalar(item) && String(item.value).length < 40);
     },

@@ -2,20 +2,13 @@
 import { AddressRange } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { K3sConfig } from "../config/distributions";
-import { suggestion } from "../config/tidy";
 import { CRITICAL_FLAGS, valuesOf } from "../distributions/k3s-flags";
 import { MICROK8S_RANGES } from "../distributions/microk8s";
 import type { Problem } from "../errors";
-import type { NodeFacts } from "./rules";
+import { type NodeFacts, strayGroups } from "./rules";
 
 export function* k3sProblems(k3s: K3sConfig, nodes: NodeFacts[], pools: string[]): Generator<Problem> {
-  const known = { node: nodes.map(({ name }) => name), pool: pools };
-  for (const kind of ["node", "pool"] as const)
-    for (const name of Object.keys(k3s[`${kind}s`] ?? {}).filter((each) => !known[kind].includes(each))) {
-      const meant = suggestion(name, known[kind]);
-      const message = `there is no ${kind} "${name}"${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
-      yield { path: ["k3s", `${kind}s`, name], message };
-    }
+  yield* strayGroups(["k3s"], k3s, nodes, pools);
   const holder = nodes.find(({ address }) => address !== undefined && address === k3s.virtualIp);
   if (holder !== undefined)
     yield {

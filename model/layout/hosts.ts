@@ -12,7 +12,7 @@ const hasCredentials = (login: Credentials): boolean =>
   (login.privateKeyFile ?? login.privateKey ?? login.password ?? login.agentSocket) !== undefined;
 
 /** Gives a bastion the host's user and credentials, where it has none of its own. */
-function withBastionDefaults(ssh: SshAccess): SshAccess {
+export function withBastionDefaults(ssh: SshAccess): SshAccess {
   if (ssh.bastion === undefined) return ssh;
   const { user, configFile, privateKeyFile, privateKey, passphrase, password, agentSocket } = ssh;
   const credentials = hasCredentials(ssh.bastion)

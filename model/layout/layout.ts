@@ -7,8 +7,9 @@ import type { MagnumConfig } from "../config/magnum";
 import type { OpenShiftConfig } from "../config/openshift";
 import type { OpenStackConfig } from "../config/openstack";
 import { parse } from "../config/parse";
-import { type Endpoint, endpointOf } from "../endpoint";
+import { defaultEndpoint, type Endpoint, endpointOf } from "../endpoint";
 import { ConfigError, type ConfigPath, type Problem } from "../errors";
+import { isControlPlane } from "../machine";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
@@ -21,7 +22,7 @@ import { type OpenStackPlan, planOpenStack } from "./openstack";
 import type { PlannedHost } from "./planned-node";
 import { VIRTUAL_IP_OFFSET } from "./pool-addresses";
 import { countOf } from "./pools";
-import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems } from "./rules";
+import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems, strayGroups } from "./rules";
 
 type Backend =
   | { backend: "hosts"; nodes: PlannedHost[] }
@@ -44,12 +45,14 @@ function refuseTooMany(count: number, path: ConfigPath): void {
     throw new ConfigError([{ path, message: `${count} nodes is more than the limit of ${LIMITS.nodes}` }]);
 }
 
-function onHosts(config: ClusterConfig, hosts: HostsConfig, problems: Problem[]): BackendPlan {
+function onHosts({ kubernetes, pools }: ClusterConfig, hosts: HostsConfig, problems: Problem[]): BackendPlan {
+  const nodes = planHosts(hosts, pools, problems);
+  const controlPlanes = nodes.filter(({ role }) => isControlPlane(role)).map(({ address }) => address);
   return {
     backend: "hosts",
-    nodes: planHosts(hosts, config.pools, problems),
+    nodes,
     nodesPath: ["hosts", "nodes"],
-    endpoint: config.kubernetes && endpointOf(config.kubernetes),
+    endpoint: kubernetes && (endpointOf(kubernetes) ?? defaultEndpoint(kubernetes, controlPlanes)),
     mtu: hosts.mtu,
     mtuPath: ["hosts", "mtu"],
   };
@@ -133,12 +136,14 @@ export function planLayout(written: unknown): Layout {
   const cluster = config.kubernetes && {
     ...plan,
     nodes: plan.nodes.filter(({ role }) => role !== "none"),
+    others: plan.nodes.filter(({ role }) => role === "none"),
     kubernetes: config.kubernetes,
   };
   problems.push(...kindProblems(config, plan.nodes), ...offlineProblems(config, plan.nodes));
   // A pool's clash has been reported once already; its nodes would each repeat it.
   if (plan.backend === "hosts") problems.push(...duplicateProblems(plan.nodes));
   if (cluster !== undefined) problems.push(...clusterProblems(cluster));
+  problems.push(...strayGroups(["kubernetes"], { pools: config.kubernetes?.pools }, [], Object.keys(config.pools)));
   if (problems.length > 0) throw new ConfigError(problems);
   return {
     ...plan,

@@ -56,8 +56,11 @@ function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenS
     if (value !== undefined && kubernetes === undefined) yield at(key, "needs kubernetes");
   if ((cloudController?.credentialId === undefined) !== (cloudController?.credentialSecret === undefined))
     yield at("cloudController", "give both credentialId and credentialSecret, or neither");
-  const { host, virtualIp } = kubernetes?.endpoint ?? {};
-  if ((endpoint !== undefined && host !== undefined) || (endpoint === "octavia" && virtualIp !== undefined))
+  const { host, virtualIp, localProxy } = kubernetes?.endpoint ?? {};
+  if (
+    (endpoint !== undefined && (host ?? localProxy) !== undefined) ||
+    (endpoint === "octavia" && virtualIp !== undefined)
+  )
     yield at("endpoint", "contradicts kubernetes.endpoint; give one of them");
 }
 
@@ -65,7 +68,7 @@ function planEndpoint(
   { kubernetes }: ClusterConfig,
   openstack: OpenStackConfig,
 ): Pick<OpenStackPlan, "endpoint" | "endpointKind"> {
-  if (kubernetes === undefined || kubernetes.endpoint?.host !== undefined)
+  if (kubernetes === undefined || (kubernetes.endpoint?.host ?? kubernetes.endpoint?.localProxy) !== undefined)
     return { endpoint: kubernetes && endpointOf(kubernetes) };
   const host = AddressRange.parse(openstack.network.cidr).at(VIRTUAL_IP_OFFSET);
   const endpointKind = openstack.endpoint ?? (kubernetes.endpoint?.virtualIp === undefined ? "octavia" : "virtual-ip");

@@ -1,7 +1,8 @@
 import { AddressRange } from "../addresses";
 import { proxyPatches } from "../cluster-spec";
 import type { KubernetesConfig } from "../config/kubernetes";
-import type { Endpoint } from "../endpoint";
+import { suggestion } from "../config/tidy";
+import { apiServerPort, type Endpoint } from "../endpoint";
 import { type ConfigPath, formatPath, type Problem } from "../errors";
 import { isControlPlane, type Role, runsWorkloads } from "../machine";
 import { whyTooLow } from "../mtu";
@@ -13,6 +14,7 @@ export interface NodeFacts {
   role: Role;
   /** Absent when it is not known yet. */
   address?: string;
+  pool?: string;
   path: ConfigPath;
 }
 
@@ -20,6 +22,8 @@ export interface ClusterFacts {
   kubernetes: KubernetesConfig;
   endpoint: Endpoint | undefined;
   nodes: NodeFacts[];
+  /** The hosts that are no nodes. */
+  others?: NodeFacts[];
   nodesPath: ConfigPath;
   mtu: number | null;
   mtuPath: ConfigPath;
@@ -66,14 +70,17 @@ function* rangeProblems({ kubernetes, nodes, endpoint, network }: ClusterFacts):
   if (services.prefix > 28) yield at("serviceCidr", `${serviceCidr} is too small: it needs at least a /28`);
 }
 
-function* endpointProblems({ endpoint, nodes, network }: ClusterFacts): Generator<Problem> {
+function* endpointProblems({ kubernetes, endpoint, nodes, others = [], network }: ClusterFacts): Generator<Problem> {
   if (endpoint === undefined) {
     yield at(
       "endpoint",
-      "is required. Give virtualIp, a free address on the control planes' network, or host, your own load balancer or DNS name",
+      "is required here. Give localProxy: {}, for a proxy on each node; virtualIp, a free address on the control planes' network; or host, your own load balancer or DNS name",
     );
+  } else if (endpoint.localProxy !== undefined) {
+    if (endpoint.port === apiServerPort(kubernetes) && !kubernetes.adopt)
+      yield at("endpoint.localProxy.port", `${endpoint.port} is the API server's own. Choose another`);
   } else if (endpoint.routerId !== undefined) {
-    const holder = nodes.find((node) => node.address === endpoint.host);
+    const holder = [...nodes, ...others].find((node) => node.address === endpoint.host);
     if (holder !== undefined)
       yield at("endpoint.virtualIp", `${endpoint.host} is the address of ${holder.name}; it must be a free one`);
     if (network !== undefined && !AddressRange.parse(network.cidr).has(endpoint.host)) {
@@ -99,12 +106,19 @@ const OWNED_SETTINGS = {
 
 const FIRST_MINOR_WITH_PROXY_PATCHES = 37;
 
-function* kubeadmProblems({ kubeadm, version }: KubernetesConfig): Generator<Problem> {
+function* kubeadmProblems({ kubeadm, version, adopt }: KubernetesConfig): Generator<Problem> {
   for (const name of Object.keys(proxyPatches({ kubeadm }))) {
     const message = `needs Kubernetes 1.${FIRST_MINOR_WITH_PROXY_PATCHES}: an older kubeadm ignores a patch for kube-proxy`;
     if (minorOf(version) < FIRST_MINOR_WITH_PROXY_PATCHES)
       yield { path: ["kubernetes", "kubeadm", "patches", name], message };
   }
+  for (const name of Object.keys(kubeadm.patches ?? {}).filter(
+    (each) => adopt && /^kubeletconfiguration.*\+json/.test(each),
+  ))
+    yield {
+      path: ["kubernetes", "kubeadm", "patches", name],
+      message: "cannot reach an adopted node. Use kubernetes.kubelet",
+    };
   for (const [key, instead] of Object.entries(OWNED_SETTINGS)) {
     if (valueAt(kubeadm, key.split(".")) !== undefined)
       yield at(`kubeadm.${key}`, `comes from ${instead}; set it there`);
@@ -123,6 +137,22 @@ function* kubeadmProblems({ kubeadm, version }: KubernetesConfig): Generator<Pro
   }
 }
 
+/** Settings for a pool or a node that there is not. */
+export function* strayGroups(
+  path: ConfigPath,
+  settings: { pools?: object; nodes?: object },
+  nodes: NodeFacts[],
+  pools: string[],
+): Generator<Problem> {
+  const known = { node: nodes.map(({ name }) => name), pool: pools };
+  for (const kind of ["node", "pool"] as const)
+    for (const name of Object.keys(settings[`${kind}s`] ?? {}).filter((each) => !known[kind].includes(each))) {
+      const meant = suggestion(name, known[kind]);
+      const message = `there is no ${kind} "${name}"${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
+      yield { path: [...path, `${kind}s`, name], message };
+    }
+}
+
 export const controlPlaneProblems = (nodes: NodeFacts[], path: ConfigPath): Problem[] =>
   nodes.some((node) => isControlPlane(node.role))
     ? []
@@ -133,10 +163,11 @@ export function clusterProblems(cluster: ClusterFacts): Problem[] {
   const { kubernetes, nodes, mtu } = cluster;
   const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
   problems.push(...controlPlaneProblems(nodes, cluster.nodesPath));
-  if (kubernetes.adopt && (kubernetes.cni !== "none" || kubernetes.endpoint?.host === undefined))
+  if (kubernetes.adopt && (kubernetes.cni !== "none" || cluster.endpoint?.routerId !== undefined))
     problems.push(
-      at("adopt", "needs cni: none and endpoint.host, since the cluster has its own pod network and endpoint"),
+      at("adopt", "needs cni: none, and no virtualIp, since the cluster has its own pod network and endpoint"),
     );
+  problems.push(...strayGroups(["kubernetes"], { nodes: kubernetes.nodes }, nodes, []));
   const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes.cni);
   if (tooLow !== undefined) problems.push({ path: cluster.mtuPath, message: tooLow });
   return problems;
@@ -154,6 +185,11 @@ export function clusterWarnings({ nodes, nodesPath, endpoint }: ClusterFacts): P
   }
   const holder = nodes.find((node) => node.address === endpoint?.host);
   if (holder !== undefined)
-    warnings.push(at("endpoint.host", `is the address of ${holder.name}, so the API is lost with that node`));
+    warnings.push(
+      at(
+        "endpoint.host",
+        `is the address of ${holder.name}, so the API is lost with that node. localProxy: {} in its place ends that`,
+      ),
+    );
   return warnings;
 }

@@ -12,8 +12,14 @@ export type AspectName =
   | "host"
   | "kubeProxy"
   | "podNetwork"
-  | "ownFlags"
-  | `ownFlags/${string}`;
+  | "etcd"
+  | "endpoint"
+  | "localProxy"
+  | OwnAspectName
+  | `${OwnAspectName}/${string}`;
+
+/** Those that each node has for itself. */
+export type OwnAspectName = "ownFlags" | "ownRuntime" | "ownHost";
 
 /** Settings that are applied in the same way. The names are stored, on Nodes and in the state. */
 export interface Aspect {
@@ -28,8 +34,8 @@ export interface Aspect {
   mayRestartNothing?: RegExp;
   /** It restarts the API server of a control plane. */
   restartsApi?: boolean;
-  /** It rewrites the host's programs and files, and so replaces those of an adopted node. */
-  rewritesHost?: boolean;
+  /** It can break DNS, the runtime or the pod network, so a new pod is tried on the first node that gets it. */
+  isProbed?: boolean;
   /** Kubernetes itself replaces the pods of a DaemonSet. */
   isDaemonSet?: boolean;
 }
@@ -41,8 +47,11 @@ const upgrade = (setting: string): Aspect => ({
   loss: "pods",
   effect: "Kubernetes is upgraded",
   restartsApi: true,
-  rewritesHost: true,
+  isProbed: true,
 });
+
+const ofGroups = (...keys: string[]): string[] =>
+  keys.flatMap((key) => [`kubernetes.pools.*.${key}`, `kubernetes.nodes.*.${key}`]);
 
 export const ASPECTS: Record<DistributionKind, Aspect[]> = {
   kubeadm: [
@@ -53,15 +62,15 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "pods",
       effect: "containerd and the kubelet restart",
-      rewritesHost: true,
+      isProbed: true,
     },
     {
       name: "kubelet",
-      settings: ["kubernetes.kubelet", "kubernetes.kubeadm.patches.kubeletconfiguration*"],
+      settings: ["kubernetes.kubelet", "kubernetes.kubeletFlags", "kubernetes.kubeadm.patches.kubeletconfiguration*"],
       on: "all",
       loss: "pods",
       effect: "the kubelet restarts",
-      rewritesHost: true,
+      isProbed: true,
     },
     {
       name: "controlPlane",
@@ -83,12 +92,15 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "services",
       effect: "containerd restarts",
-      rewritesHost: true,
+      isProbed: true,
     },
     {
       name: "host",
       settings: [
         "kubernetes.sysctls",
+        "kubernetes.kernelModules",
+        "kubernetes.packages",
+        "kubernetes.files",
         "kubernetes.swap",
         "kubernetes.cniPluginsVersion",
         "sources.registries",
@@ -99,7 +111,45 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "nothing",
       effect: "the host's files are rewritten",
-      rewritesHost: true,
+      isProbed: true,
+    },
+    {
+      name: "ownRuntime",
+      settings: ofGroups("kubelet", "kubeletFlags", "containerd"),
+      on: "each",
+      loss: "pods",
+      effect: "the kubelet restarts, and containerd if its settings differ",
+      isProbed: true,
+    },
+    {
+      name: "ownHost",
+      settings: ofGroups("sysctls", "kernelModules", "packages", "files"),
+      on: "each",
+      loss: "nothing",
+      effect: "the host's files are rewritten",
+      isProbed: true,
+    },
+    {
+      name: "etcd",
+      settings: ["kubernetes.moveEtcdToPods"],
+      on: "controlPlanes",
+      loss: "services",
+      effect: "after a backup, its member of etcd moves from the host's service into a static pod",
+      restartsApi: true,
+    },
+    {
+      name: "endpoint",
+      settings: ["kubernetes.endpoint.localProxy"],
+      on: "all",
+      loss: "services",
+      effect: "it gets a proxy for the API, and the kubelet and kube-proxy restart to use that",
+    },
+    {
+      name: "localProxy",
+      settings: [],
+      on: "all",
+      loss: "nothing",
+      effect: "its proxy gets the new list of control planes",
     },
     {
       name: "kubeProxy",
@@ -126,15 +176,17 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "controlPlanes",
       loss: "services",
       effect: "k3s restarts",
+      isProbed: true,
       restartsApi: true,
     },
-    { name: "agent", settings: ["k3s.agent"], on: "workers", loss: "services", effect: "k3s restarts" },
+    { name: "agent", settings: ["k3s.agent"], on: "workers", loss: "services", effect: "k3s restarts", isProbed: true },
     {
       name: "ownFlags",
       settings: ["k3s.pools", "k3s.nodes"],
       on: "each",
       loss: "services",
       effect: "k3s restarts",
+      isProbed: true,
       restartsApi: true,
     },
     {
@@ -143,6 +195,7 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "services",
       effect: "k3s restarts",
+      isProbed: true,
       restartsApi: true,
     },
   ],
@@ -154,6 +207,7 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "nothing",
       effect: "the host's files are rewritten",
+      isProbed: true,
     },
     {
       name: "runtimeEnvironment",
@@ -161,6 +215,7 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "all",
       loss: "services",
       effect: "containerd restarts",
+      isProbed: true,
     },
   ],
 };
@@ -168,7 +223,7 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
 export const aspectsOf = (distribution: DistributionKind, nodes: string[]): Aspect[] =>
   ASPECTS[distribution].flatMap((aspect) =>
     aspect.on === "each"
-      ? nodes.map((node): Aspect => ({ ...aspect, name: `ownFlags/${node}`, on: { node } }))
+      ? nodes.map((node): Aspect => ({ ...aspect, name: `${aspect.name as OwnAspectName}/${node}`, on: { node } }))
       : aspect,
   );
 
@@ -179,6 +234,9 @@ export function appliesTo({ on }: Aspect, { node, controlPlane }: PlannedNode): 
 
 export const covers = (setting: string, path: string): boolean =>
   setting.endsWith("*") ? path.startsWith(setting.slice(0, -1)) : `${path}.`.startsWith(`${setting}.`);
+
+/** Without the node's name that it may have. */
+export const kindOfAspect = (name: AspectName): AspectName => name.replace(/\/.*/, "") as AspectName;
 
 /** The aspect that a setting belongs to. `path` has a dot between its keys. */
 export function aspectOf(distribution: DistributionKind, path: string): Aspect | undefined {

@@ -49,7 +49,10 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     // On k3s and MicroK8s, whose nodes do not know it.
     "name",
     ...within(CLUSTERS, `maxUnavailable allowApiDowntime timeoutSeconds ${DRAIN}`),
-    ...within("kubernetes", "apiTimeoutSeconds adopt renewBeforeDays backup.schedule backup.keep backup.folder"),
+    ...within(
+      "kubernetes",
+      "apiTimeoutSeconds adopt resetOnDestroy renewBeforeDays backup.schedule backup.keep backup.folder",
+    ),
     ...within("kubernetes k3s microk8s", "skipUpgradeChecks"),
     ...within("existing", "kubeconfigFile kubeconfig context"),
     ...within("patching", "securityOnly hold reboot podSelector evictReplicas beforeDrain afterReboot"),
@@ -78,7 +81,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     "name",
     ...within("kubernetes", "cni podCidr serviceCidr nodeCidrPrefix dnsDomain swap kubeadm.init kubeadm.cluster"),
     ...within("kubernetes", "version encryptSecrets containerd.version kubelet kubeProxy"),
-    ...within("kubernetes.endpoint", "virtualIp routerId host port"),
+    ...within("kubernetes.endpoint", "virtualIp routerId host port localProxy.port"),
     "k3s.version",
     "microk8s.channel",
     ...within("hosts", "mtu nodes.*.name nodes.*.address nodes.*.role"),
@@ -112,6 +115,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     "hosts.mtu",
     ...within("addons", "metricsServer.version metricsServer.kubeletInsecureTls dashboard.version manifests"),
     ...within("addons", "localPath.version localPath.folder localPath.isDefault longhorn.version longhorn.manifest"),
+    ...within("addons.nodeLocalDns", "version address"),
     ...within("addons.charts.*", "chart repository version namespace values"),
     ...within("hooks.afterMachines.* hooks.afterCluster.*", "run playbook revision"),
     ...within("openstack.bastion openshift.bastion", "flavor image disk rebuild"),

@@ -12,17 +12,18 @@ import type { Plan, PlannedNode, Step } from "./plan";
 import { isHighlyAvailable, nodesIn, type Roster, stopsApi } from "./roster";
 
 const ENCRYPTION = "kubernetes.encryptSecrets";
+const ETCD_MOVE = "kubernetes.moveEtcdToPods";
 const OWN_CONTAINERD = "kubernetes.containerd.version";
 const MAX_SETTINGS_NAMED = 8;
 
 /** What was seen of the nodes, and makes a change cost them more. */
 export interface Findings {
-  /** These still run the programs that they were adopted with. */
-  adopted?: string[];
   /** These run another version than the stack file has. */
   behind?: string[];
   /** An API server may have written Secrets with a key that the last good run did not have. */
   hasEncrypted?: boolean;
+  /** A member of etcd may have left its service for a static pod. */
+  hasMovedEtcd?: boolean;
 }
 
 /** What the nodes had after the last good run. */
@@ -73,19 +74,27 @@ function editOf(aspect: Aspect, baseline: Baseline, wanted: Wanted): Edit | unde
   return wasTried ? { aspect, why: ["an unfinished edit is taken back"], isChanged: false } : undefined;
 }
 
-export const aspectsIn = ({ snapshot, roster }: Wanted): Aspect[] =>
+const aspectsIn = ({ snapshot, roster }: Wanted): Aspect[] =>
   aspectsOf(
     snapshot.distribution,
     nodesIn(roster).map(({ node }) => node),
   );
 
-export const editsOf = (baseline: Baseline, wanted: Wanted): Edit[] =>
-  aspectsIn(wanted).flatMap((aspect) => editOf(aspect, baseline, wanted) ?? []);
+export function editsOf(baseline: Baseline, wanted: Wanted): Edit[] {
+  // A new node joins with its own settings.
+  const old = new Set(nodesIn(baseline.roster).map(({ node }) => node));
+  const aspects = aspectsIn(wanted).filter(({ on }) => typeof on !== "object" || old.has(on.node));
+  return aspects.flatMap((aspect) => editOf(aspect, baseline, wanted) ?? []);
+}
 
 const has = ({ aspects }: Snapshot, aspect: AspectName, setting: string): boolean =>
   aspects[aspect]?.[setting] !== undefined;
 
 export const encrypts = (snapshot: Snapshot): boolean => has(snapshot, "controlPlane", ENCRYPTION);
+
+const hasEtcdOutside = (snapshot: Snapshot): boolean => has(snapshot, "etcd", ETCD_MOVE);
+
+export const ETCD_MOVE_BEGUN = `${ETCD_MOVE} cannot be turned off: etcd has begun to move into static pods. Set it again, and let \`pulumi up\` finish.`;
 
 export const ENCRYPTION_BEGUN = `${ENCRYPTION} cannot be turned off: some Secrets may be encrypted already. Set it again, and let \`pulumi up\` finish.`;
 
@@ -108,6 +117,7 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
   if (encrypts(before) && !encrypts(after))
     yield `${ENCRYPTION}, once it is on, cannot be changed on a running cluster. Put the old value back.`;
   else if (baseline.hasEncrypted && !encrypts(after)) yield ENCRYPTION_BEGUN;
+  if (hasEtcdOutside(after) && (!hasEtcdOutside(before) || baseline.hasMovedEtcd)) yield ETCD_MOVE_BEGUN;
   if (has(before, "runtime", OWN_CONTAINERD) && !has(after, "runtime", OWN_CONTAINERD))
     yield `${OWN_CONTAINERD} cannot go back to the distribution's package on a running cluster. Put the old value back.`;
   // One that is new in the file may be what an adopted cluster has had all along. The servers are asked about that.
@@ -125,23 +135,16 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
 }
 
 /** The first change that reaches a node which is out of step brings it into step, and that takes a drain. */
-function withCatchingUp(step: Step, aspect: Aspect, baseline: Baseline, wanted: Wanted): Step[] {
+function withCatchingUp(step: Step, aspect: Aspect, baseline: Baseline): Step[] {
   if (aspect.isDaemonSet || aspect.name === "version") return [step];
   if (baseline.behind?.includes(step.node)) {
     const effect = "it is upgraded, since it runs another version than the stack file has";
     return [{ ...step, loss: "pods", effect, stopsApi: stopsApi(step, baseline.roster) }];
   }
-  if (!aspect.rewritesHost || step.loss === "pods") return [step];
-  const takeover: Step = {
-    ...step,
-    loss: "pods",
-    effect: "kubestead's containerd settings and kubelet replace those that it was adopted with",
-  };
-  if (baseline.adopted?.includes(step.node)) return [takeover];
-  return baseline.isUnseen && wanted.adopts ? [step, { ...takeover, certain: false }] : [step];
+  return [step];
 }
 
-function stepsOf(node: PlannedNode, edit: Edit, { version }: Stop, baseline: Baseline, wanted: Wanted): Step[] {
+function stepsOf(node: PlannedNode, edit: Edit, { version }: Stop, baseline: Baseline): Step[] {
   const { aspect, why, isChanged } = edit;
   if (!appliesTo(aspect, node)) return [];
   const isDoubtful = why.every((setting) => aspect.mayRestartNothing?.test(setting));
@@ -155,7 +158,7 @@ function stepsOf(node: PlannedNode, edit: Edit, { version }: Stop, baseline: Bas
     certain: isChanged && !isDoubtful && !baseline.hasFailed && aspect.name !== "podNetwork",
     stopsApi: aspect.restartsApi && stopsApi(node, baseline.roster),
   };
-  return withCatchingUp(step, aspect, baseline, wanted);
+  return withCatchingUp(step, aspect, baseline);
 }
 
 /** There is always one, even if the version stays. */
@@ -185,7 +188,7 @@ function stepsOnPath(nodes: PlannedNode[], edits: Edit[], baseline: Baseline, wa
       .flatMap((node) => {
         const isFirst = stop === stops.find((each) => takesStop(node, each));
         const due = edits.filter(({ aspect }) => isFirst || aspect.name === "version");
-        return due.flatMap((edit) => stepsOf(node, edit, stop, baseline, wanted));
+        return due.flatMap((edit) => stepsOf(node, edit, stop, baseline));
       });
     return [...members.map((node) => etcdStep(node, stop, baseline)), ...ofNodes];
   });
@@ -235,6 +238,7 @@ export function planRollout(baseline: Baseline, wanted: Wanted): Plan {
   const irreversible = [
     before.version !== after.version && `Kubernetes cannot go back from ${after.version} to ${before.version}.`,
     encrypts(after) && !encrypts(before) && `${ENCRYPTION} cannot be turned off again.`,
+    hasEtcdOutside(before) && !hasEtcdOutside(after) && "etcd cannot go back from static pods to the hosts' service.",
   ];
   const path = stopsFor(baseline, wanted).map(({ version }) => version);
   return {

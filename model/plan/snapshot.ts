@@ -1,11 +1,14 @@
 // A cluster's settings as digests, by the aspect that rolls them out.
 import type { DistributionSpec } from "../distributions/spec";
 import { formatPath } from "../errors";
+import { hasExternalEtcd } from "../etcd";
+import type { Groups } from "../host-settings";
 import { type DistributionKind, isKubeadm, type NodeSettings } from "../node-settings";
+import { tuningsOf } from "../node-tuning";
 import { isTree, shortDigest, type Tree } from "../objects";
 import { needsLoginsInConfig, registryLogins } from "../render/containerd";
 import { isKnown, UNKNOWN } from "../unknown";
-import { type AspectName, aspectOf, ASPECTS, covers } from "./aspects";
+import { type AspectName, aspectOf, ASPECTS, covers, type OwnAspectName } from "./aspects";
 
 /** What a plan needs of a cluster's settings. It holds no value but the version. */
 export interface Snapshot {
@@ -25,8 +28,12 @@ function asInStackFile(settings: NodeSettings): Tree {
   }
   const { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog } = settings.spec;
   const { swap, sysctls, cniPluginsVersion, containerd, sources } = settings.hostSettings;
-  const ofCluster = { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog };
-  const ofHosts = { swap, sysctls, cniPluginsVersion, containerd };
+  const { kubeletFlags, kernelModules, packages, files } = settings.hostSettings;
+  // Of these two, only the state of the cluster counts, and not how the file says it.
+  const moveEtcdToPods = hasExternalEtcd(settings.spec) ? false : undefined;
+  const endpoint = { localProxy: settings.spec.endpoint.localProxy && true };
+  const ofCluster = { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog, moveEtcdToPods, endpoint };
+  const ofHosts = { swap, sysctls, cniPluginsVersion, containerd, kubeletFlags, kernelModules, packages, files };
   return { kubernetes: { ...ofCluster, ...ofHosts, ...settings.podNetwork }, sources };
 }
 
@@ -60,6 +67,16 @@ function* ownFlagsOf({ k3s }: DistributionSpec): Generator<[node: string, path: 
     for (const [flag, value] of Object.entries(flags)) yield [node, ["k3s", "nodes", node, flag], value];
 }
 
+/** The settings that single nodes of a kubeadm cluster have, each with its aspect and its path in the stack file. */
+function* tuningOf(groups: Groups | undefined): Generator<[aspect: AspectName, path: string[], value: unknown]> {
+  for (const node of Object.keys({ ...groups?.poolOf, ...groups?.nodes }))
+    for (const { path, tuning } of tuningsOf(groups, node))
+      for (const [keys, value] of leavesOf(tuning, [])) {
+        const { name } = aspectOf("kubeadm", `kubernetes.nodes.*.${keys.join(".")}`) ?? {};
+        yield [`${name as OwnAspectName}/${node}`, ["kubernetes", ...path, ...keys], value];
+      }
+}
+
 export function snapshotOf(settings: NodeSettings): Snapshot {
   const distribution = isKubeadm(settings) ? "kubeadm" : settings.spec.distribution;
   const aspects: Snapshot["aspects"] = {};
@@ -78,7 +95,11 @@ export function snapshotOf(settings: NodeSettings): Snapshot {
   }
   const logins = loginsInConfig(settings);
   if (!isEmpty(logins)) record("runtimeEnvironment", "sources.registries", logins);
-  if (!isKubeadm(settings) && distribution === "k3s") {
+  if (isKubeadm(settings)) {
+    const { groups, localProxy } = settings.hostSettings;
+    for (const [aspect, path, value] of tuningOf(groups)) record(aspect, formatPath(path), value);
+    if (localProxy !== undefined) record("localProxy", "hosts.nodes", localProxy.controlPlanes);
+  } else if (distribution === "k3s") {
     for (const [node, path, value] of ownFlagsOf(settings.spec)) record(`ownFlags/${node}`, formatPath(path), value);
     // Every node must reach every server without the proxy. No node opens a connection to an agent.
     if (settings.spec.peers) record("runtimeEnvironment", "hosts.nodes", settings.spec.peers.controlPlanes);

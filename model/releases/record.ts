@@ -32,6 +32,7 @@ const SETTINGS: Record<Exclude<ReleaseName, "crictl">, string> = {
   metricsServer: "addons.metricsServer.version",
   dashboard: "addons.dashboard.version",
   localPath: "addons.localPath.version",
+  nodeLocalDns: "addons.nodeLocalDns.version",
 };
 
 const COMES_WITH_CONTAINERD: ReleaseName[] = ["runc", "crictl"];

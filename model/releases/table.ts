@@ -11,6 +11,7 @@ export interface DefaultReleases {
   metricsServer: string;
   dashboard: string;
   localPath: string;
+  nodeLocalDns: string;
 }
 
 export interface KubernetesMinor {
@@ -38,6 +39,7 @@ const CURRENT = {
   metricsServer: "0.8.1",
   dashboard: "0.38.0",
   localPath: "0.0.37",
+  nodeLocalDns: "1.26.8",
 };
 
 /** By the minor's number. */
@@ -122,4 +124,5 @@ export const UNRECORDED: DefaultReleases = {
   metricsServer: "0.8.1",
   dashboard: "0.38.0",
   localPath: "0.0.32",
+  nodeLocalDns: "1.26.8",
 };

@@ -42,8 +42,9 @@ export function apiServerSettings(spec: ClusterSpec): Tree | undefined {
     pathType: "DirectoryOrCreate",
   });
   const extraArgs = Object.entries(flags).map(([name, value]) => ({ name, value }));
+  const outsideNames = [publicAddress, spec.endpoint.localProxy?.outside?.host].filter((name) => name !== undefined);
   const settings = {
-    ...(publicAddress && { certSANs: [publicAddress] }),
+    ...(outsideNames.length > 0 && { certSANs: outsideNames }),
     ...(extraArgs.length > 0 && { extraArgs }),
     ...(auditLog && { extraVolumes: [mount("audit-policy", POLICIES, true), mount("audit-log", LOGS, false)] }),
   };

@@ -6,9 +6,9 @@ import { isOlderRelease } from "../versions";
 
 export const MANAGED = "# Written by kubestead. Edits are overwritten.";
 
-const OLD_TABLE = "io.containerd.grpc.v1.cri";
-const IMAGES_TABLE = "io.containerd.cri.v1.images";
-const RUNTIME_TABLE = "io.containerd.cri.v1.runtime";
+export const OLD_TABLE = "io.containerd.grpc.v1.cri";
+export const IMAGES_TABLE = "io.containerd.cri.v1.images";
+export const RUNTIME_TABLE = "io.containerd.cri.v1.runtime";
 
 /** Before 2.1, containerd keeps a hosts.toml's login from the token service. Unknown for the distribution's package. */
 export const needsLoginsInConfig = (version: string | undefined): boolean =>

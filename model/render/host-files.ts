@@ -1,4 +1,3 @@
-import { HOST_PATHS } from "../host-paths";
 import type { HostSettings } from "../host-settings";
 import { MANAGED } from "./containerd";
 
@@ -52,28 +51,6 @@ RestartSec=5
 TasksMax=infinity
 LimitNOFILE=1048576
 OOMScoreAdjust=-999
-
-[Install]
-WantedBy=multi-user.target
-`;
-
-/** The file locations are those that kubeadm writes to. */
-export const KUBELET_SERVICE = `${MANAGED}
-[Unit]
-Description=kubelet
-Wants=network-online.target containerd.service
-After=network-online.target containerd.service
-ConditionPathExists=/var/lib/kubelet/config.yaml
-StartLimitIntervalSec=0
-
-[Service]
-EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
-EnvironmentFile=-/etc/default/kubelet
-ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml --config-dir=${HOST_PATHS.kubeletDropIns} \\
-  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf \\
-  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
-Restart=always
-RestartSec=3
 
 [Install]
 WantedBy=multi-user.target

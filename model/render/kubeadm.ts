@@ -2,7 +2,7 @@ import type { ClusterSpec } from "../cluster-spec";
 import type { Taint } from "../config/fields";
 import { apiServerPort, endpointUrl } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
-import { isTree, mapValues, merge, type Tree } from "../objects";
+import { isTree, mapValues, merge, type Tree, valueAt } from "../objects";
 import type { KubeadmFiles } from "../scripts/kubeadm";
 import { apiServerSettings, auditFiles } from "./api-security";
 import { toYaml } from "./yaml";
@@ -41,6 +41,20 @@ const localEndpoint = (spec: ClusterSpec, node: JoiningNode): Tree => ({
   localAPIEndpoint: { advertiseAddress: node.address, bindPort: apiServerPort(spec) },
 });
 
+const MASK_SIZE = "node-cidr-mask-size";
+
+/** A component's `extraArgs` in a ClusterConfiguration, by name. */
+export function extraArgsOf(cluster: Tree | undefined, ...component: string[]): Record<string, string> {
+  const listed = [valueAt(cluster, [...component, "extraArgs"])].flat().filter(isTree);
+  return Object.fromEntries(listed.map(({ name, value }) => [String(name), String(value)]));
+}
+
+/** The controller manager refuses our flag beside one for an address family. */
+function sizesNodeRanges({ kubeadm, keepsMaskSize }: ClusterSpec): boolean {
+  const flags = extraArgsOf(kubeadm.cluster, "controllerManager");
+  return keepsMaskSize === true || `${MASK_SIZE}-ipv4` in flags || flags["allocate-node-cidrs"] === "false";
+}
+
 export function clusterConfiguration(spec: ClusterSpec): Tree {
   const cluster = {
     ...{ apiVersion: KUBEADM, kind: "ClusterConfiguration" },
@@ -49,7 +63,9 @@ export function clusterConfiguration(spec: ClusterSpec): Tree {
     controlPlaneEndpoint: `${spec.endpoint.host}:${spec.endpoint.port}`,
     networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr, dnsDomain: spec.dnsDomain },
     apiServer: apiServerSettings(spec),
-    controllerManager: { extraArgs: [{ name: "node-cidr-mask-size", value: `${spec.nodeCidrPrefix}` }] },
+    ...(!sizesNodeRanges(spec) && {
+      controllerManager: { extraArgs: [{ name: MASK_SIZE, value: `${spec.nodeCidrPrefix}` }] },
+    }),
   };
   return merge(cluster, spec.kubeadm.cluster, mergeLists);
 }

@@ -4,13 +4,16 @@ import { managedLines } from "../render/host-files";
 import { API_SERVER_MANIFEST, FIND_ETCD } from "./etcd";
 import { SHARED_PKI } from "./kubeadm";
 import { HOST_LOCK, PUT, type Script, sh, wrapScript } from "./shell";
+import { OTHERS_PKI } from "./survey";
 
 export const BACKUP_VERSION = 1;
 export const BACKUP_MANIFEST = "kubestead-backup.json";
+/** In the backup of an adopted cluster: what its control plane has beyond the stack file. */
+export const BACKUP_INHERITANCE = "inheritance.json";
 const UNIT = "/etc/systemd/system/kubestead-backup";
 const PROGRAM = `${CONFIG_FOLDER}/backup.sh`;
-const STAGE = `${STATE_FOLDER}/restore`;
-const DATA_BEFORE_RESTORE = "/var/lib/etcd-before-restore";
+export const STAGE = `${STATE_FOLDER}/restore`;
+export const DATA_BEFORE_RESTORE = "/var/lib/etcd-before-restore";
 
 export interface BackupRequest {
   folder: string;
@@ -49,11 +52,12 @@ snapshot_from() {
     [ "$(head -c -32 "$data/snapshot.db" | sha256sum | cut -c-64)" = "$(tail -c 32 "$data/snapshot.db" | od -An -v -tx1 | tr -d ' \n')" ]
 }
 on_any_endpoint snapshot_from || fail "etcd gave no complete snapshot at $endpoints"
-for name in ${SHARED_PKI}; do
+for name in ${SHARED_PKI} $(${OTHERS_PKI}); do
   # The CA of an external etcd is not the cluster's, and its key is elsewhere.
   if [ "$layout" = external ] && [[ $name = etcd/* ]]; then continue; fi
   [ ! -e ${PKI_FOLDER}/"$name" ] || install -D -m 600 ${PKI_FOLDER}/"$name" "$data/pki/$name"
 done
+[ ! -e ${HOST_PATHS.inheritance} ] || cp ${HOST_PATHS.inheritance} "$data"/${BACKUP_INHERITANCE}
 node=$(cut -d' ' -f3 ${HOST_PATHS.membership})
 kubernetes=$(grep -oP 'kube-apiserver:v\K[\w.-]+' ${API_SERVER_MANIFEST}) || fail "the API server's manifest names no version"
 printf '{"version":%s,"created":"%s","node":"%s","kubernetes":"%s","etcd":"%s"}\n' ${BACKUP_VERSION} "$(date -u +%FT%TZ)" \
@@ -121,7 +125,7 @@ if [ -d /var/lib/etcd/member ]; then
   trap 'rm -rf "$partial"' EXIT
   install -d -m 700 ${DATA_BEFORE_RESTORE} "$partial"
   cp -a /var/lib/etcd/member "$partial"
-  [ ! -d ${PKI_FOLDER} ] || cp -a ${PKI_FOLDER} "$partial"
+  [ ! -d ${PKI_FOLDER} ] || cp -aH ${PKI_FOLDER} "$partial"
   sync --file-system "$partial"
   while copy=${DATA_BEFORE_RESTORE}/$(date -u +%Y%m%dT%H%M%SZ) && [ -e "$copy" ]; do sleep 1; done
   mv "$partial" "$copy"

@@ -1,20 +1,24 @@
-import { CONFIG_FOLDER, HOST_PATHS, KEEPALIVED_UNIT, STATE_FOLDER } from "../host-paths";
+import type { InheritedFiles } from "../adoption/inheritance";
+import { CONFIG_FOLDER, HOST_PATHS, KEEPALIVED_UNIT, STATE_FOLDER, UNITS } from "../host-paths";
 import type { HostSettings } from "../host-settings";
 import { formatMembership } from "../membership";
 import { shortDigest } from "../objects";
 import { containerdConfig, MANAGED, registryMirror } from "../render/containerd";
 import * as files from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
-import { RELEASE_PACKAGES } from "./apt";
+import { packageFunctions, RELEASE_PACKAGES } from "./apt";
 import { UNSCHEDULE } from "./backup";
 import { MULTIPATH_FILE } from "./extra-packages";
+import { exportProxy } from "./download";
+import { copiedFiles, hostFiles, LOAD_COPIED_SETTINGS } from "./host-files";
+import { inheritedKubelet, ownKubelet } from "./kubelet";
+import { localProxy, REMOVE_LOCAL_PROXY } from "./local-proxy";
 import { LOGIN_TOOLS, REMOVE_LOGIN_TOOLS } from "./login-tools";
 import { podResolver } from "./pod-resolver";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 import { siteServices } from "./site-services";
 import { DISABLE_SWAP, RESTORE_SWAP } from "./swap";
 
-const UNITS = "/etc/systemd/system";
 const MODULES_FILE = "/etc/modules-load.d/kubestead.conf";
 // Named to come after the distributions' 99-sysctl.conf.
 const SYSCTL_FILE = "/etc/sysctl.d/zz-kubestead.conf";
@@ -22,6 +26,7 @@ const DROP_IN = `${UNITS}/containerd.service.d/kubestead.conf`;
 const ENVIRONMENT_FILE = `${CONFIG_FOLDER}/containerd.env`;
 const ORIGINAL_CONFIG = `${HOST_PATHS.containerdConfig}.before-kubestead`;
 const OLD_SYSCTLS = `${STATE_FOLDER}/sysctls-before`;
+const CONTAINERD_APPLIED = `${STATE_FOLDER}/containerd-applied`;
 
 /** What the install script found. */
 export interface Installed {
@@ -63,10 +68,11 @@ fi`;
 function kernel(settings: HostSettings): Script {
   const sysctls = Object.entries(files.sysctlsOf(settings));
   return sh`
-put ${MODULES_FILE} 644 ${files.managedLines(files.KERNEL_MODULES)}
+put ${MODULES_FILE} 644 ${files.managedLines([...files.KERNEL_MODULES, ...(settings.kernelModules ?? [])])}
 # Looked for first: modprobe fails for a feature that is built into a kernel without modules.
 grep -qw overlay /proc/filesystems || modprobe overlay
 [ -d /proc/sys/net/bridge ] || modprobe br_netfilter
+${settings.kernelModules?.map((name) => sh`[ -d ${`/sys/module/${name.replaceAll("-", "_")}`} ] || modprobe ${name}`)}
 ${restoreSysctlsBut(sysctls.map(([key]) => key))}
 ${Object.keys(settings.sysctls).map(rememberSysctl)}
 ${sysctls.map(([key, value]) => sh`[ "$(sysctl -n ${key})" = ${value} ] || sysctl -q -w ${`${key}=${value}`}`)}
@@ -89,25 +95,50 @@ ${Object.entries(registries).map(([host, url]) => sh`put ${`${HOST_PATHS.registr
 // containerd starts even when its CRI plugin has refused the configuration.
 const CRI_IS_LOADED = sh`ctr plugins list | awk '$1 ~ /grpc/ && $2 == "cri" && $NF == "ok" {found = 1} END {exit !found}'`;
 
-function containerd(settings: HostSettings, installed: Installed): Script {
-  const { caCertificate = "" } = settings.sources;
+const appliedDigest = ({ sources }: HostSettings, file: string, version: string): Script =>
+  sh`$({ cat ${file} ${ENVIRONMENT_FILE}; echo ${version} ${sources.caCertificate ?? ""}; } | sha256sum)`;
+
+/** Records that an adopted node's containerd runs with these settings, so that only a change of them restarts it. Needs `PUT`. */
+export const containerdAsAdopted = (settings: HostSettings, version: string): Script => sh`
+put ${ENVIRONMENT_FILE} 600 ${files.proxyEnvironment(settings)}
+[ -e ${HOST_PATHS.containerdConfig} ] || put ${HOST_PATHS.containerdConfig} 644 ''
+echo "${appliedDigest(settings, HOST_PATHS.containerdConfig, version)}" >${CONTAINERD_APPLIED}`;
+
+/** The unit that it was adopted with stays, and starts upstream's containerd once that is installed. */
+const inheritedRuntime = ({ runcPaths }: InheritedFiles): Script => sh`
+if ! systemctl cat containerd >/dev/null 2>&1; then
+  put ${UNITS}/containerd.service 644 ${files.CONTAINERD_SERVICE}
+elif [ -x /usr/local/bin/containerd ] && [[ $(systemctl show --property ExecStart containerd) != */usr/local/bin/* ]]; then
+  put ${UNITS}/containerd.service.d/zz-kubestead.conf 644 ${files.managedLines(["[Service]", "ExecStart=", "ExecStart=/usr/local/bin/containerd"])}
+fi
+for path in ${runcPaths}; do
+  if [ ! -e "$path" ] || [[ $path = /usr/local/bin/runc && -e /usr/local/sbin/runc ]]; then ln -sfn "$(command -v runc)" "$path"; fi
+done`;
+
+function containerd(settings: HostSettings, installed: Installed, inherited?: InheritedFiles): Script {
   const config = HOST_PATHS.containerdConfig;
+  const { containerdVersion, sandboxImage } = installed;
+  const text =
+    inherited?.containerdConfig ??
+    containerdConfig(containerdVersion, sandboxImage, settings.containerd.config, settings.sources.registries);
+  const ownUnit =
+    settings.containerd.version !== undefined && sh`put ${UNITS}/containerd.service 644 ${files.CONTAINERD_SERVICE}`;
   return sh`
 ${registryMirrors(settings)}
-${settings.containerd.version !== undefined && sh`put ${UNITS}/containerd.service 644 ${files.CONTAINERD_SERVICE}`}
+${inherited ? inheritedRuntime(inherited) : ownUnit}
 put ${DROP_IN} 644 ${files.containerdDropIn(ENVIRONMENT_FILE)}
 put ${ENVIRONMENT_FILE} 600 ${files.proxyEnvironment(settings)}
 
-put ${config}.next 600 ${containerdConfig(installed.containerdVersion, installed.sandboxImage, settings.containerd.config, settings.sources.registries)}
+put ${config}.next 600 ${text}
 effective=$(containerd --config ${config}.next config dump) || fail "containerd refuses kubernetes.containerd.config"
 grep -q 'SystemdCgroup = ' <<<"$effective" || fail "containerd has not taken the systemd cgroup setting"
-if [ -e ${config} ] && ! grep -qxF ${MANAGED} ${config}; then cp -p ${config} ${ORIGINAL_CONFIG}; fi
+if [ -e ${config} ] && [ ! -e ${ORIGINAL_CONFIG} ] && ! grep -qxF ${MANAGED} ${config} && ! cmp -s ${config}{,.next}; then cp -p ${config} ${ORIGINAL_CONFIG}; fi
 
 # Recorded only after a good restart, so that a run cut off before it still restarts.
-wanted=$({ cat ${config}.next ${ENVIRONMENT_FILE}; echo ${installed.containerdVersion} ${caCertificate}; } | sha256sum)
+wanted=${appliedDigest(settings, `${config}.next`, containerdVersion)}
 systemctl daemon-reload
 systemctl enable --quiet containerd
-if [ "$wanted" != "$(cat ${STATE_FOLDER}/containerd-applied 2>/dev/null)" ] || ! systemctl is-active --quiet containerd; then
+if [ "$wanted" != "$(cat ${CONTAINERD_APPLIED} 2>/dev/null)" ] || ! systemctl is-active --quiet containerd; then
   [ ! -e ${config} ] || cp -p ${config} ${config}.last
   mv ${config}.next ${config}
   if ! systemctl restart containerd || ! { ${CRI_IS_LOADED}; }; then
@@ -115,23 +146,48 @@ if [ "$wanted" != "$(cat ${STATE_FOLDER}/containerd-applied 2>/dev/null)" ] || !
     [ ! -e ${config}.last ] || { mv ${config}.last ${config} && systemctl restart containerd; }
     fail "containerd does not run with the new settings; its last config.toml is back in place"
   fi
-  echo "$wanted" >${STATE_FOLDER}/containerd-applied
+  echo "$wanted" >${CONTAINERD_APPLIED}
 fi
 rm -f ${config}.next ${config}.last`;
 }
 
 export const preparationDigest = (settings: HostSettings, address: string): string => shortDigest([settings, address]);
 
+/** Needs `PUT`. */
+const proxyOf = (settings: HostSettings): Script | undefined =>
+  settings.localProxy &&
+  sh`
+${exportProxy(settings.sources, settings.internal)}
+${packageFunctions(settings.sources)}
+${localProxy(settings.localProxy)}`;
+
+export const localProxyScript = (settings: HostSettings): Script => sh`
+${HOST_LOCK}
+${PUT}
+${proxyOf(settings)}`;
+
 /** The part of `configureScript` that restarts nothing of Kubernetes. */
 export const adjustScript = (settings: HostSettings): Script => sh`
 ${HOST_LOCK}
 ${PUT}
+${hostFiles(settings.files)}
 ${kernel(settings)}
 ${siteServices(settings.sources)}
 ${podResolver(settings)}
 ${registryMirrors(settings)}`;
 
-export function configureScript(settings: HostSettings, host: ConfiguredHost, installed: Installed): Script {
+const asNewNode = ({ files: copied }: InheritedFiles): Script => sh`
+if [ ! -e /etc/kubernetes/kubelet.conf ]; then
+${copiedFiles(Object.fromEntries(Object.entries(copied).filter(([path]) => !path.startsWith("/etc/kubernetes/"))))}
+${LOAD_COPIED_SETTINGS}
+fi`;
+
+export function configureScript(
+  settings: HostSettings,
+  host: ConfiguredHost,
+  installed: Installed,
+  inherited?: InheritedFiles,
+): Script {
   const { virtualIp } = settings;
   const prepared = formatMembership({ stage: "prepared", node: host.name, cluster: host.clusterId });
   const keepalived =
@@ -142,16 +198,16 @@ put ${UNITS}/${KEEPALIVED_UNIT} 644 ${KEEPALIVED_SERVICE}`;
   return sh`
 ${HOST_LOCK}
 ${PUT}
+${inherited && asNewNode(inherited)}
+${hostFiles(settings.files)}
 ${kernel(settings)}
 ${siteServices(settings.sources)}
 ${podResolver(settings)}
-put ${UNITS}/kubelet.service 644 ${files.KUBELET_SERVICE}
-# The drop-in of upstream's package would start that package's kubelet.
-[ ! -e ${HOST_PATHS.adopted} ] || put ${UNITS}/kubelet.service.d/10-kubeadm.conf 644 ''
+${inherited ? inheritedKubelet(settings, inherited) : ownKubelet(settings)}
 ${keepalived}
+${proxyOf(settings)}
 ${LOGIN_TOOLS}
-${containerd(settings, installed)}
-rm -f ${HOST_PATHS.adopted}
+${containerd(settings, installed, inherited)}
 put ${HOST_PATHS.preparedWith} 600 ${preparationDigest(settings, host.address)}
 grep -qs '^v1 join' ${HOST_PATHS.membership} || put ${HOST_PATHS.membership} 644 ${prepared}`;
 }
@@ -163,6 +219,8 @@ ${PUT}
 ${siteServices({ ntp: [], dns: [] })}
 ${removeMirrorsBut([])}
 ${restoreSysctlsBut(Object.keys(files.REQUIRED_SYSCTLS))}
+${hostFiles()}
+${REMOVE_LOCAL_PROXY}
 ${UNSCHEDULE}
 ${RELEASE_PACKAGES}
 ${RESTORE_SWAP}
@@ -175,7 +233,7 @@ fi
 [ ! -e ${STATE_FOLDER}/installed-crictl ] || rm -f /usr/local/bin/crictl
 if grep -qsxF ${MANAGED} ${HOST_PATHS.containerdConfig}; then rm ${HOST_PATHS.containerdConfig}; fi
 [ ! -e ${ORIGINAL_CONFIG} ] || mv ${ORIGINAL_CONFIG} ${HOST_PATHS.containerdConfig}
-rm -f ${[MODULES_FILE, SYSCTL_FILE, DROP_IN, MULTIPATH_FILE]} ${UNITS}/kubelet.service ${UNITS}/${KEEPALIVED_UNIT} /usr/local/bin/kube{adm,let,ctl}
+rm -f ${[MODULES_FILE, SYSCTL_FILE, DROP_IN, MULTIPATH_FILE, HOST_PATHS.kubeletCommand]} /etc/{sysctl,modules-load}.d/*-adopted.conf ${UNITS}/kubelet.service ${UNITS}/${KEEPALIVED_UNIT} /usr/local/bin/kube{adm,let,ctl}
 systemctl daemon-reload
 systemctl try-restart containerd || true
 rm -rf ${[CONFIG_FOLDER, STATE_FOLDER]}`;

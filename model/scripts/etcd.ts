@@ -4,7 +4,7 @@ import { PULL } from "./cri";
 import { HOST_LOCK, type Script, sh } from "./shell";
 
 export const API_SERVER_MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml";
-const ETCD_MANIFEST = "/etc/kubernetes/manifests/etcd.yaml";
+export const ETCD_MANIFEST = "/etc/kubernetes/manifests/etcd.yaml";
 
 /**
  * Sets `layout` and `endpoints`, and defines `etcd_curl` and `on_any_endpoint COMMAND`.

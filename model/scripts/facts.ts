@@ -12,7 +12,7 @@ const CLUSTER_FILES = [
 ];
 
 /** Changes nothing, and reads /proc because a bare host has neither `ip` nor `ss`. */
-export function factsScript(endpoint: Endpoint): Script {
+export function factsScript(endpoint?: Endpoint): Script {
   return sh`
 set +e
 . /etc/os-release
@@ -39,6 +39,6 @@ echo "membership $(cat ${HOST_PATHS.membership})"
 [ -e ${HOST_PATHS.inService} ] && echo "in-service yes"
 for file in ${CLUSTER_FILES}; do [ -e "$file" ] && echo "cluster-file $file"; done
 [ -e ${PKI_FOLDER}/ca.crt ] && echo "ca $(sha256sum <${PKI_FOLDER}/ca.crt | cut -c-64)"
-${endpoint.routerId !== undefined && sh`timeout 1 bash -c ': <"/dev/tcp/$0/$1"' ${endpoint.host} ${endpoint.port} && echo "endpoint-answers yes"`}
+${endpoint?.routerId !== undefined && sh`timeout 1 bash -c ': <"/dev/tcp/$0/$1"' ${endpoint.host} ${endpoint.port} && echo "endpoint-answers yes"`}
 echo "time $(date +%s)"`;
 }

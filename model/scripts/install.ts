@@ -25,7 +25,7 @@ if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait
 ${downloadTools(settings)}
 ${packageFunctions(sources)}
 
-packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"})
+packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"} ${settings.packages})
 # containerd refuses to start containers where AppArmor is on and its parser is missing.
 if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
 ${containerd.version === undefined && sh`command -v containerd >/dev/null || packages+=(containerd)`}

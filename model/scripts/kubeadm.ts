@@ -1,7 +1,9 @@
+import type { KeptFile } from "../adoption/survey";
 import type { ClusterSpec } from "../cluster-spec";
 import { HOST_PATHS, KEEPALIVED_UNIT, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
 import { formatMembership, type Membership, type Stage } from "../membership";
 import { ENCRYPTION_FILE } from "../render/api-security";
+import { copiedFiles } from "./host-files";
 import { preferOwnConfig, REMOVE_POD_NETWORK } from "./pod-network";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
@@ -22,7 +24,7 @@ export const NODE_STATE_SCRIPT = sh`
 ${HOST_LOCK}
 echo "membership $(cat ${HOST_PATHS.membership} 2>/dev/null)"
 [ ! -e /etc/kubernetes/kubelet.conf ] || echo "kubelet yes"
-[ ! -e ${HOST_PATHS.adopted} ] || echo "adopted yes"
+[ ! -e ${HOST_PATHS.adopted} ] || echo "adopted yes $(cat ${HOST_PATHS.adopted})"
 [ ! -e ${HOST_PATHS.preparedWith} ] || echo "prepared-with $(cat ${HOST_PATHS.preparedWith})"
 echo "version $(kubelet --version 2>/dev/null | sed 's/.* v//')"
 for unit in kubelet containerd; do systemctl is-active --quiet "$unit" || echo "stopped $unit"; done
@@ -37,12 +39,16 @@ export interface KubeadmFiles {
 
 export interface KubeadmRun extends KubeadmFiles {
   action: "init" | "join";
-  spec: Pick<ClusterSpec, "cni" | "kubelet">;
+  spec: Pick<ClusterSpec, "cni" | "kubelet" | "kubeadm">;
   member: Member;
   discovery?: string;
   pki?: Record<string, string>;
   /** etcd's data has been restored. */
   hasData?: boolean;
+  /** For a node of an adopted cluster: its static pods, and the files that those use. */
+  copied?: Record<string, KeptFile>;
+  /** What must be done too before it counts as joined. */
+  afterwards?: Script;
 }
 
 /** Needs `PUT`. */
@@ -77,22 +83,54 @@ if systemctl is-active --quiet systemd-resolved; then
 ${loggedKubeadm(sh`init phase upload-config kubelet --config ${HOST_PATHS.kubeadmConfig}`)}
 fi`;
 
-export function kubeadmScript({ action, spec, member, discovery, pki = {}, hasData, ...files }: KubeadmRun): Script {
+/** Every script looks for the certificates in kubeadm's usual place. */
+function linkCertificates({ kubeadm }: KubeadmRun["spec"]): Script | false {
+  const folder = kubeadm.cluster?.certificatesDir;
+  if (typeof folder !== "string" || folder === PKI_FOLDER) return false;
+  return sh`
+mkdir -p ${folder} /etc/kubernetes
+if [ ! -L ${PKI_FOLDER} ]; then
+  [ ! -d ${PKI_FOLDER} ] || { cp -a ${PKI_FOLDER}/. ${folder} && rm -r ${PKI_FOLDER}; }
+  ln -s ${folder} ${PKI_FOLDER}
+fi`;
+}
+
+export function kubeadmScript({
+  action,
+  spec,
+  member,
+  discovery,
+  pki = {},
+  hasData,
+  copied,
+  afterwards,
+  ...files
+}: KubeadmRun): Script {
+  const ignored = [hasData && "DirAvailable--var-lib-etcd", copied && "DirAvailable--etc-kubernetes-manifests"];
+  // The restored data has them, and they hold more than the stack file does.
+  const keepsRecords = copied !== undefined && action === "init";
+  const skipped = keepsRecords && "--skip-phases=upload-config/kubelet,addon/coredns,addon/kube-proxy";
   return sh`
 ${HOST_LOCK}
 ${PUT}
 [ ! -e /etc/kubernetes/kubelet.conf ] || fail "it is a node already; another run has just joined it"
 ${record(member, "joining")}
 trap ${`rm -f ${HOST_PATHS.discovery}`} EXIT
+${linkCertificates(spec)}
+${copied && copiedFiles(copied)}
 ${writeKubeadmFiles(files)}
 ${discovery !== undefined && sh`put ${HOST_PATHS.discovery} 600 ${discovery}`}
 ${Object.entries(pki).map(([name, text]) => sh`put ${`${PKI_FOLDER}/${name}`} ${/\.(crt|pub)$/.test(name) ? 644 : 600} ${text}`)}
 systemctl enable --quiet kubelet
 ${START_KEEPALIVED}
 ${preferOwnConfig(spec.cni)}
-${ignoreChecks(spec, hasData ? ["DirAvailable--var-lib-etcd"] : [])}
-${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${action === "init" && "--skip-token-print"} "\${ignored[@]}"`)}
-${action === "init" && STORE_SHARED_KUBELET_SETTINGS}
+${ignoreChecks(
+  spec,
+  ignored.filter((check) => typeof check === "string"),
+)}
+${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${action === "init" && "--skip-token-print"} ${skipped} "\${ignored[@]}"`)}
+${action === "init" && !keepsRecords && STORE_SHARED_KUBELET_SETTINGS}
+${afterwards}
 ${record(member, "joined")}`;
 }
 
@@ -116,6 +154,12 @@ ${HOST_LOCK}
 ${PUT}
 touch ${HOST_PATHS.adopted}
 ${record(member, "joined")}`;
+
+/** Marks a new host of an adopted cluster as this cluster's. It is prepared once it is known which node it is to be like. */
+export const reserveScript = (member: Member): Script => sh`
+${HOST_LOCK}
+${PUT}
+${record(member, "prepared")}`;
 
 export const RELEASE_SCRIPT = sh`rm -rf ${STATE_FOLDER}`;
 

@@ -1,6 +1,10 @@
-import { HOST_PATHS } from "../host-paths";
 import { fullPingSize } from "../mtu";
 import { type Script, sh } from "./shell";
+
+const OTHER_CONTAINERD_CONFIGS = [
+  "/var/lib/rancher/k3s/agent/etc/containerd/config.toml",
+  "/var/snap/microk8s/current/args/containerd.toml",
+];
 
 /** Defines `in_pod COMMAND...`, which runs the host's own tools in a pod's network. No probe image is needed. */
 const enterPod = (podIp: string): Script => sh`
@@ -33,4 +37,9 @@ in_pod timeout 2 bash -c 'exec 3<>"/dev/udp/$0/53"; base64 -d <<<"$1" >&3; dd bs
 /** Prints the sandbox image. A node is Ready a moment before flannel runs, and kubelet waits long after a failed start. */
 export const BEFORE_PROBE_SCRIPT = sh`
 for _ in {1..100}; do [ -e /etc/cni/net.d/10-flannel.conflist ] && [ ! -e /run/flannel/subnet.env ] && sleep 0.1 || break; done
-grep -m 1 -oP '^\s*sandbox(_image)? = "\K[^"]+' ${HOST_PATHS.containerdConfig}`;
+{ cat ${OTHER_CONTAINERD_CONFIGS}; containerd config dump; } 2>/dev/null | grep -oP '^\s*sandbox(_image)? = .\K[^"'"'"']+' | sed -n 1p || true`;
+
+/** Prints the pod's own resolv.conf. */
+export const podResolverScript = (podIp: string): Script => sh`
+${enterPod(podIp)}
+cat "/proc/$(ip netns pids "\${namespace##*/}" | tail -1)/root/etc/resolv.conf"`;

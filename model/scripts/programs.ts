@@ -27,7 +27,7 @@ type Verb = "stage" | "fetch";
  */
 const FETCH = sh`
 ${DOWNLOAD}
-is_current() { [[ $(cat ${STATE_FOLDER}/"installed-$1" 2>/dev/null) == "$2 \${pinned[$1-$arch]:-}"* ]]; }
+is_current() { [[ $(cat ${STATE_FOLDER}/"installed-$1" 2>/dev/null) =~ ^"$2 "(adopted|"\${pinned[$1-$arch]:-}") ]]; }
 stage() {
   local url=$3\${4//ARCH/$arch} sums=$3\${5//ARCH/$arch} file=$downloads/$1-$2/$1 wanted actual tool=256
   if is_current "$1" "$2" || [ -e "$file" ]; then return; fi

@@ -5,6 +5,7 @@ import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
 import { ignoreChecks, type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { IS_UNKNOWN_FLAG } from "./kubelet";
 import { downloadTools, programsOf, useStaged } from "./programs";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
@@ -39,6 +40,17 @@ ${useKubeadm(version)}
 ${writeKubeadmFiles(files)}
 ${phases.map((phase) => loggedKubeadm(sh`init phase ${phase} --config ${CONFIG}`))}`;
 
+const NEW_API_CERTIFICATE = sh`
+rm -f ${PKI_FOLDER}/apiserver.{crt,key}
+${loggedKubeadm(sh`init phase certs apiserver --config ${CONFIG}`)}`;
+
+/** The API server reads it again by itself. */
+export const apiCertificateScript = (files: KubeadmFiles): Script => sh`
+${HOST_LOCK}
+${PUT}
+${writeKubeadmFiles(files)}
+${NEW_API_CERTIFICATE}`;
+
 export interface NodeUpgrade extends KubeadmFiles {
   spec: Pick<ClusterSpec, "version" | "kubelet">;
   /** For the one control plane that moves the cluster to the version. */
@@ -47,14 +59,20 @@ export interface NodeUpgrade extends KubeadmFiles {
   renamesApiServer: boolean;
   /** kubeadm writes kube-proxy's DaemonSet anew, which can restart it on every node. */
   keepsKubeProxy: boolean;
+  /** An adopted node may still run on the file that kubeadm would write anew. */
+  keepsKubeletConfig: boolean;
 }
 
 /** kubeadm puts a control plane's old manifests back if the new ones do not come up. */
 export function upgradeNodeScript(upgrade: NodeUpgrade): Script {
-  const { spec, isFirst, renamesApiServer, keepsKubeProxy, ...files } = upgrade;
+  const { spec, isFirst, renamesApiServer, keepsKubeProxy, keepsKubeletConfig, ...files } = upgrade;
   const { version } = spec;
   // Before 1.32 that is no phase of its own.
-  const skipped = keepsKubeProxy && minorOf(version) >= 32 && sh`--skip-phases addon/kube-proxy`;
+  const phases = [
+    keepsKubeProxy && minorOf(version) >= 32 && "addon/kube-proxy",
+    keepsKubeletConfig && "kubelet-config",
+  ].filter(Boolean);
+  const skipped = phases.length > 0 && sh`--skip-phases ${phases.join()}`;
   const patches = Object.keys(files.patches).length > 0 && sh`--patches ${HOST_PATHS.patches}`;
   const action = isFirst ? sh`apply ${`v${version}`} --yes --allow-release-candidate-upgrades` : sh`node ${skipped}`;
   // Its test Job needs a node that is not cordoned. The cluster's health has been checked.
@@ -62,11 +80,7 @@ export function upgradeNodeScript(upgrade: NodeUpgrade): Script {
   return sh`
 ${useKubeadm(version)}
 ${writeKubeadmFiles(files)}
-${
-  renamesApiServer &&
-  sh`rm -f ${PKI_FOLDER}/apiserver.{crt,key}
-${loggedKubeadm(sh`init phase certs apiserver --config ${CONFIG}`)}`
-}
+${renamesApiServer && NEW_API_CERTIFICATE}
 ${ignoreChecks(spec, ignored)}
 ${loggedKubeadm(sh`upgrade ${action} ${patches} "\${ignored[@]}"`)}
 # Copies of etcd's data, which would fill the disk in time.
@@ -77,8 +91,9 @@ const KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env";
 
 /** kubeadm clears a flag away only in the release that drops it, and a worker may have skipped that one. */
 const DROP_UNKNOWN_FLAGS = sh`
+${IS_UNKNOWN_FLAG}
 for flag in $(grep -soP '(?<=[" ])--[\w-]+' ${KUBELET_FLAGS}); do
-  [[ $(kubelet "$flag=" --version 2>&1) == *"unknown flag"* ]] || continue
+  is_unknown_flag "$flag" || continue
   sed -i -E "s/$flag(=[^ \"]*)?( |(\"))/\3/" ${KUBELET_FLAGS}
 done`;
 

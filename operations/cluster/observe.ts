@@ -2,6 +2,7 @@ import { ClusterLink, NoApiServerError } from "../../clients/kubernetes/cluster-
 import { reportUnchecked } from "../../clients/progress";
 import { HostKeyError } from "../../clients/ssh/errors";
 import { Host } from "../../clients/ssh/host";
+import { PKI_FOLDER } from "../../model/host-paths";
 import type { Node } from "../../model/kubernetes-objects";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
 import { sh } from "../../model/scripts/shell";
@@ -21,11 +22,13 @@ export async function linkIfAnswering(cluster: ClusterAccess, subject: string): 
 
 /** Asked with the kubelet's own credentials and through the endpoint, since a member's stored control planes may all be gone. */
 export async function ownNode(machine: KnownMachine): Promise<Node | "absent" | "unknown"> {
-  const script = sh`no_proxy='*' NO_PROXY='*' kubectl --kubeconfig /etc/kubernetes/kubelet.conf  \
-  --request-timeout 10s get --raw /api/v1/nodes/${machine.name} 2>&1 || true`;
+  const script = sh`
+server=$(sed -nE 's/^ *server: *//p' /etc/kubernetes/kubelet.conf)
+curl --silent --noproxy '*' --max-time 10 --cacert ${PKI_FOLDER}/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem \
+  "$server"/api/v1/nodes/${machine.name} || true`;
   const answer = await Host.of(machine).run("reading its Node", script);
-  if (answer.startsWith("{")) return JSON.parse(answer) as Node;
-  if (answer.includes(`(NotFound): nodes "${machine.name}" not found`)) return "absent";
+  if (/^\{\s*"kind": ?"Node"/.test(answer)) return JSON.parse(answer) as Node;
+  if (/"reason": ?"NotFound"/.test(answer)) return "absent";
   reportUnchecked(machine.name, "the API does not answer it");
   return "unknown";
 }

@@ -1,19 +1,15 @@
-import { randomBytes, randomInt } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { decode, encode } from "dns-packet";
 import type { KubernetesApi } from "../../clients/kubernetes/api";
 import { report, waitFor } from "../../clients/progress";
 import { Host } from "../../clients/ssh/host";
 import { AddressRange } from "../../model/addresses";
 import { keyedLines } from "../../model/host-facts";
-import { isReady, type KubernetesObject, type Pod, whyPodIsNotReady } from "../../model/kubernetes-objects";
 import type { KnownMachine } from "../../model/machine";
 import { VXLAN_PORTS } from "../../model/mtu";
-import { BEFORE_PROBE_SCRIPT, dnsScript, pingScript } from "../../model/scripts/probes";
+import { dnsScript, pingScript } from "../../model/scripts/probes";
 import { forAll } from "../concurrency";
-
-const PODS = "/api/v1/namespaces/kube-system/pods";
-const LABEL = "kubestead/probe";
-const labelSelector = LABEL;
+import { type Probe, withProbes } from "./probe-pods";
 
 export interface PodNetworkExpectation {
   podMtu: number;
@@ -22,53 +18,6 @@ export interface PodNetworkExpectation {
   serviceCidr: string;
   dnsDomain: string;
   seconds: number;
-}
-
-interface Probe {
-  machine: KnownMachine;
-  ip: string;
-}
-
-/** It runs the sandbox image, which every node must be able to pull anyway. */
-function probePod(name: string, nodeName: string, image: string): KubernetesObject {
-  const securityContext = {
-    runAsNonRoot: true,
-    runAsUser: 65535,
-    allowPrivilegeEscalation: false,
-    capabilities: { drop: ["ALL"] },
-    seccompProfile: { type: "RuntimeDefault" },
-  };
-  return {
-    apiVersion: "v1",
-    kind: "Pod",
-    metadata: { name, namespace: "kube-system", labels: { [LABEL]: "true" } },
-    spec: {
-      nodeName,
-      automountServiceAccountToken: false,
-      terminationGracePeriodSeconds: 0,
-      // Ends by itself if this run is killed, and then blocks no drain.
-      activeDeadlineSeconds: 3600,
-      tolerations: [{ operator: "Exists" }],
-      containers: [{ name: "probe", image, securityContext }],
-    },
-  };
-}
-
-async function startProbes(api: KubernetesApi, machines: KnownMachine[], seconds: number): Promise<Probe[]> {
-  const run = randomBytes(3).toString("hex");
-  const named = machines.map((machine, index) => ({ machine, name: `kubestead-probe-${run}-${index}` }));
-  await forAll(named, async ({ machine, name }) => {
-    const image = (await Host.of(machine).run("finding the sandbox image", BEFORE_PROBE_SCRIPT)).trim();
-    await api.apply(probePod(name, machine.name, image));
-  });
-  let pods = new Map<string, Pod>();
-  await waitFor("pod network", "a probe pod on each new node", seconds, async () => {
-    pods = new Map((await api.list<Pod>(PODS, { labelSelector })).map((pod) => [pod.metadata.name, pod]));
-    const late = named.find(({ name }) => !isReady(pods.get(name)));
-    const pod = late && pods.get(late.name);
-    return late && `${late.machine.name}: ${pod ? whyPodIsNotReady(pod) : "its pod is gone"}`;
-  });
-  return named.map(({ machine, name }) => ({ machine, ip: pods.get(name)?.status?.podIP ?? "" }));
 }
 
 async function pathObstacle(
@@ -112,15 +61,13 @@ export async function probePodNetwork(
   machines: KnownMachine[],
   expected: PodNetworkExpectation,
 ): Promise<void> {
-  const removeProbes = (): Promise<void> => api.delete(`${PODS}?labelSelector=${encodeURIComponent(labelSelector)}`);
   const dns = await api.find<{ spec: { clusterIP: string } }>("/api/v1/namespaces/kube-system/services/kube-dns");
-  try {
-    // A single node gets two pods, so that there is still a path to try.
-    const probes = await startProbes(
-      api,
-      machines.length === 1 ? [...machines, ...machines] : machines,
-      expected.seconds,
-    );
+  // A single node gets two pods, so that there is still a path to try.
+  const places = (machines.length === 1 ? [...machines, ...machines] : machines).map((machine) => ({
+    name: machine.name,
+    machine,
+  }));
+  await withProbes(api, places, expected.seconds, async (probes) => {
     const ring = probes.map((from, index) => ({ from, to: probes[(index + 1) % probes.length] ?? from }));
     await forAll(ring, async ({ from, to }) => {
       const { name } = from.machine;
@@ -129,7 +76,5 @@ export async function probePodNetwork(
         await waitFor(name, "DNS", expected.seconds, () => dnsObstacle(from, dns.spec.clusterIP, expected));
     });
     report("pod network", `carries packets of ${expected.podMtu} bytes${dns === undefined ? "" : ", and DNS answers"}`);
-  } finally {
-    await removeProbes().catch(() => undefined);
-  }
+  });
 }

@@ -15,6 +15,7 @@ import type { Cni } from "../../model/mtu";
 import { FLANNEL_NAMESPACE } from "../../model/render/flannel";
 import { forAll } from "../concurrency";
 import { awaitDaemonSet } from "./daemon-set";
+import { probeNode } from "./node-probe";
 import { type PodNetworkExpectation, probePodNetwork } from "./pod-network-probe";
 
 const FEW = 3;
@@ -24,6 +25,8 @@ export interface Expectation extends Omit<PodNetworkExpectation, "podMtu" | "cni
   cni: Cni;
   /** Absent when the pod network is the user's, and so cannot be waited for. */
   podMtu?: number;
+  /** The cluster was adopted with its pod network, which is to reach new nodes by itself. */
+  hasOwnNetwork?: boolean;
 }
 
 const nodesByName = async (api: KubernetesApi): Promise<Map<string, Node>> =>
@@ -65,6 +68,21 @@ async function spreadDns(api: KubernetesApi, seconds: number): Promise<void> {
   });
 }
 
+async function awaitOnOwnNetwork(
+  api: KubernetesApi,
+  added: KnownMachine[],
+  older: string[],
+  seconds: number,
+): Promise<void> {
+  const nodes = await nodesByName(api);
+  if (!older.some((name) => isReady(nodes.get(name)))) return;
+  await waitFor("cluster", "the nodes to be Ready", seconds, () => nodeObstacle(api, added));
+  for (const machine of added) {
+    await probeNode(api, { name: machine.name, machine }, seconds);
+    report(machine.name, "runs a new pod, and DNS answers it");
+  }
+}
+
 /** Waits until the new nodes work. An older one that is down gets a warning, so that it can be replaced. */
 export async function awaitReadiness(
   link: ClusterLink,
@@ -75,6 +93,7 @@ export async function awaitReadiness(
   const { api } = link;
   const { podMtu, cni, seconds } = expected;
   if (added.length === 0) return;
+  if (expected.hasOwnNetwork) return older.length === 0 ? undefined : awaitOnOwnNetwork(api, added, older, seconds);
   if (podMtu === undefined || cni === "none")
     return report("cluster", "the nodes have joined, and become Ready once your own pod network runs on them");
 

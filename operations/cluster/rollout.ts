@@ -5,13 +5,13 @@ import { isOutOfReach } from "../../clients/ssh/errors";
 import type { UpgradeCheck } from "../../model/config/kubernetes";
 import { bulleted, UserError } from "../../model/errors";
 import type { KnownMachine } from "../../model/machine";
-import { atVersion } from "../../model/node-settings";
-import { appliesTo, type Aspect } from "../../model/plan/aspects";
+import { atVersion, type NodeSettings } from "../../model/node-settings";
+import { canonical } from "../../model/objects";
+import { appliesTo, type Aspect, type AspectName, aspectsOf, kindOfAspect } from "../../model/plan/aspects";
 import { serialOf } from "../../model/plan/intent";
 import { worstOf } from "../../model/plan/plan";
 import * as progress from "../../model/plan/progress";
 import {
-  aspectsIn,
   type Baseline,
   compareRosters,
   type Edit,
@@ -25,14 +25,17 @@ import type { Stop } from "../../model/releases/path";
 import { isNewer, minorOf } from "../../model/versions";
 import { forAll } from "../concurrency";
 import { datastoreOf } from "../datastore";
-import type { Disruption } from "../disruption/disruption";
+import type { Disruption, Trial } from "../disruption/disruption";
 import { distributionOf } from "../distributions";
 import type { Distribution, ManagedCluster, NodeChange, Presence, Roll } from "../distributions/distribution";
 import { identify, type IdentifiedNode } from "./identify";
+import { trialOn } from "./node-probe";
 import { HOW_TO_GO_ON, upgradeObstacles } from "./upgrade-checks";
 
 export interface RolloutRequest {
   baseline: Baseline;
+  /** The settings of the last good run, if they are known. */
+  previous?: NodeSettings;
   wanted: Wanted;
   machines: KnownMachine[];
   backupFolder?: string;
@@ -49,6 +52,7 @@ export class Rollout {
   private readonly edits: Edit[];
   private readonly arriving: Set<string>;
   private readonly stops: Stop[];
+  private readonly adopted = new Set<string>();
   private isUpgradeChecked = false;
 
   constructor(
@@ -60,7 +64,11 @@ export class Rollout {
     this.edits = editsOf(baseline, wanted);
     this.stops = stopsFor(baseline, wanted);
     this.arriving = new Set(compareRosters(baseline, wanted).arriving.map(({ node }) => node));
-    this.findings = { adopted: baseline.adopted, behind: baseline.behind, hasEncrypted: baseline.hasEncrypted };
+    this.findings = {
+      behind: baseline.behind,
+      hasEncrypted: baseline.hasEncrypted,
+      hasMovedEtcd: baseline.hasMovedEtcd,
+    };
   }
 
   /** `recovers`: an earlier run may have left nodes out. */
@@ -104,9 +112,13 @@ export class Rollout {
       baseline,
       edits,
       changes: changes.filter((change) => change !== undefined),
+      nodes,
       controlPlanes,
+      adopted: nodes.filter(({ name }) => this.adopted.has(name)),
+      previous: this.request.previous ?? this.cluster.settings,
       hasBegun: controlPlanes.some(({ object }) => progress.progressOf(object, baseline).stop === stop.version),
       skippedChecks,
+      backupFolder: this.request.backupFolder,
       findings: this.findings,
     };
   }
@@ -170,11 +182,6 @@ export class Rollout {
     this.findings.behind = nodes.filter((node) => this.isBehind(node)).map(({ machine }) => machine.name);
   }
 
-  private note(list: "adopted" | "behind", name: string, isListed: boolean): void {
-    const others = (this.findings[list] ?? []).filter((each) => each !== name);
-    this.findings[list] = isListed ? [...others, name].sort() : others;
-  }
-
   /** The edited aspects that the node has not been given yet. */
   private dueAspects(node: IdentifiedNode): Aspect[] {
     const { baseline, wanted } = this.request;
@@ -189,15 +196,14 @@ export class Rollout {
   }
 
   /** Undefined for a host that cannot be reached and has nothing to do. */
-  private async inspect({ machine }: IdentifiedNode, isNeeded: boolean): Promise<Presence | undefined> {
+  private async inspect({ name, machine }: IdentifiedNode, isNeeded: boolean): Promise<Presence | undefined> {
     try {
       const presence = await this.distribution.inspect(this.cluster.link, machine);
-      this.note("adopted", machine.name, presence.isAdopted === true);
+      if (presence.isAdopted && presence.isMember) this.adopted.add(name);
       return presence;
     } catch (error) {
       if (!isOutOfReach(error)) throw error;
       if (isNeeded) throw new UserError(`${error.message} No node was changed. Repair or remove it first.`);
-      this.note("adopted", machine.name, this.request.wanted.adopts === true);
       return undefined;
     }
   }
@@ -216,47 +222,79 @@ export class Rollout {
     const lacksVersion = !this.isLast(stop) || presence.version !== stop.version || isHalfUpgraded;
     const carriesSettings = ({ name, settings }: Aspect): boolean =>
       settings.includes("sources.registries") || (name === "runtimeEnvironment" && name in wanted.snapshot.aspects);
-    const aspects = aspectsIn(wanted).filter((aspect) => {
+    const aspects = aspectsOf(wanted.snapshot.distribution, [node.machine.name]).filter((aspect) => {
       if (aspect.name === "version") return (due.length > 0 || converges) && lacksVersion;
       return due.some(({ name }) => name === aspect.name) || (lacksSettings && carriesSettings(aspect));
     });
     if (aspects.length === 0) return undefined;
 
-    const replacesPrograms = presence.isAdopted && aspects.some(({ rewritesHost }) => rewritesHost);
-    return {
-      node,
-      presence,
-      aspects: aspects.map(({ name }) => name),
-      loss: replacesPrograms ? "pods" : worstOf(aspects.map(({ loss }) => loss)),
-    };
+    return { node, presence, aspects: aspects.map(({ name }) => name), loss: worstOf(aspects.map(({ loss }) => loss)) };
+  }
+
+  private async recordProgress(node: IdentifiedNode, entries: progress.Progress): Promise<void> {
+    const text = progress.formatProgress({ ...progress.progressOf(node.object, this.request.baseline), ...entries });
+    await this.cluster.link.api.patch(nodePath(node.name), {
+      metadata: { annotations: { [progress.PROGRESS_ANNOTATION]: text } },
+    });
   }
 
   private disruptionFor(cluster: ManagedCluster, change: NodeChange, roll: Roll): Disruption {
     const { node, aspects, loss } = change;
-    const { baseline, wanted } = this.request;
-    const record = async (isDone: boolean): Promise<void> => {
-      const entries = aspects.map((name) => [name, isDone ? (serialOf(wanted.serials, name) ?? 0) : progress.CHANGING]);
-      const text = progress.formatProgress({
-        ...progress.progressOf(node.object, baseline),
-        ...(Object.fromEntries(entries) as progress.Progress),
+    const record = (state: (name: AspectName) => number | typeof progress.CHANGING): Promise<void> =>
+      this.recordProgress(node, {
+        ...Object.fromEntries(aspects.map((name) => [name, state(name)])),
         ...(upgrades(change) && { stop: cluster.settings.spec.version }),
       });
-      const annotations = { [progress.PROGRESS_ANNOTATION]: text };
-      await this.cluster.link.api.patch(nodePath(node.name), { metadata: { annotations } });
-    };
     return {
       node,
       loss,
+      trial: this.trialOf(cluster, change, roll),
       work: async () => {
-        await record(false);
+        await record(() => progress.CHANGING);
         return this.distribution.apply(cluster, change, roll);
       },
       after: async () => {
-        await record(true);
-        if (loss !== "pods") return;
-        this.note("adopted", node.machine.name, false);
-        this.note("behind", node.machine.name, false);
+        await record((name) => serialOf(this.request.wanted.serials, name) ?? 0);
+        if (upgrades(change)) this.findings.behind = this.findings.behind?.filter((name) => name !== node.machine.name);
       },
     };
+  }
+
+  private trialOf(cluster: ManagedCluster, change: NodeChange, roll: Roll): Trial | undefined {
+    const { node } = change;
+    const { previous, wanted } = this.request;
+    const probed = aspectsOf(wanted.snapshot.distribution, [node.machine.name])
+      .filter(({ name, isProbed }) => isProbed && change.aspects.includes(name))
+      .map(({ name }) => name);
+    if (probed.length === 0 || this.arriving.has(node.machine.name)) return undefined;
+    // Nodes with settings of their own are of one kind if those are the same.
+    const own = probed.filter((name) => kindOfAspect(name) !== name).map((name) => wanted.snapshot.aspects[name]);
+    const takeBack =
+      previous && !upgrades(change) ? () => this.takeBack({ ...change, aspects: probed }, roll, previous) : undefined;
+    return { kind: canonical(own), ...trialOn(cluster.link.api, node, cluster.rules.timeoutSeconds, takeBack) };
+  }
+
+  /** The node then counts as untouched, whether the edit is corrected or dropped. */
+  private async takeBack(change: NodeChange, roll: Roll, previous: NodeSettings): Promise<void> {
+    const { distribution, request } = this;
+    const { node, loss, aspects } = change;
+    const cluster = {
+      ...this.cluster,
+      settings: distribution.takenBack?.(this.cluster.settings, previous) ?? previous,
+    };
+    const undoing = {
+      ...roll,
+      changes: [change],
+      edits: roll.edits.filter(({ aspect }) => aspects.includes(aspect.name)),
+    };
+    const mark = (state?: typeof progress.CHANGING): Promise<void> =>
+      this.recordProgress(
+        node,
+        Object.fromEntries(aspects.map((name) => [name, state ?? serialOf(request.baseline.serials ?? {}, name) ?? 0])),
+      );
+    report(node.name, "is taken back");
+    await mark(progress.CHANGING);
+    await distribution.beginRoll?.(cluster, undoing);
+    await cluster.disruptor.run({ node, loss, work: () => distribution.apply(cluster, change, undoing), after: mark });
   }
 }

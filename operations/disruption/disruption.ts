@@ -27,6 +27,18 @@ export interface Sign {
   machine?: KnownMachine;
 }
 
+/** In a roll, the first node of each kind goes alone, and the others only once it is known to work. */
+export interface Trial {
+  kind: string;
+  /** Before its change. False if this node cannot tell, and the next must. */
+  begin(): Promise<boolean>;
+  /** Once it is back in service. It throws to stop the roll. */
+  judge(): Promise<void>;
+}
+
+/** A trial has failed, and its node is as it was. */
+export class TakenBackError extends UserError {}
+
 /** One node's loss, and the work that needs it. */
 export interface Disruption {
   node: TargetNode;
@@ -38,6 +50,7 @@ export interface Disruption {
   work(earlier: Loss | undefined): Promise<Sign | void>;
   /** Once it is back in service. */
   after?(): Promise<void>;
+  trial?: Trial;
 }
 
 /** Thrown by work that was refused before it changed anything. The node is put back in service. */

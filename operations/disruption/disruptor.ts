@@ -10,7 +10,7 @@ import { whereNodesStand } from "../../model/plan/stopped-roll";
 import { refuseUnplanned } from "../../model/plan/unplanned";
 import { forAll } from "../concurrency";
 import { type Admission, admit, refuseLossOfMember, whyVoteIsNeeded } from "./admission";
-import { ChangeRefused, type Disruption, type Rules, type TargetNode } from "./disruption";
+import { ChangeRefused, type Disruption, type Rules, TakenBackError, type TargetNode } from "./disruption";
 import { drain } from "./drain";
 import { awaitHealth } from "./health";
 import { OperatorLease } from "./lease";
@@ -105,6 +105,24 @@ export class Disruptor {
     const attempt = async (disruption: Disruption): Promise<void> => {
       if (errors.length === 0) await this.run(disruption).catch((error: unknown) => errors.push(error));
     };
+    const tried = new Set<string>();
+    /** Returns whether it has been dealt with. */
+    const tryFirst = async (disruption: Disruption): Promise<boolean> => {
+      const { trial, node } = disruption;
+      if (errors.length > 0 || trial === undefined || tried.has(trial.kind) || !(await trial.begin())) return false;
+      tried.add(trial.kind);
+      await attempt(disruption);
+      if (errors.length > 0) return true;
+      await trial.judge().catch((error: unknown) => {
+        errors.push(error);
+        this.turns.stopAfter(node.name);
+        this.states.set(
+          node.name,
+          error instanceof TakenBackError ? "taken back, and in service" : "changed, and failing",
+        );
+      });
+      return true;
+    };
     await this.lease.hold(title, async () => {
       const census = await takeCensus(this.api);
       const out = new Set(nodesOut(census.outages, census.nodes));
@@ -117,8 +135,12 @@ export class Disruptor {
         if (out.has(node.name)) return "out";
         return node.controlPlane ? "control planes" : "workers";
       });
-      for (const group of ["out", "control planes", "workers"])
-        await forAll(groups.get(group) ?? [], attempt, this.rules.maxUnavailable);
+      await forAll(groups.get("out") ?? [], attempt, this.rules.maxUnavailable);
+      for (const group of ["control planes", "workers"]) {
+        const others: Disruption[] = [];
+        for (const disruption of groups.get(group) ?? []) if (!(await tryFirst(disruption))) others.push(disruption);
+        await forAll(others, attempt, this.rules.maxUnavailable);
+      }
     });
     if (errors.length === 0) return;
     const causes = errors.filter((error) => !(error instanceof StoppedError));

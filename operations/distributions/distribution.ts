@@ -23,7 +23,7 @@ export interface Presence {
   isMember: boolean;
   /** As the stack file writes it. */
   version?: string;
-  /** It runs programs that others installed, which kubestead's replace at its first change. */
+  /** It is of a cluster that others built, and keeps what it has beyond the stack file. */
   isAdopted?: boolean;
   /** Of the settings that it runs with, where the distribution can tell. */
   settingsDigest?: string;
@@ -59,10 +59,16 @@ export interface Roll {
   baseline: Baseline;
   edits: Edit[];
   changes: NodeChange[];
+  nodes: IdentifiedNode[];
   controlPlanes: IdentifiedNode[];
+  /** Those of the nodes that were looked at, and found to be adopted. */
+  adopted: IdentifiedNode[];
+  /** The settings of the last good run, or else the wanted ones. */
+  previous: NodeSettings;
   /** An earlier run has begun to bring a control plane to this version. */
   hasBegun: boolean;
   skippedChecks: UpgradeCheck[];
+  backupFolder?: string;
   /** For the state, also if the roll fails. */
   findings: Findings;
 }
@@ -87,6 +93,8 @@ export interface Distribution<Settings extends NodeSettings = NodeSettings> {
   /** What comes before the first node is taken out. */
   beginRoll?(cluster: ManagedCluster<Settings>, roll: Roll): Promise<void>;
   apply(cluster: ManagedCluster<Settings>, change: NodeChange, roll: Roll): Promise<Sign>;
+  /** The settings that undo a change of DNS, the runtime or the pod network, and no other. By default all go back. */
+  takenBack?(wanted: Settings, previous: Settings): Settings;
   endRoll?(cluster: ManagedCluster<Settings>, roll: Roll): Promise<void>;
 
   /** Takes a drained node out of the datastore and the API, and resets its host if that can be reached. */

@@ -1,8 +1,12 @@
-import type { ConfigPath } from "../../errors";
-import type { Tree } from "../../objects";
+import type { Role } from "../../machine";
+import { merge, type Tree } from "../../objects";
+import { pooled } from "../pools";
+import type { Decide } from "../stack-text";
 import { plain } from "./groups";
 import type { InventoryHost } from "./inventory";
-import { reader } from "./login";
+import { isHarmlessInK3s, k3sSettings } from "./k3s";
+import { isHarmlessInKubespray, kubesprayNode, kubespraySettings } from "./kubespray";
+import { Variables } from "./variables";
 
 export type ClusterKind = "kubeadm" | "k3s" | "microk8s" | "existing";
 
@@ -13,58 +17,78 @@ export function kindOf(hosts: InventoryHost[]): ClusterKind {
   return has(/^k3s_version$/) ? "k3s" : has(/^kube_(master|control_plane|version)$/) ? "kubeadm" : "existing";
 }
 
-/** The settings of the cluster itself. `decide` is told of each that the variables leave open. */
-export function clusterSettings(
-  kind: ClusterKind,
-  variables: Tree,
-  decide: (path: ConfigPath, text: string) => void,
-): Tree {
-  const read = reader(variables, []);
-  const given = (
-    path: string[],
-    value: string | undefined,
-    pattern: RegExp,
-    otherwise: string,
-    what: string,
-  ): string => {
-    if (!pattern.test(value ?? "")) decide(path, `${what}${value ? ` The inventory has ${value}.` : ""}`);
-    return pattern.test(value ?? "") ? (value ?? "") : otherwise;
-  };
-  const version = "the version. For a running cluster, give the one that it has.";
+export interface Member {
+  /** As a node. */
+  name: string;
+  role: Role;
+  host: InventoryHost;
+}
+
+type Read = Member & { variables: Variables };
+
+/** With what each of `hosts.nodes` gets beside its address, by name. */
+export interface ClusterDraft {
+  settings: Tree;
+  hosts?: Map<string, Tree>;
+}
+
+function kubeadmDraft(members: Read[], decide: Decide): ClusterDraft {
+  const first = members.find(({ role }) => role !== "worker") ?? (members[0] as Read);
+  const settings = kubespraySettings(first.variables, members.length, decide);
+  const nodes = members.map(({ name, role, host, variables }) => ({
+    name,
+    role,
+    groups: host.groups,
+    ...kubesprayNode(variables),
+  }));
+  const { kubernetes, pools, hosts } = pooled(nodes);
+  return { settings: merge(settings, { kubernetes, pools }), hosts };
+}
+
+function microk8sSettings({ variables }: Read, decide: Decide): Tree {
+  const channel = variables.text("microk8s_version", "microk8s_channel");
+  if (/^1\.\d+\/stable$/.test(channel ?? "")) return { microk8s: { channel } };
+  decide(
+    ["microk8s"],
+    `the channel. For a running cluster, give the one that it has.${channel ? ` The inventory has ${channel}.` : ""}`,
+  );
+  return { microk8s: { channel: "1.36/stable" } };
+}
+
+/** The cluster's settings are read from one host. Another has lost a variable only if its value differs from that one's. */
+function lostVariables(kind: ClusterKind, members: Read[]): string[] {
+  const left = members.map(({ variables }) =>
+    variables.leftOver((name, value) =>
+      kind === "kubeadm" ? isHarmlessInKubespray(variables, name, value) : isHarmlessInK3s(name, value),
+    ),
+  );
+  const carried = new Set(
+    members.flatMap(({ host }, index) =>
+      Object.entries(host.variables)
+        .filter(([name]) => !left[index]?.includes(name))
+        .map((entry) => JSON.stringify(entry)),
+    ),
+  );
+  const lost = members.flatMap(
+    ({ host }, index) =>
+      left[index]?.filter((name) => !carried.has(JSON.stringify([name, host.variables[name]]))) ?? [],
+  );
+  return [...new Set(lost)].sort();
+}
+
+/** The settings of the cluster itself. `decide` is told of each that the variables leave open, and of each that is lost. */
+export function clusterDraft(kind: ClusterKind, nodes: Member[], decide: Decide): ClusterDraft {
   if (kind === "existing") {
     decide(["existing"], "the cluster's kubeconfig. It is then only patched; to build one, import with --as.");
-    return { existing: { kubeconfigFile: "~/.kube/config" } };
+    return { settings: { existing: { kubeconfigFile: "~/.kube/config" } } };
   }
-  if (kind === "k3s")
-    return {
-      k3s: { version: given(["k3s"], read("k3s_version"), /^v?1\.\d+\.\d+\+k3s\d+$/, "v1.36.2+k3s1", version) },
-    };
-  if (kind === "microk8s")
-    return {
-      microk8s: {
-        channel: given(
-          ["microk8s"],
-          read("microk8s_version", "microk8s_channel"),
-          /^1\.\d+\/stable$/,
-          "1.36/stable",
-          version,
-        ),
-      },
-    };
-  const virtualIp = given(
-    ["kubernetes", "endpoint"],
-    read("kube_vip_address"),
-    /^[\d.]+$/,
-    "198.19.0.1",
-    "a free address for the API.",
-  );
-  const chosen = given(
-    ["kubernetes", "version"],
-    read("kube_version"),
-    /^v?1\.(3[1-9]|[4-9]\d)\.\d+$/,
-    "1.37.3",
-    version,
-  );
-  const [podCidr, serviceCidr] = [read("kube_pods_subnet"), read("kube_service_addresses")];
-  return { kubernetes: { version: chosen, endpoint: { virtualIp }, podCidr, serviceCidr } };
+  const members = nodes.map((node) => ({ ...node, variables: new Variables(node.host.variables) }));
+  for (const { variables } of members) variables.flag("k3s_master_taint");
+  const draft =
+    kind === "kubeadm"
+      ? kubeadmDraft(members, decide)
+      : { settings: kind === "k3s" ? k3sSettings(members, decide) : microk8sSettings(members[0] as Read, decide) };
+  const lost = lostVariables(kind, members);
+  if (lost.length > 0) decide([], `these variables are set, and were not carried over: ${lost.join(", ")}.`);
+  return draft;
 }

@@ -1,13 +1,13 @@
 import { AddressRange, isAddress } from "../../addresses";
 import { CONFIG_KEY } from "../../config/cluster";
 import { type ConfigPath, formatPath, UserError } from "../../errors";
-import type { Role } from "../../machine";
+import { isControlPlane, type Role, type SshAccess } from "../../machine";
 import { canonical } from "../../objects";
 import type { Draft } from "../stack-text";
-import { type ClusterKind, clusterSettings, kindOf } from "./cluster";
-import { combinedRole, needsNoRole, plain, roleOfGroup } from "./groups";
+import { type ClusterKind, clusterDraft, kindOf } from "./cluster";
+import { combinedRole, needsNoRole, plain, rolesOfGroups } from "./groups";
 import type { InventoryHost } from "./inventory";
-import { type Login, loginOf, reader } from "./login";
+import { hostOf, type Login, loginOf, passwordsOf, reader } from "./login";
 import { nodeNames } from "./node-names";
 
 export interface ImportOptions {
@@ -18,6 +18,8 @@ export interface ImportOptions {
 
 /** Reserved for benchmarks, so never a real host's. */
 const PLACEHOLDERS = AddressRange.parse("198.18.0.0/16");
+
+const GIVE_ROLES = "Give a group its role with --role GROUP=control-plane, worker, both or none.";
 
 class Drafting {
   readonly comments: Draft["comments"] = [];
@@ -40,7 +42,7 @@ class Drafting {
   placeOf({ name, variables }: InventoryHost, path: ConfigPath): { address: string; host?: string } {
     const doubts: string[] = [];
     const read = reader(variables, doubts);
-    const host = read("ansible_host", "ansible_ssh_host") ?? name;
+    const host = hostOf({ name, variables }, doubts);
     const known = [read("ip"), host].find(
       (each = "") => isAddress(each) && !each.startsWith("127.") && !this.addresses.has(each),
     );
@@ -53,32 +55,86 @@ class Drafting {
   }
 }
 
-export function fromInventory(everyone: InventoryHost[], options: ImportOptions = {}): Draft {
-  const drafting = new Drafting();
-  const rolesOf = ({ groups }: InventoryHost): Role[] =>
-    groups.flatMap((group) => roleOfGroup(group, options.roles) ?? []);
+interface Listed {
+  host: InventoryHost;
+  roles: Role[];
+  login: Login;
+}
+
+/** The hosts with their roles and logins, and the bastion apart from them. */
+function listHosts(
+  everyone: InventoryHost[],
+  options: ImportOptions,
+): { listed: Listed[]; unknownGroups: string[]; jump?: InventoryHost } {
+  const groups = [...new Set(everyone.flatMap((host) => host.groups))];
+  const known = rolesOfGroups(groups, options.roles);
+  const rolesOf = (host: InventoryHost): Role[] => host.groups.flatMap((group) => known.get(group) ?? []);
   const jump = everyone.find(
     (host) => [host.name, ...host.groups].map(plain).includes("bastion") && rolesOf(host).length === 0,
   );
   const hosts = everyone.filter((host) => host !== jump);
-  const unknown = [...new Set(hosts.flatMap(({ groups }) => groups))].filter(
-    (group) => roleOfGroup(group, options.roles) === undefined && !needsNoRole(group),
+  const unknownGroups = [...new Set(hosts.flatMap((host) => host.groups))].filter(
+    (group) => !known.has(group) && !needsNoRole(group),
   );
-  const advice = "Give a group its role with --role GROUP=control-plane, worker, both or none.";
-  const [first] = hosts.filter((host) => rolesOf(host).length > 0);
   if (hosts.length === 0) throw new UserError("it lists no hosts.");
-  if (first === undefined)
-    throw new UserError(`no group says what its hosts are: ${unknown.join(", ") || "ungrouped"}. ${advice}`);
-  if (unknown.length > 0) drafting.decide([], `these groups give no role: ${unknown.join(", ")}. ${advice}`);
+  if (!hosts.some((host) => rolesOf(host).length > 0))
+    throw new UserError(`no group says what its hosts are: ${unknownGroups.join(", ") || "ungrouped"}. ${GIVE_ROLES}`);
+  const bastion = jump && { host: hostOf(jump), ...loginOf(jump.variables).ssh, bastion: undefined };
+  const listed = hosts.map((host) => {
+    const login = loginOf(host.variables);
+    return {
+      host,
+      roles: rolesOf(host),
+      login: { ...login, ssh: { ...login.ssh, bastion: login.ssh.bastion ?? bastion } },
+    };
+  });
+  return { listed, unknownGroups, jump };
+}
 
+/** The hosts that the inventory takes for nodes, and how Ansible logs in to them. */
+export const loginsIn = (
+  everyone: InventoryHost[],
+  options: ImportOptions,
+): { name: string; groups: string[]; ssh: SshAccess; secrets: object }[] =>
+  listHosts(everyone, options)
+    .listed.filter(({ roles }) => roles.some((role) => role !== "none"))
+    .map(({ host, login }) => ({
+      name: host.name,
+      groups: host.groups,
+      ssh: { host: hostOf(host), ...login.ssh } as SshAccess,
+      secrets: passwordsOf(host.variables),
+    }));
+
+/** k3s and MicroK8s run workloads on their control planes, unless those are tainted. */
+function roleOf({ host, roles }: Listed, kind: ClusterKind): Role {
+  const isTainted = /^(true|yes)$/i.test(reader(host.variables, [])("k3s_master_taint") ?? "");
+  return combinedRole(roles, (kind === "k3s" || kind === "microk8s") && !isTainted);
+}
+
+function whyEtcdMoves(listed: Listed[]): string | undefined {
+  const names = (holds: (each: Listed) => boolean): string =>
+    listed
+      .filter(holds)
+      .map(({ host }) => host.name)
+      .join(", ");
+  const [members, controlPlanes] = [
+    names(({ host }) => host.groups.includes("etcd")),
+    names(({ roles }) => roles.some(isControlPlane)),
+  ];
+  if (members === "" || members === controlPlanes) return undefined;
+  return `the etcd group (${members}) is not the control planes (${controlPlanes}), and kubestead runs etcd only on those.`;
+}
+
+export function fromInventory(everyone: InventoryHost[], options: ImportOptions = {}): Draft {
+  const drafting = new Drafting();
+  const { listed, unknownGroups, jump } = listHosts(everyone, options);
+  const [hosts, logins] = [listed.map(({ host }) => host), listed.map(({ login }) => login)];
+  if (unknownGroups.length > 0)
+    drafting.decide([], `these groups give no role: ${unknownGroups.join(", ")}. ${GIVE_ROLES}`);
   const kind = options.kind ?? kindOf(hosts);
-  const bastion = jump && {
-    host: reader(jump.variables, [])("ansible_host", "ansible_ssh_host") ?? jump.name,
-    ...Object.fromEntries(Object.entries(loginOf(jump.variables).ssh).filter(([key]) => key !== "bastion")),
-  };
-  const logins = hosts
-    .map(({ variables }) => loginOf(variables))
-    .map((login) => ({ ...login, ssh: { ...login.ssh, bastion: login.ssh.bastion ?? bastion } }));
+  const ofEtcd = kind === "kubeadm" ? whyEtcdMoves(listed) : undefined;
+  if (ofEtcd !== undefined) drafting.decide(["hosts"], ofEtcd);
+
   const common = <Item>(itemsOf: (login: Login) => Item[]): Item[] =>
     itemsOf(logins[0] as Login).filter((item) =>
       logins.every((login) => itemsOf(login).map(canonical).includes(canonical(item))),
@@ -95,10 +151,16 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
     });
 
   const names = nodeNames(hosts);
-  const nodes = hosts.map((host, index) => {
-    const [path, login, roles] = [["hosts", "nodes", index], logins[index] as Login, rolesOf(host)];
-    // k3s and MicroK8s run workloads on their control planes.
-    const role = combinedRole(roles, kind === "k3s" || kind === "microk8s");
+  const members = listed.map((each, index) => ({
+    name: names[index] ?? "",
+    role: roleOf(each, kind),
+    host: each.host,
+  }));
+  const clustered = members.filter(({ role }) => role !== "none");
+  if (clustered.length === 0) throw new UserError("none of its hosts is a node.");
+  const cluster = clusterDraft(kind, clustered, (path, text) => drafting.decide(path, text));
+  const nodes = members.map(({ name, role, host }, index) => {
+    const [path, { login, roles }] = [["hosts", "nodes", index], listed[index] as Listed];
     if (roles.length === 0)
       drafting.decide(path, `its groups (${host.groups.join(", ")}) give no role, so it is no node.`);
     drafting.noteLogin(path, [...path, "ssh"], {
@@ -109,12 +171,16 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
     const own = Object.entries({ host: reachedAt, ...login.ssh }).filter(
       ([key, value]) => value !== undefined && !(key in shared),
     );
-    return { name: names[index], address, role, ssh: own.length > 0 ? Object.fromEntries(own) : undefined };
+    return {
+      name,
+      address,
+      ...(cluster.hosts?.get(name) ?? { role }),
+      ssh: own.length > 0 ? Object.fromEntries(own) : undefined,
+    };
   });
   const ssh = Object.keys(shared).length > 0 ? shared : undefined;
-  const cluster = clusterSettings(kind, first.variables, (path, text) => drafting.decide(path, text));
   return {
-    settings: { name: "imported", ...cluster, hosts: { ssh, nodes } },
+    settings: { name: "imported", ...cluster.settings, hosts: { ssh, nodes } },
     comments: drafting.comments,
   };
 }

@@ -2,6 +2,7 @@
 import { readYaml } from "../../config/stack-file";
 import { messageOf, show, UserError } from "../../errors";
 import { isTree, type Tree } from "../../objects";
+import { addImpliedGroups } from "./groups";
 import { Inventory } from "./inventory";
 
 /** As a shell splits them, up to a comment. */
@@ -88,5 +89,5 @@ export function readInventory(text: string): Inventory {
   if (text.startsWith("$ANSIBLE_VAULT"))
     throw new UserError("it is encrypted. Import a copy from `ansible-vault view`.");
   const first = text.split("\n").find((line) => !/^\s*([#;]|$)/.test(line)) ?? "";
-  return /^\s*(---|\{|[^\s[=:]+\s*:(\s|$))/.test(first) ? fromYaml(text) : fromIni(text);
+  return addImpliedGroups(/^\s*(---|\{|[^\s[=:]+\s*:(\s|$))/.test(first) ? fromYaml(text) : fromIni(text));
 }

@@ -1,9 +1,9 @@
 // How Ansible logs in to a host, as kubestead's `ssh` settings.
-import type { Tree } from "../../objects";
+import { mapValues, type Tree } from "../../objects";
 import { words } from "./formats";
 
 export interface Login {
-  ssh: { port?: number; user?: string; privateKeyFile?: string; bastion?: Tree };
+  ssh: { port?: number; user?: string; privateKeyFile?: string; configFile?: string; bastion?: Tree };
   /** The settings that need a secret, which is never copied. */
   secrets: string[];
   /** What the user must decide. */
@@ -41,28 +41,43 @@ function bastionIn(options: string): Tree | undefined {
   return host === undefined ? undefined : { host, user, port: port && Number(port), privateKeyFile: option("-i") };
 }
 
+export const hostOf = ({ name, variables }: { name: string; variables: Tree }, doubts: string[] = []): string =>
+  reader(variables, doubts)("ansible_ssh_host", "ansible_host") ?? name;
+
+const PASSWORDS = {
+  password: ["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"],
+  sudoPassword: ["ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"],
+};
+
+/** Those that are written out. They are for logging in now, and never for a stack file. */
+export const passwordsOf = (variables: Tree): { password?: string; sudoPassword?: string } =>
+  mapValues(PASSWORDS, (names) => reader(variables, [])(...names));
+
 export function loginOf(variables: Tree): Login {
   const doubts: string[] = [];
   const read = reader(variables, doubts);
   const has = (...names: string[]): boolean => names.some((name) => (variables[name] ?? "") !== "");
-  const [port, user] = [read("ansible_port", "ansible_ssh_port"), read("ansible_user", "ansible_ssh_user")];
+  const [port, user] = [read("ansible_ssh_port", "ansible_port"), read("ansible_ssh_user", "ansible_user")];
   const options = [read("ansible_ssh_common_args"), read("ansible_ssh_extra_args"), read("ansible_ssh_args")].join(" ");
   const bastion = bastionIn(options);
   const [connection = "ssh", method = "sudo"] = [read("ansible_connection"), read("ansible_become_method")];
 
   if (bastion === undefined && /Proxy|-J/i.test(options))
-    doubts.push("its jump host was not understood. Set ssh.bastion.");
+    doubts.push("its jump host was not understood. Set ssh.bastion, or put it in your SSH configuration.");
   if (!/ssh|smart/i.test(connection)) doubts.push(`Ansible's connection is ${connection}, but kubestead uses SSH.`);
-  if (user === undefined) doubts.push("no user is given. Ansible uses your own name, and kubestead root.");
   if (user !== "root" && (!/sudo$/i.test(method) || /^(false|no)$/i.test(read("ansible_become", "ansible_sudo") ?? "")))
     doubts.push("Ansible does not use sudo here, which kubestead needs for any user but root.");
   const privateKeyFile = read("ansible_ssh_private_key_file", "ansible_private_key_file");
-  const secrets = [
-    ...(has("ansible_password", "ansible_ssh_pass", "ansible_ssh_password") ? ["password"] : []),
-    ...(has("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass") ? ["sudoPassword"] : []),
-  ];
+  const configFile = /(?:^|\s)-F\s*["']?([^\s"']+)/.exec(options.replace(/ProxyCommand=("[^"]*"|'[^']*')/i, ""))?.[1];
+  const secrets = Object.entries(PASSWORDS).flatMap(([key, names]) => (has(...names) ? [key] : []));
   return {
-    ssh: { user, port: port === undefined || port === "22" ? undefined : Number(port), privateKeyFile, bastion },
+    ssh: {
+      user,
+      port: port === undefined || port === "22" ? undefined : Number(port),
+      privateKeyFile,
+      configFile,
+      bastion,
+    },
     secrets,
     doubts,
   };

@@ -1,39 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { report, step } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
-import { unrecordedSettings } from "../../../model/adoption";
-import type { ClusterSpec } from "../../../model/cluster-spec";
 import type { Taint } from "../../../model/config/fields";
-import { bulleted, UserError } from "../../../model/errors";
+import { UserError } from "../../../model/errors";
 import type { ClusterAccess } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
+import { settingsOfNode } from "../../../model/node-tuning";
 import { ENCRYPTION_FILE, encryptionConfig } from "../../../model/render/api-security";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import { kubeadmScript } from "../../../model/scripts/kubeadm";
 import { forAll } from "../../concurrency";
-import { stackedMembers } from "../../datastore/etcd-members";
 import { pullAhead } from "./images";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
 import { newEncryptionKey } from "./encryption";
 import { prepareIfStale } from "./prepare";
-import { liveConfiguration } from "./record";
 
 /** After this, kubeadm takes over and reports a registry that is stalled. */
 const HEAD_START_SECONDS = 60;
-
-async function requireAgreement(cluster: ClusterAccess, spec: ClusterSpec): Promise<void> {
-  const link = ClusterLink.to(cluster);
-  const unlisted = (await stackedMembers(link)).filter(({ name }) => !Object.hasOwn(cluster.controlPlanes, name));
-  const problems = [
-    ...unrecordedSettings(await liveConfiguration(link), spec),
-    ...unlisted.map(({ name }) => `${name} is a control plane`),
-  ];
-  if (problems.length > 0)
-    throw new UserError(
-      `The cluster was not adopted, because the stack file does not say that:\n${bulleted(problems)}`,
-    );
-}
 
 /** Runs `kubeadm init` on one control plane, unless any has a cluster already. */
 export async function bootstrap(
@@ -52,11 +35,10 @@ export async function bootstrap(
 
   if (founded !== undefined) {
     report(founded.machine.name, "has the cluster already; adopting it");
-    if (founded.state.isAdopted) await requireAgreement(cluster, spec);
   } else {
     const { machine, state } = first;
     const { name } = machine;
-    await prepareIfStale(machine, state, cluster.id, hostSettings);
+    await prepareIfStale(machine, state, cluster.id, settingsOfNode(hostSettings, { name, controlPlane: true }));
     if (hasLeftovers(state)) await resetNode(machine, cluster.id);
     const pki = spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig(newEncryptionKey(), true) };
     const member = { node: name, cluster: cluster.id };

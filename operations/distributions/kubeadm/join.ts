@@ -3,9 +3,9 @@ import { nodePath } from "../../../clients/kubernetes/api";
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { report, step, warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
-import { hostSettingsFor } from "../../../model/cluster-plan";
+import { type Inheritance, withInheritance } from "../../../model/adoption/inheritance";
 import type { ClusterSpec } from "../../../model/cluster-spec";
-import { apiServerPort } from "../../../model/endpoint";
+import { apiServerPort, endpointUrl } from "../../../model/endpoint";
 import { messageOf, UserError } from "../../../model/errors";
 import { findMember } from "../../../model/etcd";
 import { keyedLines } from "../../../model/host-facts";
@@ -22,6 +22,7 @@ import {
   readFilesScript,
   SHARED_PKI,
 } from "../../../model/scripts/kubeadm";
+import { useEndpoint } from "../../../model/scripts/local-proxy";
 import { hostPingScript } from "../../../model/scripts/probes";
 import { isNewer } from "../../../model/versions";
 import { forAll } from "../../concurrency";
@@ -29,9 +30,10 @@ import { removeEtcdMember, stackedMembers, waitForHealthyEtcd } from "../../data
 import type { Entrant, ManagedCluster } from "../distribution";
 import { UPGRADE_FIRST, whyTooNew } from "../version-skew";
 import { pullAhead } from "./images";
+import { inherit, inheritanceToJoinWith, ofNode } from "./inheritance";
 import { hasLeftovers, nodeState, type NodeState, nodeStateIfReachable, resetNode } from "./node-state";
-import { prepareIfStale, withCopiedReleases } from "./prepare";
-import { liveVersion } from "./record";
+import { adjust, prepareAs, prepareIfStale, withCopiedReleases } from "./prepare";
+import { liveVersion, recordEndpoint } from "./record";
 
 const TOKEN_MINUTES = 20;
 
@@ -72,9 +74,15 @@ async function runKubeadmJoin(
   link: ClusterLink,
   spec: ClusterSpec,
   { machine, controlPlane, taints }: Entrant,
+  inheritance?: Inheritance,
 ): Promise<void> {
   const { name, address } = machine;
   const server = await link.server();
+  // Such a control plane has no proxy but its own API server, and must use a peer's until that runs.
+  const borrowsPeer =
+    controlPlane && spec.endpoint.localProxy !== undefined && spec.endpoint.port === apiServerPort(spec);
+  const endpoint = borrowsPeer ? { host: server.machine.address, port: spec.endpoint.port } : spec.endpoint;
+  if (controlPlane) await recordEndpoint(link, endpoint);
   await refuseBlackHole(machine, server.machine, spec.mtu);
   const [id, secret] = [randomBytes(3).toString("hex"), randomBytes(8).toString("hex")];
   const script = kubeadmScript({
@@ -84,8 +92,10 @@ async function runKubeadmJoin(
     config: joinConfig(spec, { name, address, controlPlane, taints }),
     patches: patchFiles(spec),
     others: controlPlane ? auditFiles(spec) : undefined,
-    discovery: discoveryConfig(spec, server.caCertificate, `${id}.${secret}`),
+    discovery: discoveryConfig({ ...spec, endpoint }, server.caCertificate, `${id}.${secret}`),
     pki: controlPlane ? await sharedPki(server.host) : undefined,
+    copied: inheritance?.files,
+    afterwards: borrowsPeer ? useEndpoint(endpointUrl(spec.endpoint), address) : undefined,
   });
   const token = tokenSecret(id, secret, name);
   await link.api.apply(token);
@@ -104,6 +114,7 @@ async function runKubeadmJoin(
         warn(name, `its token is valid for ${TOKEN_MINUTES} minutes more: ${messageOf(error)}`),
       );
   }
+  if (borrowsPeer) await recordEndpoint(link, spec.endpoint);
 }
 
 /** A control plane is judged by etcd and not by its Node, which can be deleted while it still holds data. */
@@ -156,18 +167,27 @@ export async function whyNoJoin({ link, settings }: ManagedCluster<KubeadmSettin
   return isNewer(version, live) ? UPGRADE_FIRST : whyTooNew(link, version);
 }
 
+/** What the stack file asks of the host itself restarts nothing, and so is given to a node as it is adopted. */
+async function applyHostSettings(machine: KnownMachine, settings: KubeadmSettings): Promise<void> {
+  const { sysctls, kernelModules, packages, files, sources } = settings.hostSettings;
+  const asked = [sysctls, kernelModules, packages, files, sources.ntp, sources.dns, sources.registries];
+  if (asked.every((each) => Object.keys(each ?? {}).length === 0)) return;
+  const inheritance = await inherit(machine, settings, false);
+  if (inheritance !== undefined) await adjust(machine, withInheritance(settings.hostSettings, inheritance));
+}
+
 async function joinOrAdopt(cluster: ManagedCluster<KubeadmSettings>, entrant: Entrant): Promise<void> {
   const { link, settings } = cluster;
   const { machine, controlPlane } = entrant;
   const { name } = machine;
+  const own = ofNode(settings, entrant);
   const state = await nodeState(machine);
   const node = await link.api.find<Node>(nodePath(name));
   if (await isMember(link, entrant, state, node)) {
     await Host.of(machine).run("adopting it", adoptScript({ node: name, cluster: link.access.id }, node === undefined));
+    if (state.isAdopted && state.preparedWith === undefined) await applyHostSettings(machine, own);
     return report(name, "is in the cluster");
   }
-  if (state.isAdopted)
-    throw new UserError(`${name}: the cluster has no node of that name. Give the host its node's name.`);
   if (isReady(node) && node?.status?.nodeInfo?.machineID !== machine.trust.machineId && !entrant.isReplacement) {
     throw new UserError(
       `${name}: another machine is a Ready node of that name. Choose another name, or remove that node first.`,
@@ -178,8 +198,10 @@ async function joinOrAdopt(cluster: ManagedCluster<KubeadmSettings>, entrant: En
 
   // etcd first: stopping a member that still votes could cost the quorum.
   if (controlPlane && findMember(await stackedMembers(link), machine)) await removeEtcdMember(link, machine);
-  const hostSettings = await withCopiedReleases(link, hostSettingsFor(settings, controlPlane ? "both" : "worker"));
-  await prepareIfStale(machine, state, link.access.id, hostSettings);
+  const inheritance = await inheritanceToJoinWith(link, settings, entrant, state.isAdopted === true && !state.isCopy);
+  const hostSettings = await withCopiedReleases(link, own.hostSettings);
+  if (inheritance === undefined) await prepareIfStale(machine, state, link.access.id, hostSettings);
+  else await prepareAs(machine, link.access.id, { ...own, hostSettings }, inheritance);
   if (!hasLeftovers(state)) void pullAhead(machine, settings.spec, controlPlane);
   // A host that was reset by hand keeps its pod network's interfaces, with addresses that it may not get again.
   if (hasLeftovers(state) || node !== undefined) await resetNode(machine, link.access.id);
@@ -190,7 +212,7 @@ async function joinOrAdopt(cluster: ManagedCluster<KubeadmSettings>, entrant: En
     await clearReplacedMembers(link);
     await waitForHealthyEtcd(link, name);
   }
-  await runKubeadmJoin(link, settings.spec, entrant);
+  await runKubeadmJoin(link, settings.spec, entrant, inheritance);
   if (controlPlane) await waitForHealthyEtcd(link, name);
 }
 

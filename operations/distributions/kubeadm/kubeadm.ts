@@ -3,7 +3,7 @@ import type { Distribution } from "../distribution";
 import { join, whyNoJoin } from "./join";
 import { depart, dismantle } from "./leave";
 import { nodeState } from "./node-state";
-import { applyChange, beginRoll, checkRoll, endRoll } from "./upgrade";
+import { applyChange, beginRoll, checkRoll, endRoll, takenBack } from "./upgrade";
 import { upgradeObstacles } from "./upgrade-checks";
 
 export const kubeadm: Distribution<KubeadmSettings> = {
@@ -21,6 +21,7 @@ export const kubeadm: Distribution<KubeadmSettings> = {
   checkRoll,
   beginRoll,
   apply: applyChange,
+  takenBack,
   endRoll,
   depart,
   dismantle,

@@ -10,7 +10,10 @@ export interface NodeState {
   membership: Membership | undefined;
   hasKubelet: boolean;
   hasApiServer: boolean;
+  /** It is of a cluster that others built. */
   isAdopted?: boolean;
+  /** kubestead has added it to such a cluster. */
+  isCopy?: boolean;
   /** Of its kubelet. */
   version?: string;
   /** A service that a node needs. */
@@ -26,6 +29,7 @@ export async function nodeState(machine: KnownMachine): Promise<NodeState> {
     hasKubelet: found("kubelet").length > 0,
     hasApiServer: found("api-server").length > 0,
     isAdopted: found("adopted").length > 0,
+    isCopy: found("adopted")[0]?.endsWith("copy"),
     version: found("version")[0],
     stopped: found("stopped")[0],
     preparedWith: found("prepared-with")[0],

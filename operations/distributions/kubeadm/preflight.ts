@@ -3,10 +3,12 @@ import { Host } from "../../../clients/ssh/host";
 import { RECLAIM, whyAlreadyClaimed } from "../../../model/claims";
 import { bulleted, messageOf, UserError } from "../../../model/errors";
 import { parseFacts } from "../../../model/host-facts";
-import { type Machine, type SshAccess, type Trust, trustedAccess } from "../../../model/machine";
-import { canonical } from "../../../model/objects";
+import { type KnownMachine, type Machine, type SshAccess, type Trust, trustedAccess } from "../../../model/machine";
+import type { KubeadmSettings } from "../../../model/node-settings";
+import { canonical, mapValues } from "../../../model/objects";
 import { type Candidate, lastingRequirements, preflightProblems, type Requirements } from "../../../model/preflight";
 import { factsScript } from "../../../model/scripts/facts";
+import { adoptionProblems, surveyCluster, surveyHosts } from "../../adoption/survey";
 import { settleAll } from "../../concurrency";
 
 export interface FleetHost extends Machine {
@@ -16,6 +18,8 @@ export interface FleetHost extends Machine {
 export interface Fleet {
   hosts: Record<string, FleetHost>;
   requirements: Requirements;
+  /** What running nodes are held to before they are adopted. */
+  adoption?: KubeadmSettings;
 }
 
 export interface CheckedFleet extends Fleet {
@@ -75,6 +79,29 @@ async function findWitness(
 const isJoined = ({ facts: { membership } }: Candidate, clusterId: string): boolean =>
   membership?.cluster === clusterId && membership.stage === "joined";
 
+/** For the hosts that are nodes already, and that no stack has claimed. */
+async function refuseUnlessAdoptable(
+  fleet: Fleet,
+  inspected: Inspected[],
+  trust: Record<string, Trust>,
+  isWhole: boolean,
+): Promise<void> {
+  const theirs = inspected.filter(
+    ({ facts }) => facts.membership === undefined && facts.clusterFiles.includes("/etc/kubernetes/kubelet.conf"),
+  );
+  if (fleet.adoption === undefined || theirs.length === 0) return;
+  const machines = mapValues(fleet.hosts, (host) => ({ ...host, trust: trust[host.name] as Trust }));
+  const cluster = await surveyCluster(Object.values(machines).filter(({ controlPlane }) => controlPlane));
+  const hosts = await surveyHosts(
+    theirs.map(({ name, controlPlane }) => ({ machine: machines[name] as KnownMachine, controlPlane })),
+  );
+  const problems = await adoptionProblems({ cluster, hosts, machines }, fleet.adoption, isWhole);
+  if (problems.length > 0)
+    throw new UserError(
+      `The cluster was not adopted, and no host was changed:\n${bulleted(problems)}\n\`kubestead import --live\` writes a stack file from what runs.`,
+    );
+}
+
 /** Checks the hosts that are new or changed, so that one which is switched off holds up no other. */
 export async function inspectFleet(
   clusterId: string,
@@ -103,5 +130,7 @@ export async function inspectFleet(
     ...preflightProblems(results, requirements, { clusterId, machineIds, witness }),
   ];
   if (problems.length > 0) throw new UserError(`Preflight failed, and no host was changed:\n${bulleted(problems)}`);
-  return Object.fromEntries([...kept, ...results.map(({ name, trust }) => [name, trust] as const)]);
+  const trust = Object.fromEntries([...kept, ...results.map(({ name, trust }) => [name, trust] as const)]);
+  await refuseUnlessAdoptable(fleet, results, trust, witness === undefined);
+  return trust;
 }

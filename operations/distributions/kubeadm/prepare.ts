@@ -1,25 +1,36 @@
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { step, warn } from "../../../clients/progress";
 import { Host, type RunOptions } from "../../../clients/ssh/host";
+import {
+  type Inheritance,
+  inheritedFiles,
+  type InheritedFiles,
+  withInheritance,
+} from "../../../model/adoption/inheritance";
 import { credentialsIn } from "../../../model/config/sources";
 import { keyedLines } from "../../../model/host-facts";
 import type { HostSettings } from "../../../model/host-settings";
 import type { KnownMachine } from "../../../model/machine";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import type { ReleaseName } from "../../../model/releases/record";
 import {
   adjustScript,
   configureScript,
   type Installed,
+  localProxyScript,
   preparationDigest,
   UNINSTALL_SCRIPT,
 } from "../../../model/scripts/configure";
 import { installScript } from "../../../model/scripts/install";
-import { claimScript, RELEASE_SCRIPT } from "../../../model/scripts/kubeadm";
+import { claimScript, RELEASE_SCRIPT, reserveScript } from "../../../model/scripts/kubeadm";
 import { INSTALLED_RELEASES } from "../../../model/scripts/programs";
 import type { Script } from "../../../model/scripts/shell";
 import type { NodeState } from "./node-state";
 
-const runOptions = ({ sources }: HostSettings): RunOptions => ({ seconds: 3600, secrets: credentialsIn(sources) });
+const runOptions = ({ sources, files = [] }: HostSettings): RunOptions => ({
+  seconds: 3600,
+  secrets: [...credentialsIn(sources), ...files.map(({ content }) => content)],
+});
 
 async function install(machine: KnownMachine, settings: HostSettings): Promise<Installed> {
   const script = installScript(settings, machine.address);
@@ -38,12 +49,29 @@ async function configure(machine: KnownMachine, doing: string, script: Script, s
 }
 
 /** Makes a host ready for kubeadm. What is in place already is left alone, but containerd may restart. */
-export async function prepare(machine: KnownMachine, clusterId: string, settings: HostSettings): Promise<void> {
+export async function prepare(
+  machine: KnownMachine,
+  clusterId: string,
+  settings: HostSettings,
+  inherited?: InheritedFiles,
+): Promise<void> {
   const { name, address } = machine;
   const installing = `installing containerd and Kubernetes ${settings.version}`;
   const installed = await step(name, installing, () => install(machine, settings));
-  const script = configureScript(settings, { name, address, clusterId }, installed);
+  const script = configureScript(settings, { name, address, clusterId }, installed, inherited);
   await configure(machine, `configuring the kernel and containerd ${installed.containerdVersion}`, script, settings);
+}
+
+/** The same for any node of a cluster. `hostSettings` are the node's own. */
+export function prepareAs(
+  machine: KnownMachine,
+  clusterId: string,
+  settings: KubeadmSettings,
+  inheritance?: Inheritance,
+): Promise<void> {
+  if (inheritance === undefined) return prepare(machine, clusterId, settings.hostSettings);
+  const hostSettings = withInheritance(settings.hostSettings, inheritance);
+  return prepare(machine, clusterId, hostSettings, inheritedFiles(inheritance, { ...settings, hostSettings }));
 }
 
 /** For a host that is about to join. No roll reaches one that is no node, so it may have older settings. */
@@ -86,6 +114,11 @@ export async function adjust(machine: KnownMachine, settings: HostSettings): Pro
   await configure(machine, "applying the new settings in place", adjustScript(settings), settings);
 }
 
+export async function updateLocalProxy(machine: KnownMachine, settings: HostSettings): Promise<void> {
+  if (settings.localProxy !== undefined)
+    await configure(machine, "giving its proxy the control planes", localProxyScript(settings), settings);
+}
+
 export async function unprepare(machine: KnownMachine): Promise<void> {
   const doing = "removing Kubernetes' programs and settings";
   await step(machine.name, doing, () => Host.of(machine).run(doing, UNINSTALL_SCRIPT, { seconds: 1500 }));
@@ -95,7 +128,11 @@ export async function claim(machine: KnownMachine, clusterId: string): Promise<v
   await Host.of(machine).run("adopting it", claimScript({ node: machine.name, cluster: clusterId }));
 }
 
-/** Gives back an adopted host that still runs its own programs. */
+export async function reserve(machine: KnownMachine, clusterId: string): Promise<void> {
+  await Host.of(machine).run("reserving it", reserveScript({ node: machine.name, cluster: clusterId }));
+}
+
+/** Gives back an adopted host as it runs. */
 export async function release(machine: KnownMachine): Promise<void> {
   await Host.of(machine).run("releasing it", RELEASE_SCRIPT);
 }

@@ -4,11 +4,12 @@ import { nodePath } from "../../../clients/kubernetes/api";
 import { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { report, step, waitFor, warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
+import { parseInheritance } from "../../../model/adoption/inheritance";
 import type { ClusterSpec } from "../../../model/cluster-spec";
 import { minorOf } from "../../../model/versions";
 import type { KubeadmDeployment, KubeadmNode } from "../../../model/deployment";
 import { bulleted, messageOf, UserError } from "../../../model/errors";
-import { hasExternalEtcd } from "../../../model/etcd";
+import { etcdHostsOf, hasExternalEtcd } from "../../../model/etcd";
 import { keyedLines } from "../../../model/host-facts";
 import { PKI_FOLDER } from "../../../model/host-paths";
 import { isReady, type Node } from "../../../model/kubernetes-objects";
@@ -32,7 +33,9 @@ import { howToForget, isForgotten } from "../../cluster/forgotten";
 import { mark } from "../../cluster/mark";
 import { nodeState, resetNode } from "./node-state";
 import { endOutage, takeCensus } from "../../disruption/outages";
-import { prepare } from "./prepare";
+import { handOn, inherit, storedInheritance } from "./inheritance";
+import { prepareAs, reserve } from "./prepare";
+import { restoreService } from "./restore-service";
 import { markInService } from "../../cluster/service";
 
 const READY_SECONDS = 600;
@@ -42,9 +45,11 @@ const otherVersion = (spec: ClusterSpec, backup: BackupFacts): UserError =>
     `The backup is of Kubernetes ${backup.kubernetes}, and the stack has ${spec.version}. Restore it into a stack of its own version.`,
   );
 
-export function refuseUnlessRestorable(spec: ClusterSpec, backup: BackupFacts): void {
+export function refuseUnlessRestorable({ spec, nodes }: KubeadmDeployment, backup: BackupFacts): void {
   const byHand = "Restore the backup's snapshot.db with `etcdutl snapshot restore`, on each member of etcd.";
-  if (hasExternalEtcd(spec))
+  const isOnControlPlane = (host: string): boolean =>
+    nodes.some(({ machine, controlPlane }) => controlPlane && machine.address === host);
+  if (hasExternalEtcd(spec) && !etcdHostsOf(spec).every(isOnControlPlane))
     throw new UserError(`This cluster's etcd is external, so kubestead cannot restore it. ${byHand}`);
   const dataDir = valueAt(spec.kubeadm.cluster, ["etcd", "local", "dataDir"]);
   if (dataDir !== undefined && dataDir !== "/var/lib/etcd")
@@ -70,13 +75,29 @@ export async function deploymentFor(kubeadm: KubeadmDeployment, backup: BackupFa
 }
 
 /** Prepares wiped hosts. Every control plane must answer: one that came back later would bring the old data with it. */
-async function readyControlPlanes(id: string, nodes: KubeadmNode[]): Promise<void> {
-  const { errors } = await settleAll(nodes, async ({ machine, settings }) => {
+async function readyControlPlanes(
+  id: string,
+  spec: ClusterSpec,
+  nodes: KubeadmNode[],
+  backup: BackupFacts,
+): Promise<void> {
+  const pattern = backup.inheritance === undefined ? undefined : parseInheritance(backup.inheritance);
+  const { errors } = await settleAll(nodes, async ({ machine, settings: hostSettings, marks }) => {
+    const settings = { spec, hostSettings };
     const state = await nodeState(machine);
-    if (state.membership === undefined && !state.hasKubelet) await prepare(machine, id, settings);
-    else if (state.membership?.cluster !== id) throw new UserError(`${machine.name}: it belongs to another cluster.`);
+    const isBlank = state.membership === undefined && !state.hasKubelet;
+    if (!isBlank && state.membership?.cluster !== id)
+      throw new UserError(`${machine.name}: it belongs to another cluster.`);
+    const own = state.isAdopted ? await inherit(machine, settings, true) : undefined;
+    const isNew = isBlank || (state.membership?.stage === "prepared" && own === undefined);
+    const inheritance =
+      own ??
+      (isNew && pattern
+        ? await handOn(pattern, spec, { machine, controlPlane: true, taints: marks.taints }, true)
+        : undefined);
     // An upgrade may have got further than the backup.
-    else if (state.version !== settings.version) await prepare(machine, id, settings);
+    if (isBlank || inheritance !== undefined || state.version !== hostSettings.version)
+      await prepareAs(machine, id, settings, inheritance);
   });
   if (errors.length > 0)
     throw new UserError(`No data was changed:\n${bulleted(errors.map(messageOf))}\n${howToForget("NAME")}`);
@@ -117,6 +138,7 @@ async function startOnBackup(
       spec,
       member: { node: machine.name, cluster: id },
       hasData: true,
+      copied: (await storedInheritance(machine))?.files,
     });
     await step(machine.name, "starting the control plane", () => host.run("kubeadm init", init, { seconds: 3600 }));
     return formerAuthorities;
@@ -150,7 +172,7 @@ async function bringBackWorker(
   node: KubeadmNode,
   authorities: { restored: string; former: string[] },
 ): Promise<void> {
-  const { machine, marks, settings } = node;
+  const { machine, marks } = node;
   const { id } = link.access;
   const host = Host.of(machine);
   const { membership, hasKubelet } = await nodeState(machine);
@@ -168,7 +190,7 @@ async function bringBackWorker(
     await host.run("restarting kubelet", sh`systemctl restart kubelet`);
     return mark(link.api, machine.name, marks);
   }
-  await (membership ? resetNode(machine, id) : prepare(machine, id, settings));
+  await (membership ? resetNode(machine, id) : reserve(machine, id));
   await rejoin(link, kubeadm, node);
 }
 
@@ -185,16 +207,26 @@ export async function restore(
   access: ClusterAccess,
   kubeadm: KubeadmDeployment,
   backup: BackupFacts,
-  archive: Chunks,
+  readArchive: () => Chunks,
 ): Promise<void> {
   const { spec } = kubeadm;
-  refuseUnlessRestorable(spec, backup);
+  refuseUnlessRestorable(kubeadm, backup);
   const nodes = kubeadm.nodes.filter(({ machine }) => !isForgotten(machine.name));
   const controlPlanes = nodes.filter(({ controlPlane }) => controlPlane);
   const [first, ...others] = controlPlanes;
   if (first === undefined) throw new UserError("There is no control plane to restore to.");
-  await readyControlPlanes(access.id, controlPlanes);
-  const former = await startOnBackup(access.id, spec, first, controlPlanes, archive);
+  const isService = hasExternalEtcd(spec);
+  let former: string[] = [];
+  if (isService)
+    await restoreService(
+      controlPlanes.map(({ machine }) => machine),
+      etcdHostsOf(spec),
+      readArchive,
+    );
+  else {
+    await readyControlPlanes(access.id, spec, controlPlanes, backup);
+    former = await startOnBackup(access.id, spec, first, controlPlanes, readArchive());
+  }
 
   const cluster = {
     ...access,
@@ -202,8 +234,8 @@ export async function restore(
   };
   const link = ClusterLink.to(cluster);
   await forgetThePast(link, nodes);
-  for (const each of others) await rejoin(link, kubeadm, each);
-  await mark(link.api, first.machine.name, first.marks);
+  for (const each of isService ? [] : others) await rejoin(link, kubeadm, each);
+  for (const { machine, marks } of isService ? controlPlanes : [first]) await mark(link.api, machine.name, marks);
   await forAll(controlPlanes, ({ machine }) => markInService(machine));
 
   const workers = nodes.filter(({ controlPlane }) => !controlPlane);

@@ -2,19 +2,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { step } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
-import { hostSettingsFor } from "../../../model/cluster-plan";
+import { ignoredByContainerd, type Inheritance, withInheritance } from "../../../model/adoption/inheritance";
 import { credentialsIn } from "../../../model/config/sources";
+import { endpointUrl } from "../../../model/endpoint";
 import { bulleted, UserError } from "../../../model/errors";
+import { hasExternalEtcd } from "../../../model/etcd";
 import { keyedLines } from "../../../model/host-facts";
 import { isReady } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
-import type { AspectName } from "../../../model/plan/aspects";
+import { type AspectName, kindOfAspect } from "../../../model/plan/aspects";
 import { snapshotOf } from "../../../model/plan/snapshot";
-import { encrypts } from "../../../model/plan/rollout";
+import { encrypts, ETCD_MOVE_BEGUN } from "../../../model/plan/rollout";
 import { initConfig, kubeadmFiles } from "../../../model/render/kubeadm";
+import { useEndpointScript } from "../../../model/scripts/local-proxy";
 import type { Script } from "../../../model/scripts/shell";
-import { phasesScript, RESTART_KUBELET, stageScript, upgradeNodeScript } from "../../../model/scripts/upgrade";
+import { apiCertificateScript, RESTART_KUBELET, stageScript, upgradeNodeScript } from "../../../model/scripts/upgrade";
 import { whyNoUpgrade } from "../../../model/versions";
 import { awaitDaemonSet } from "../../cluster/daemon-set";
 import { forAll } from "../../concurrency";
@@ -22,10 +25,13 @@ import { whyEtcdAils } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
 import { beginEncryption, finishEncryption, refuseLossOfKey } from "./encryption";
+import { hasMoveBegun, moveEtcdToPods, whyEtcdCannotMove } from "./etcd-move";
 import { takeEtcdSteps, whyNotOwnEtcd } from "./etcd-steps";
+import { inherit, isAdoptedCluster, ofNode, recordPatterns, storedInheritance } from "./inheritance";
 import { restartKubeProxy } from "./kube-proxy";
-import { adjust, prepare } from "./prepare";
+import { adjust, prepareAs, updateLocalProxy } from "./prepare";
 import { liveVersion } from "./record";
+import { previousOf, storeEndpoint, storeKubeProxy, storeSettings } from "./stored-settings";
 
 type Cluster = ManagedCluster<KubeadmSettings>;
 
@@ -35,9 +41,15 @@ const NOTICE_MS = 5000;
 const API_SERVER_NAMES = "kubernetes.kubeadm.cluster.apiServer.certSANs";
 
 const isEdited = ({ edits }: Roll, name: AspectName): boolean => edits.some(({ aspect }) => aspect.name === name);
-const upgrades = ({ aspects }: NodeChange): boolean => aspects.includes("version");
-const needsKubeadm = ({ aspects }: NodeChange): boolean =>
-  aspects.some((aspect) => ["version", "kubelet", "controlPlane"].includes(aspect));
+const has = ({ aspects }: NodeChange, ...kinds: AspectName[]): boolean =>
+  aspects.some((name) => kinds.includes(kindOfAspect(name)));
+const upgrades = (change: NodeChange): boolean => has(change, "version");
+/** An adopted node's kubelet does not run on what kubeadm writes. */
+const needsKubeadm = (change: NodeChange): boolean =>
+  has(change, "version", "controlPlane") || (has(change, "kubelet") && !change.presence.isAdopted);
+const rewritesRuntime = (change: NodeChange): boolean => change.loss === "pods" || has(change, "runtimeEnvironment");
+const movesEtcd = ({ settings }: Cluster, roll: Roll): boolean =>
+  isEdited(roll, "etcd") && !hasExternalEtcd(settings.spec);
 const startsEncrypting = ({ settings }: Cluster, roll: Roll): boolean =>
   settings.spec.encryptSecrets === true && !encrypts(roll.baseline.snapshot) && isEdited(roll, "controlPlane");
 
@@ -45,18 +57,12 @@ function runOn({ settings }: Cluster, machine: KnownMachine, doing: string, scri
   return Host.of(machine).run(doing, script, { seconds: 3600, secrets: credentialsIn(settings.hostSettings.sources) });
 }
 
-/** Only `kubeadm upgrade apply` may move the version that the cluster has stored. */
-async function runPhases(cluster: Cluster, phases: string[][]): Promise<void> {
-  const { spec } = cluster.settings;
-  const { machine } = await cluster.link.server();
-  const files = kubeadmFiles({ ...spec, version: await liveVersion(cluster.link) }, machine);
-  await runOn(cluster, machine, "storing the new settings", phasesScript(spec.version, files, phases));
-}
-
 export async function checkRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, disruptor, settings } = cluster;
   if (isEdited(roll, "controlPlane") && !settings.spec.encryptSecrets) await refuseLossOfKey(roll);
-  const due = roll.changes.filter(needsKubeadm);
+  if (isEdited(roll, "etcd") && hasExternalEtcd(settings.spec) && (await hasMoveBegun(roll)))
+    throw new UserError(ETCD_MOVE_BEGUN);
+  const due = roll.changes.filter((change) => needsKubeadm(change) || has(change, "kubelet"));
   if (due.length === 0 && !isEdited(roll, "version")) return;
 
   const leftOut = await disruptor.leftOut();
@@ -65,30 +71,80 @@ export async function checkRoll(cluster: Cluster, roll: Roll): Promise<void> {
     whyNoUpgrade(await liveVersion(link), settings.spec.version),
     leftOut.length > 0 || due.length === 0 ? undefined : await whyEtcdAils(link),
     leftOut.length === 0 && isEdited(roll, "controlPlane") ? await whyNotOwnEtcd(cluster, roll) : undefined,
+    ...(movesEtcd(cluster, roll) ? await whyEtcdCannotMove(cluster, roll) : []),
     ...down.map(({ node }) => `${node.name} is not Ready. Repair or remove it first.`),
   ].filter((problem) => problem !== undefined);
   if (problems.length > 0)
     throw new UserError(`The cluster is not fit for the change, and none was made:\n${bulleted(problems)}`);
 }
 
+/** Reads what the adopted nodes have, before anything rewrites it. */
+async function takeStock({ link, settings }: Cluster, roll: Roll): Promise<Map<string, Inheritance | undefined>> {
+  const changes = new Map(roll.changes.map((change) => [change.node.name, change]));
+  const found = await forAll(roll.adopted, async (node) => {
+    const change = changes.get(node.name);
+    const inheritance = await inherit(
+      node.machine,
+      ofNode(previousOf(roll), node),
+      change !== undefined && rewritesRuntime(change),
+    );
+    const own = inheritance && withInheritance(ofNode(settings, node).hostSettings, inheritance);
+    const problems = own
+      ? [...ignoredByContainerd(inheritance, own)]
+      : ["its kubelet or containerd is stopped. Start them"];
+    return { node, inheritance, problems: change ? problems.map((problem) => `${node.name}: ${problem}.`) : [] };
+  });
+  const problems = found.flatMap((each) => each.problems);
+  if (problems.length > 0)
+    throw new UserError(`The change cannot reach every node, and none was made:\n${bulleted(problems)}`);
+  const workers = found.flatMap(({ node, inheritance }) =>
+    inheritance && !inheritance.isCopy && !node.controlPlane ? [inheritance] : [],
+  );
+  await recordPatterns(link, settings, workers);
+  return new Map(found.map(({ node, inheritance }) => [node.name, inheritance]));
+}
+
 export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
-  const { spec, hostSettings } = cluster.settings;
-  const stage = ({ node: { machine, controlPlane } }: NodeChange): Promise<string> => {
-    const config = initConfig(spec, { ...machine, controlPlane: true, taints: [] });
-    return runOn(cluster, machine, "fetching the new version", stageScript(hostSettings, controlPlane, config));
+  const { link, settings } = cluster;
+  const { spec } = settings;
+  const inheritances = await takeStock(cluster, roll);
+  const stage = ({ node }: NodeChange): Promise<string> => {
+    const [{ hostSettings }, inheritance] = [ofNode(settings, node), inheritances.get(node.name)];
+    const config = initConfig(spec, { ...node.machine, controlPlane: true, taints: [] });
+    const script = stageScript(
+      inheritance ? withInheritance(hostSettings, inheritance) : hostSettings,
+      node.controlPlane,
+      config,
+    );
+    return runOn(cluster, node.machine, "fetching the new version", script);
   };
   const upgrading = roll.changes.filter(upgrades);
   if (upgrading.length > 0)
     await step(spec.name, `fetching ${spec.version} to every node`, () => forAll(upgrading, stage, DOWNLOADS_AT_ONCE));
+  if (movesEtcd(cluster, roll)) await moveEtcdToPods(cluster, roll);
   if (!roll.hasBegun && upgrading.some(({ node }) => node.controlPlane)) await takeEtcdSteps(cluster, roll);
   if (startsEncrypting(cluster, roll)) await beginEncryption(roll.controlPlanes);
+  if (isEdited(roll, "endpoint")) await openToLocalProxies(cluster, roll);
+  if (roll.edits.length > 0 && (isEdited(roll, "endpoint") || (await isAdoptedCluster(link))))
+    await storeEndpoint(cluster);
 
-  // kubeadm renders each node's files from what is stored in the cluster.
   const phases = [
-    ...(isEdited(roll, "controlPlane") ? [["upload-config", "kubeadm"]] : []),
+    ...(isEdited(roll, "controlPlane") || isEdited(roll, "endpoint") ? [["upload-config", "kubeadm"]] : []),
     ...(isEdited(roll, "kubelet") ? [["upload-config", "kubelet"]] : []),
   ];
-  if (phases.length > 0) await runPhases(cluster, phases);
+  if (phases.length > 0) await storeSettings(cluster, roll, phases);
+}
+
+/** Every node must have its proxy, and every API server its new name, before the first is used. Nothing restarts. */
+async function openToLocalProxies(cluster: Cluster, { nodes, controlPlanes }: Roll): Promise<void> {
+  const spec = { ...cluster.settings.spec, version: await liveVersion(cluster.link) };
+  for (const { machine } of controlPlanes)
+    await runOn(cluster, machine, "making its new certificate", apiCertificateScript(kubeadmFiles(spec, machine)));
+  await forAll(
+    nodes,
+    (node) => updateLocalProxy(node.machine, ofNode(cluster.settings, node).hostSettings),
+    DOWNLOADS_AT_ONCE,
+  );
 }
 
 async function runKubeadmUpgrade(cluster: Cluster, change: NodeChange, { baseline }: Roll): Promise<void> {
@@ -102,6 +158,7 @@ async function runKubeadmUpgrade(cluster: Cluster, change: NodeChange, { baselin
     isFirst: controlPlane && (await liveVersion(cluster.link)) !== spec.version,
     renamesApiServer: controlPlane && oldNames !== newNames,
     keepsKubeProxy: !upgrades(change),
+    keepsKubeletConfig: !upgrades(change) && change.presence.isAdopted === true,
   });
   const doing = upgrades(change) ? `upgrading to ${spec.version}` : "applying the new settings";
   await cluster.disruptor.awaitSpareVote(change.node);
@@ -109,29 +166,74 @@ async function runKubeadmUpgrade(cluster: Cluster, change: NodeChange, { baselin
 }
 
 export async function applyChange(cluster: Cluster, change: NodeChange, roll: Roll): Promise<Sign> {
-  const { link, settings } = cluster;
-  const { machine, controlPlane } = change.node;
-  const hostSettings = hostSettingsFor(settings, controlPlane ? "both" : "worker");
+  const { link } = cluster;
+  const { machine } = change.node;
+  const settings = ofNode(cluster.settings, change.node);
+  const { spec, hostSettings } = settings;
+  const inheritance = change.presence.isAdopted ? await storedInheritance(machine) : undefined;
+  if (has(change, "endpoint"))
+    await runOn(
+      cluster,
+      machine,
+      "moving to its proxy",
+      useEndpointScript(endpointUrl(spec.endpoint), machine.address),
+    );
   if (needsKubeadm(change)) await runKubeadmUpgrade(cluster, change, roll);
 
-  if (change.loss === "pods") {
-    await prepare(machine, link.access.id, hostSettings);
-    const found = keyedLines(await runOn(cluster, machine, "restarting kubelet", RESTART_KUBELET));
-    return { kubeletVersion: `v${settings.spec.version}.`, reportedAfter: found("stopped")[0] };
+  if (rewritesRuntime(change)) await prepareAs(machine, link.access.id, settings, inheritance);
+  else {
+    if (has(change, "host", "ownHost"))
+      await adjust(machine, inheritance ? withInheritance(hostSettings, inheritance) : hostSettings);
+    if (has(change, "localProxy")) await updateLocalProxy(machine, hostSettings);
   }
-  if (change.aspects.includes("runtimeEnvironment")) {
-    await prepare(machine, link.access.id, hostSettings);
-    await sleep(NOTICE_MS);
-  } else if (change.aspects.includes("host")) await adjust(machine, hostSettings);
+  if (change.loss === "pods") {
+    const found = keyedLines(await runOn(cluster, machine, "restarting kubelet", RESTART_KUBELET));
+    return { kubeletVersion: `v${spec.version}.`, reportedAfter: found("stopped")[0] };
+  }
+  if (has(change, "runtimeEnvironment", "endpoint")) await sleep(NOTICE_MS);
   return {};
+}
+
+/** Programs are not put back, and nor is what the control planes have been given. */
+export function takenBack(wanted: KubeadmSettings, previous: KubeadmSettings): KubeadmSettings {
+  const patchesOf = ({ spec }: KubeadmSettings, ofKubelet: boolean): [string, unknown][] =>
+    Object.entries(spec.kubeadm.patches ?? {}).filter(
+      ([name]) => name.startsWith("kubeletconfiguration") === ofKubelet,
+    );
+  const patches = [...patchesOf(wanted, false), ...patchesOf(previous, true)];
+  const { localProxy, containerd, crictlVersion } = wanted.hostSettings;
+  return {
+    spec: {
+      ...wanted.spec,
+      kubelet: previous.spec.kubelet,
+      kubeadm: { ...wanted.spec.kubeadm, patches: patches.length > 0 ? Object.fromEntries(patches) : undefined },
+    },
+    hostSettings: {
+      ...previous.hostSettings,
+      localProxy,
+      crictlVersion,
+      containerd: { ...containerd, config: previous.hostSettings.containerd.config },
+    },
+  };
 }
 
 export async function endRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings, rules } = cluster;
   if (startsEncrypting(cluster, roll)) await finishEncryption(cluster, roll);
-  const proxyEdit = roll.edits.find(({ aspect }) => aspect.name === "kubeProxy");
-  if (proxyEdit !== undefined)
-    await restartKubeProxy(link.api, settings.spec, proxyEdit, () => runPhases(cluster, [["addon", "kube-proxy"]]));
-  if (proxyEdit !== undefined || isEdited(roll, "version"))
+  const proxyEdits = roll.edits.filter(({ aspect }) => aspect.name === "kubeProxy" || aspect.name === "endpoint");
+  if (proxyEdits.length > 0) {
+    const { kubeProxy, kubeadm } = previousOf(roll).spec;
+    await restartKubeProxy(cluster, settings.spec, roll, {
+      isChanged: proxyEdits.some(({ isChanged }) => isChanged),
+      store: () => storeKubeProxy(cluster, roll, settings.spec),
+      restore: () =>
+        storeKubeProxy(cluster, roll, {
+          ...settings.spec,
+          kubeProxy,
+          kubeadm: { ...settings.spec.kubeadm, patches: kubeadm.patches },
+        }),
+    });
+  }
+  if (proxyEdits.length > 0 || isEdited(roll, "version"))
     await awaitDaemonSet(link.api, "kube-proxy", rules.timeoutSeconds);
 }
