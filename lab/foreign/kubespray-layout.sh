@@ -7,7 +7,7 @@ ssl=/etc/ssl/etcd/ssl
 listed() { for each in $addresses; do printf "$1" "$each"; done; }
 
 prepare() {
-  install_basics /usr/local/bin
+  install_basics /usr/local/bin openssl
   fetch "github.com/containerd/containerd/releases/download/v$CONTAINERD/containerd-$CONTAINERD-linux-$arch.tar.gz" | tar -xzC /usr/local
   fetch "github.com/opencontainers/runc/releases/download/v$RUNC/runc.$arch" | write /usr/local/bin/runc 755
   ctr oci spec | sed -E 's/"(hard|soft)": [0-9]+/"\1": 4000/' | write /etc/containerd/cri-base.json
