@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { openKubeconfig } from "../clients/kubernetes/kubeconfig";
-import { readYaml } from "../model/config/stack-file";
+import { readYaml } from "../model/config/yaml-file";
 import { bulleted, ConfigError, formatProblem, UserError } from "../model/errors";
 import type { ClusterKind } from "../model/import/ansible/cluster";
 import { fromInventory, loginsIn } from "../model/import/ansible/draft";

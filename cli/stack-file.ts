@@ -38,8 +38,10 @@ export async function loadLayout(file: string, stackName?: string): Promise<Layo
   const stack = await inFile(file, async () =>
     withEnvironment(file, readStackFile(await readUserBytes(file)), stackName),
   );
+  if (stack.losses.length > 0) throw new UserError(`${file} is not valid:\n${bulleted(stack.losses)}`);
   const describe = ({ path, message }: Problem): string =>
     `${file}:${stack.lineOf(path)}: ${formatProblem({ path: [CONFIG_KEY, ...path], message })}`;
+  for (const warning of stack.warnings) console.error(`warning: ${describe(warning)}`);
   try {
     const layout = planLayout(stack.cluster);
     const message = whyTooLargeForPulumi(stack.cluster);

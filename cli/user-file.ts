@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { LIMITS } from "../model/config/limits";
-import { textOf } from "../model/config/stack-file";
+import { textOf } from "../model/config/yaml-file";
 import { messageOf, UserError } from "../model/errors";
 import { decodeText } from "../model/text";
 

@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isFolder, unlessAbsent } from "../clients/local-files";
-import { readYaml } from "../model/config/stack-file";
+import { readYaml } from "../model/config/yaml-file";
 import type { Inventory, VariableFiles } from "../model/import/ansible/inventory";
 import { isTree, type Tree } from "../model/objects";
 import { inFile, readUserFile } from "./user-file";

@@ -6,7 +6,7 @@ import { filesAt, type Packed } from "./archive/pack-files";
 import { localPath } from "./local-files";
 import { findPackage, packageFileIn, packageTree } from "./node-packages";
 import type { ClusterConfig } from "../model/config/cluster";
-import { readYaml, textOf } from "../model/config/stack-file";
+import { readYaml, textOf } from "../model/config/yaml-file";
 import { UserError } from "../model/errors";
 import { filesNamedBy, isInProject, PROJECT_FILES } from "../model/kit/project-files";
 import { valueAt } from "../model/objects";

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import * as path from "node:path";
 import { CONFIG_KEY } from "../model/config/cluster";
-import { readYaml, textOf } from "../model/config/stack-file";
+import { readStackFile, type StackFile } from "../model/config/stack-file";
+import { readYaml, textOf } from "../model/config/yaml-file";
 import { messageOf, UserError } from "../model/errors";
 import { valueAt } from "../model/objects";
 
@@ -48,4 +49,19 @@ export function writtenSettings(stack: string, projectFolder = "."): WrittenSett
     if (!(error instanceof UserError)) throw error;
     return { unreadableStackFile: error.message };
   }
+}
+
+/** What only the file's text shows. Nothing, if `settings` came from another file. */
+export function slipsInStackFile(
+  stack: string,
+  settings: unknown,
+  projectFolder = ".",
+): Pick<StackFile, "losses" | "warnings"> {
+  try {
+    const file = readStackFile(readFileSync(findStackFile(stack, projectFolder)));
+    if (valueAt(file.cluster, ["name"]) === valueAt(settings, ["name"])) return file;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+  }
+  return { losses: [], warnings: [] };
 }

@@ -2,6 +2,10 @@ import { IPv4 } from "ipaddr.js";
 
 export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
 
+/** Whether other machines can reach a host at it. Sites do give hosts the ranges that are reserved for later. */
+export const isHostAddress = (text: string): boolean =>
+  isAddress(text) && !["unspecified", "broadcast", "multicast", "loopback"].includes(IPv4.parse(text).range());
+
 const toNumber = (address: string): number => IPv4.parse(address).octets.reduce((sum, octet) => sum * 256 + octet, 0);
 
 export const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");

@@ -1,7 +1,18 @@
 // Clusters on `hosts` that kubeadm does not build.
 import { z } from "zod";
 import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
-import { address, domainName, filePath, nodeName, passedThrough, secret, shaped, shortName, url } from "./fields";
+import {
+  address,
+  hostAddress,
+  domainName,
+  filePath,
+  nodeName,
+  passedThrough,
+  secret,
+  shaped,
+  shortName,
+  url,
+} from "./fields";
 import { disruptionFields, skipUpgradeChecks } from "./kubernetes";
 
 const ownFlags = z.record(z.string(), z.unknown()).superRefine((flags, context) => {
@@ -20,7 +31,9 @@ export const k3sSchema = z.strictObject({
   endpoint: domainName
     .optional()
     .describe("Your own name or address for the API. By default, `virtualIp` or the first server's."),
-  virtualIp: address.optional().describe("A free address on the servers' network for the API. keepalived holds it."),
+  virtualIp: hostAddress
+    .optional()
+    .describe("A free address on the servers' network for the API. keepalived holds it."),
   routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
   server: passedThrough("k3s's config.yaml settings for servers."),
   agent: passedThrough("The same, for agents."),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { AddressRange, isAddress } from "../addresses";
+import { AddressRange, isAddress, isHostAddress } from "../addresses";
 import { show } from "../errors";
 import { isSize } from "../sizes";
 
@@ -29,7 +29,10 @@ export const nodeName = shaped(
   "a valid node name: use up to 63 lower-case letters, digits, and inner hyphens or dots",
 );
 export const domainName = shaped(new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`), "a DNS name in lower case");
-export const hostName = shaped(/^[\w:][\w.:-]{0,252}$/, "a host name or an IP address");
+export const hostName = shaped(/^[\w:][\w.:-]{0,252}$/, "a host name or an IP address").refine(
+  (text) => !/^\d+(\.\d+)+$/.test(text) || isAddress(text),
+  { error: ({ input }) => `${show(input)} is not an IPv4 address` },
+);
 export const userName = shaped(/^\w[\w.@-]{0,63}$/, "a user name");
 export const filePath = shaped(/^[^\r\n\t"]+$/, "a usable file path");
 export const port = z.int().min(1).max(65535);
@@ -37,6 +40,9 @@ export const LEAST_MTU = 576;
 export const mtu = z.int().min(LEAST_MTU).max(9216);
 export const size = checked(isSize, "a size with a unit, such as 4Gi or 512Mi");
 export const address = checked(isAddress, "an IPv4 address, such as 192.168.1.10");
+export const hostAddress = address.refine(isHostAddress, {
+  error: ({ input }) => `${show(input)} is not an address at which other machines can reach one host`,
+});
 export const mac = shaped(/^[\da-f][02468ace](:[\da-f]{2}){5}$/i, "a unicast MAC address").toLowerCase();
 export const addressRun = checked(
   (text) => text.includes("-") && AddressRange.tryParse(text) !== undefined,

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { ROLES } from "../machine";
 import {
-  address,
   filePath,
+  hostAddress,
   hostName,
   mtu,
   nodeMarks,
@@ -59,7 +59,7 @@ const hostSsh = sharedSsh.extend({
 
 const host = z.strictObject({
   name: nodeName.describe("The node's name in Kubernetes."),
-  address: address.describe("The address that the other nodes reach it on."),
+  address: hostAddress.describe("The address that the other nodes reach it on."),
   role: z.enum(ROLES).optional().describe("Its role, unless its pool gives it."),
   pool: shortName.optional().describe("A pool to take the role, labels and taints from."),
   ssh: hostSsh.optional().describe("Overrides `hosts.ssh`."),

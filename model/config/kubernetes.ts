@@ -6,7 +6,7 @@ import { PACKAGED } from "../releases/table";
 import { minorOf } from "../versions";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
-import { address, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
+import { address, hostAddress, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
 import { containerdConfig, groupFields, tuningFields } from "./tuning";
 
 function versionTypeError(input: unknown): string | undefined {
@@ -44,7 +44,7 @@ const localProxy = z.strictObject({
 
 const endpoint = z
   .strictObject({
-    virtualIp: address.optional().describe("A free address on the control planes' network. keepalived holds it."),
+    virtualIp: hostAddress.optional().describe("A free address on the control planes' network. keepalived holds it."),
     routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
     host: domainName.optional().describe("Your own load balancer or DNS name, in place of `virtualIp`."),
     port: port.optional().describe("The port of `host`. 6443 by default."),

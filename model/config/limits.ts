@@ -2,6 +2,7 @@ export const LIMITS = {
   fileBytes: 4 * 2 ** 20,
   /** Values in a stack file once its aliases are expanded. */
   values: 500_000,
+  expandedBytes: 16 * 2 ** 20,
   depth: 64,
   nodes: 5000,
   /** Pulumi hands a program its config as one environment variable, and Linux takes none that is longer. */

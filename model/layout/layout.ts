@@ -15,6 +15,7 @@ import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
 import { kindProblems } from "./cluster-kind";
 import { rangeWarnings } from "./distributions";
+import { doubts } from "./doubts";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import { offlineProblems } from "./offline";
@@ -154,6 +155,7 @@ export function planLayout(written: unknown): Layout {
         : mtuChain(plan.mtu, config.kubernetes?.cni),
     warnings: [
       ...rangeWarnings(config, plan.nodes),
+      ...doubts(config, plan.nodes),
       ...(cluster ? clusterWarnings(cluster) : []),
       ...(plan.backend === "libvirt" ? libvirtWarnings(plan) : []),
     ],

@@ -19,7 +19,7 @@ import { mirrorListOf, parseMirrorList, sourceLinesFor, urlsOf } from "../../mod
 import { bytesOf, namesOf, unneeded } from "../../model/bundle/prune";
 import { mergeAlike, parseRequest, whyNotFor } from "../../model/bundle/request";
 import { cycloneDx } from "../../model/bundle/sbom";
-import { readYaml } from "../../model/config/stack-file";
+import { readYaml } from "../../model/config/yaml-file";
 import { allowedSigner, sshSignature } from "../../model/kit/ssh-signature";
 import { upScript } from "../../model/kit/up-script";
 import { planLayout } from "../../model/layout/layout";

@@ -1,5 +1,5 @@
 // Ansible's two inventory formats. No message quotes a line, since it may hold a password.
-import { readYaml } from "../../config/stack-file";
+import { readYaml } from "../../config/yaml-file";
 import { messageOf, show, UserError } from "../../errors";
 import { isTree, type Tree } from "../../objects";
 import { addImpliedGroups } from "./groups";

@@ -1,6 +1,6 @@
 // The variables of k3s-ansible, and of its best-known fork, as the settings under `k3s`.
 import { isSame, orNothing, shared } from "../../adoption/trees";
-import { readYaml } from "../../config/stack-file";
+import { readYaml } from "../../config/yaml-file";
 import { isControlPlane, type Role } from "../../machine";
 import { isTree, type Tree } from "../../objects";
 import type { Decide } from "../stack-text";

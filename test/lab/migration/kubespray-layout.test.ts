@@ -1,3 +1,4 @@
+/** @jest-environment ./test/lab/support/in-sequence.js */
 // Three control planes with etcd as a service, and a worker behind nginx, built by lab/foreign/kubespray-layout.sh.
 import { operateOnKubesprayLayout } from "../support/kubespray-operations";
 import { builder, cp1, cp2, cp3, Migration, serveUpstream, w1 } from "../support/migration";

@@ -1,3 +1,4 @@
+/** @jest-environment ./test/lab/support/in-sequence.js */
 // One control plane with no endpoint and a worker, built by kubeadm's own commands. Each test starts where the last ended.
 import * as fs from "node:fs";
 import * as path from "node:path";
