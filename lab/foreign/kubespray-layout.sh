@@ -149,7 +149,7 @@ END
     add_flannel 10.233.64.0/18
     fetch foreign/coredns.yaml | sed "s|IMAGE|$(kubeadm config images list --kubernetes-version "$VERSION" | grep coredns)|" | kubectl apply -f -
   } >&2
-  kubeadm token create --print-join-command
+  kubeadm token create --print-join-command | sed "s|127.0.0.1|$first|"
 }
 
 join_control_plane() {

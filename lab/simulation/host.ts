@@ -23,8 +23,6 @@ export interface System {
   etcdVersion?: string;
   /** By program: the settings that it read when it last started. */
   running: Record<string, string>;
-  /** The settings that kubelet will read at its next start. */
-  kubeletSettings?: string;
   updates: number;
   needsReboot: boolean;
 }

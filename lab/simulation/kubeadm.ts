@@ -1,13 +1,13 @@
 // What the scripts for a kubeadm cluster do to a simulated host.
-import { parseAllDocuments } from "yaml";
 import { HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../../model/host-paths";
-import { canonical, isTree, type Tree, valueAt } from "../../model/objects";
+import { canonical, isTree, merge, type Tree, valueAt } from "../../model/objects";
 import { etcdStepsBetween } from "../../model/releases/path";
 import { factsOf } from "../../model/releases/support";
 import { isOlderRelease, minorOf } from "../../model/versions";
 import type { SimulatedCluster } from "./cluster";
 import { digest, type SimulatedHost } from "./host";
-import { type Act, keyed, type ScriptRun } from "./script";
+import { KUBELET_FILE, kubeletSettingsOf, OWN_KUBELET_FILE } from "./kubelet";
+import { type Act, keyed, parsedYaml, type ScriptRun } from "./script";
 
 export const KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy";
 export const ENCRYPTION_FILE = `${PKI_FOLDER}/encryption.yaml`;
@@ -16,10 +16,10 @@ const CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps";
 
 /** Where the cluster keeps each kind of kubeadm's settings. */
 const RECORDS = {
-  ClusterConfiguration: `${CONFIG_MAPS}/kubeadm-config`,
-  KubeletConfiguration: `${CONFIG_MAPS}/kubelet-config`,
-  KubeProxyConfiguration: `${CONFIG_MAPS}/kube-proxy`,
-};
+  ClusterConfiguration: [`${CONFIG_MAPS}/kubeadm-config`, "ClusterConfiguration"],
+  KubeletConfiguration: [`${CONFIG_MAPS}/kubelet-config`, "kubelet"],
+  KubeProxyConfiguration: [`${CONFIG_MAPS}/kube-proxy`, "config.conf"],
+} as const;
 type Kind = keyof typeof RECORDS;
 
 /** The parts of the ClusterConfiguration that end up in each static pod's manifest. */
@@ -30,22 +30,17 @@ const STATIC_PODS = {
   "kube-scheduler": ["scheduler"],
 };
 
-const parsedFiles = new Map<string, Tree[]>();
-
-function configured(host: SimulatedHost, kind: Kind): Tree {
-  const text = host.read(HOST_PATHS.kubeadmConfig);
-  const documents = parsedFiles.get(text) ?? parseAllDocuments(text).map((document) => document.toJS() as Tree);
-  parsedFiles.set(text, documents);
-  return documents.find((document) => document.kind === kind) ?? {};
-}
+const configured = (host: SimulatedHost, kind: Kind): Tree =>
+  parsedYaml(host.read(HOST_PATHS.kubeadmConfig)).find((document) => document.kind === kind) ?? {};
 
 function recorded({ api }: SimulatedCluster, kind: Kind): Tree {
-  const text = valueAt(api.objects.get(RECORDS[kind]), ["data", kind]);
-  return typeof text === "string" ? (JSON.parse(text) as Tree) : {};
+  const [path, key] = RECORDS[kind];
+  return parsedYaml(String(valueAt(api.objects.get(path), ["data", key]) ?? ""))[0] ?? {};
 }
 
 function record({ api }: SimulatedCluster, kind: Kind, settings: Tree): void {
-  api.write(RECORDS[kind], { data: { [kind]: JSON.stringify(settings) } });
+  const [path, key] = RECORDS[kind];
+  api.write(path, { data: { [key]: JSON.stringify(settings) } });
 }
 
 const patchesFor = (host: SimulatedHost, target: string): [string, string][] =>
@@ -94,8 +89,10 @@ function answerQuestions({ cluster, code }: ScriptRun): string {
 }
 
 /** As kubeadm does, from the cluster's record and the host's patches. A pod restarts only if its manifest differs. */
-function renderNode(cluster: SimulatedCluster, host: SimulatedHost, controlPlane: boolean): void {
-  host.system.kubeletSettings = canonical([recorded(cluster, "KubeletConfiguration"), patchesFor(host, "kubelet")]);
+function renderNode(cluster: SimulatedCluster, host: SimulatedHost, controlPlane: boolean, keepsKubelet = false): void {
+  const patches = patchesFor(host, "kubelet").flatMap(([, text]) => parsedYaml(text));
+  const kubelet = patches.reduce((whole, patch) => merge(whole, patch), recorded(cluster, "KubeletConfiguration"));
+  if (!keepsKubelet) host.write([[KUBELET_FILE, canonical(kubelet)]]);
   if (!controlPlane) return;
   const settings = recorded(cluster, "ClusterConfiguration");
   const etcd = valueAt(settings, ["etcd", "local", "imageTag"]) ?? factsOf(String(settings.kubernetesVersion)).etcd;
@@ -126,6 +123,7 @@ function enter(run: ScriptRun): void {
 
   if (isInit) {
     for (const kind of Object.keys(RECORDS) as Kind[]) record(cluster, kind, configured(host, kind));
+    cluster.api.write("/api/v1/namespaces/kube-system/services/kube-dns", {});
     cluster.api.write(KUBE_PROXY, {
       metadata: { generation: 1 },
       spec: { template: {} },
@@ -137,7 +135,7 @@ function enter(run: ScriptRun): void {
   if (version && (host.system.installedVersion ?? "").localeCompare(version, "en", { numeric: true }) > 0)
     cluster.breakPromise(`${host.name} joined with a newer kubelet than the control plane`);
   renderNode(cluster, host, controlPlane);
-  host.system.running.kubelet = host.system.kubeletSettings ?? "";
+  host.system.running.kubelet = kubeletSettingsOf(host);
   cluster.admit(host, "kubeadm", controlPlane ? "control-plane" : "worker");
 }
 
@@ -154,11 +152,20 @@ function install({ host, code, groups }: ScriptRun): string {
   return keyed({ containerd: system.containerdVersion, sandbox: `pause:3.${version.split(".")[1]}`, device: "eth0" });
 }
 
-/** containerd restarts when the digest that the script takes differs from the one that it took last. */
-function configure({ cluster, host, code, files, failsHalfWay }: ScriptRun): void {
-  const [, paths = "", words] = /wanted=\$\(\{ cat ([^;]+); echo ([^]*?); \} \| sha256sum/.exec(code) ?? [];
+/** The digest that a script takes of what containerd runs with. */
+export function containerdDigest({ cluster, host, code, files }: ScriptRun): string {
+  const [, paths = "", words] = /\$\(\{ cat ([^;]+); echo ([^]*?); \} \| sha256sum/.exec(code) ?? [];
   if (words === undefined) cluster.breakPromise("the simulation cannot tell when this script restarts containerd");
-  const wanted = digest(canonical([paths.split(" ").map((path) => files.get(path)), words]));
+  const textOf = (path: string): string =>
+    path === HOST_PATHS.containerdConfig ? host.read(path) : (files.get(path) ?? "");
+  return digest(canonical([paths.split(" ").map(textOf), words]));
+}
+
+/** containerd restarts when that differs from the one that was taken last. */
+function configure(run: ScriptRun): void {
+  const { cluster, host, code, files, failsHalfWay } = run;
+  const wanted = containerdDigest(run);
+  for (const path of [HOST_PATHS.kubeletCommand, OWN_KUBELET_FILE]) if (!files.has(path)) host.remove(path);
   const hasJoined = host.membership?.stage.startsWith("join");
   if (!code.includes(`put ${HOST_PATHS.registryHosts}`)) host.remove(HOST_PATHS.registryHosts);
   host.write([...files].filter(([path]) => ![HOST_PATHS.membership, HOST_PATHS.preparedWith].includes(path)));
@@ -168,9 +175,11 @@ function configure({ cluster, host, code, files, failsHalfWay }: ScriptRun): voi
     cluster.restart(host, "containerd");
     if (cluster.isMember(host) && host.containerdOutageMs > 0) host.downUntil = cluster.now + host.containerdOutageMs;
     host.system.running.containerd = wanted;
-    host.write([[CONTAINERD_APPLIED, wanted]]);
+    host.write([
+      [CONTAINERD_APPLIED, wanted],
+      [HOST_PATHS.containerdConfig, files.get(`${HOST_PATHS.containerdConfig}.next`) ?? ""],
+    ]);
   }
-  host.remove(HOST_PATHS.adopted);
   host.write([...files].filter(([path]) => path !== HOST_PATHS.membership || !hasJoined));
 }
 
@@ -205,13 +214,13 @@ function upgrade(run: ScriptRun): void {
     }
     record(cluster, "ClusterConfiguration", { ...settings, kubernetesVersion });
   }
-  renderNode(cluster, host, host.system.role === "control-plane");
+  renderNode(cluster, host, host.system.role === "control-plane", /--skip-phases \S*kubelet-config/.test(run.code));
 }
 
 function restartKubelet(cluster: SimulatedCluster, host: SimulatedHost): void {
   cluster.restart(host, "kubelet");
   host.system.runningVersion = host.system.installedVersion;
-  host.system.running.kubelet = host.system.kubeletSettings ?? "";
+  host.system.running.kubelet = kubeletSettingsOf(host);
 }
 
 function restartContainers(run: ScriptRun): void {
@@ -274,7 +283,7 @@ const nodeState = ({ host }: ScriptRun): string =>
     version: host.system.installedVersion ?? "",
     "prepared-with": host.has(HOST_PATHS.preparedWith) && host.read(HOST_PATHS.preparedWith),
     kubelet: host.system.role !== undefined,
-    adopted: host.has(HOST_PATHS.adopted),
+    adopted: host.has(HOST_PATHS.adopted) && `yes ${host.read(HOST_PATHS.adopted)}`,
     "api-server": host.system.role === "control-plane",
   });
 
@@ -318,6 +327,8 @@ export const KUBEADM_ACTS: Act[] = [
   [/kubeadm (init|join) --config/, enter],
   [/kubeadm upgrade (?:apply (\S+)|node)/, upgrade],
   [/kubeadm init phase/, runPhases],
+  [/super-admin,kubelet\}\.conf; do/, ({ cluster, host }) => cluster.restart(host, "kubelet")],
+  [/put \S+api-proxy\.cfg/, ({ host, files }) => host.write(files)],
   [/kubeadm reset/, reset],
   [/enable --quiet --now containerd kubelet/, adopt],
   [/touch \S+\/adopted/, ({ host, files }) => host.write([...files, [HOST_PATHS.adopted, ""]])],
@@ -326,6 +337,7 @@ export const KUBEADM_ACTS: Act[] = [
     ({ cluster, host }) => cluster.disruptDrained(host, "had its kubelet stopped", () => restartKubelet(cluster, host)),
   ],
   [/for name in (kube-[\w -]+); do/, restartContainers],
+  [/\}\nput \S+membership\s*$/, ({ host, files }) => host.write(files)],
   [/member\/list/, etcdMembers],
   [/\/health >/, ({ cluster }) => [...cluster.etcd].filter((name) => cluster.isVoting(name)).join("\n")],
   [/"ID":"([^"]+)"/, removeEtcdMember],

@@ -1,4 +1,6 @@
 // How a simulated host reads a script: it knows each by a piece of its text, and takes the files that it writes.
+import { parseAllDocuments } from "yaml";
+import type { Tree } from "../../model/objects";
 import type { SimulatedCluster } from "./cluster";
 import type { SimulatedHost } from "./host";
 
@@ -39,3 +41,12 @@ export const keyed = (facts: Record<string, string | number | boolean | undefine
     .filter(([, value]) => value !== undefined && value !== false)
     .map(([key, value]) => `${key} ${value === true ? "yes" : String(value)}\n`)
     .join("");
+
+const parsedFiles = new Map<string, Tree[]>();
+
+/** Remembered, since the same few texts are read again and again. */
+export function parsedYaml(text: string): Tree[] {
+  const documents = parsedFiles.get(text) ?? parseAllDocuments(text).map((document) => document.toJS() as Tree);
+  parsedFiles.set(text, documents);
+  return structuredClone(documents);
+}

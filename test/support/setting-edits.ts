@@ -3,7 +3,7 @@ import { SimulatedHost } from "../../lab/simulation/host";
 import type { FixedCost } from "../../model/plan/costs";
 import { type Distribution, nodesOf, NODES } from "./simulated-clusters";
 
-/** Values by their paths. In a path, `*` is the last item of a list, or else the entry `worker`. */
+/** Values by their paths. In a path, `*` is the last item of a list, or else the pool `worker` or the node `w2`. */
 export type Values = Record<string, unknown>;
 
 export interface SettingEdit {
@@ -93,7 +93,23 @@ edit("kubernetes", {
   version: "1.33.5",
   "kubeadm.cluster": { etcd: { local: { extraArgs: [{ name: "log-level", value: "warn" }] } } },
 });
-edit("kubernetes", { version: "1.37.3" });
+edit("kubernetes", { version: "1.37.3", resetOnDestroy: true });
+
+const TUNING = { kubeletFlags: { v: "3" }, kernelModules: ["dummy"], packages: ["nfs-common"] };
+const OWN_TUNING = {
+  kubelet: { maxPods: 50 },
+  sysctls: { "fs.file-max": "9" },
+  "containerd.config": { oom_score: -9 },
+};
+const FILE_EDITS = { path: "/etc/other", content: "hush-content", mode: "0644", owner: "daemon" };
+const POOLED = { "/hosts.nodes.*.pool": "worker", "/pools.*.labels": { disk: "ssd" } };
+for (const section of ["kubernetes", "kubernetes.pools.*", "kubernetes.nodes.*"]) {
+  const given = section.includes("pools") ? POOLED : {};
+  edit(section, { ...TUNING, ...(section !== "kubernetes" && OWN_TUNING) }, given);
+  edit(`${section}.files.*`, FILE_EDITS, { ...given, [`/${section}.files`]: [{ path: "/etc/one", content: "one" }] });
+}
+edit("kubernetes.endpoint", { "localProxy.port": 7446 }, { localProxy: {}, host: undefined }, "refused");
+editWith("kubernetes.endpoint.localProxy.port", { "kubernetes.endpoint.localProxy": { port: 7445 } });
 edit("kubernetes", { "kubeadm.cluster": { apiServer: { certSANs: ["api.example.org"] } } });
 edit("kubernetes", { "kubeadm.cluster": { dns: { imageTag: "v1.12.9" } } });
 edit("kubernetes", { "kubeadm.patches": { "corednsdeployment.yaml": { spec: { replicas: 3 } } } });
@@ -333,6 +349,8 @@ edit("addons", {
   "localPath.folder": "/srv/volumes",
   "localPath.isDefault": true,
   "longhorn.version": "1.10.1",
+  "nodeLocalDns.version": "1.26.7",
+  "nodeLocalDns.address": "169.254.25.10",
   manifests: { app: "app.yaml" },
 });
 edit("addons.longhorn", { manifest: "longhorn.yaml" }, { version: "1.10.0" });
@@ -356,7 +374,8 @@ export function withValues(file: object, values: Values) {
   const copy = JSON.parse(JSON.stringify(file));
   for (const [path, value] of Object.entries(values)) {
     const keys = path.split(".");
-    const keyIn = (parent, key: string) => (key !== "*" ? key : Array.isArray(parent) ? parent.length - 1 : "worker");
+    const entry = path.startsWith("kubernetes.nodes") ? "w2" : "worker";
+    const keyIn = (parent, key: string) => (key !== "*" ? key : Array.isArray(parent) ? parent.length - 1 : entry);
     const parent = keys.slice(0, -1).reduce((outer, key) => (outer[keyIn(outer, key)] ??= {}), copy);
     parent[keyIn(parent, keys.at(-1))] = value && JSON.parse(JSON.stringify(value));
   }

@@ -5,9 +5,9 @@ import * as os from "node:os";
 import * as path from "node:path";
 import { readBackup, verifyBackup, writeBackup } from "../../clients/archive/backup-file";
 import { chunksOf } from "../../clients/bytes";
-import { unrecordedSettings } from "../../model/adoption";
+import { unrecordedSettings } from "../../model/adoption/agreement";
 import { builtInAddons } from "../../model/addons/built-in";
-import { refusedSpecChanges } from "../../model/cluster-spec";
+import { refusedSpecChanges } from "../../model/spec-changes";
 import { snapshotOf } from "../../model/plan/snapshot";
 import { editsOf, planRollout } from "../../model/plan/rollout";
 import { addonsSchema } from "../../model/config/addons";
@@ -19,6 +19,8 @@ import { defaultsFor } from "../../model/releases/support";
 import { whyNoUpgrade } from "../../model/versions";
 import { expectGolden } from "../support/golden";
 import { onHosts, planOf, problemsOf } from "../support/settings";
+
+const onHosts = (spec) => ({ spec, controlPlanes: {} });
 
 test.each([
   ["1.33.9", "1.34.0", undefined],
@@ -55,14 +57,14 @@ test.each([
   [{ containerd: { runcVersion: "1.4.1" } }, "runtime"],
 ])("%j is rolled out", (changes, part) => {
   expect(editsOf(stateWith({}), stateWith(changes)).map(({ aspect }) => aspect.name)).toEqual([part]);
-  expect(refusedSpecChanges(planOf().spec, planOf(changes).spec)).toEqual([]);
+  expect(refusedSpecChanges(onHosts(planOf().spec), onHosts(planOf(changes).spec))).toEqual([]);
 });
 
 test.each([
   [{}, { kubeadm: { cluster: { etcd: { local: { dataDir: "/data" } } } } }],
   [{}, { kubeadm: { init: { skipPhases: ["addon"] } } }],
 ])("%j to %j is refused", (before, after) =>
-  expect(refusedSpecChanges(planOf(before).spec, planOf(after).spec)).toHaveLength(1),
+  expect(refusedSpecChanges(onHosts(planOf(before).spec), onHosts(planOf(after).spec))).toHaveLength(1),
 );
 
 test("a patch for kube-proxy rolls kube-proxy alone, from the version that has such patches", () => {

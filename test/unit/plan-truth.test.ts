@@ -23,9 +23,9 @@ const IS_FULL = process.env.FAULT_STRIDE === "1";
 const TIME_LIMIT_MS = 3_600_000;
 
 const DISTRIBUTIONS: Distribution[] = ["kubeadm", "k3s", "microk8s"];
-/** The simulation has no cloud and no bundle, so the costs of these are stated but not tried. */
+/** The simulation has no cloud, no bundle and no etcd as a service, so the costs of these are stated but not tried. */
 const NOT_SIMULATED =
-  /^(openstack|magnum|openshift|offline)\.|^sources\.(node|pulumi|plugins|helm)$|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
+  /^(openstack|magnum|openshift|offline)\.|moveEtcdToPods|^sources\.(node|pulumi|plugins|helm)$|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
 
 function* settingsIn({ def }, path: string[] = []): Generator<string> {
   const inner = def.innerType ?? def.in;
@@ -115,14 +115,14 @@ async function tryEdits(world: World, edits: SettingEdit[]) {
 }
 
 /** Whether what happened is what the cost says. */
-function isAsStated(cost: Cost, world: World, verdict: Verdict, hasWrittenFiles: boolean): boolean {
+function isAsStated(cost: Cost, verdict: Verdict, hasWrittenFiles: boolean): boolean {
   const { refusal, announced, suffered, evictions } = verdict;
   if (cost === "refused" || refusal !== undefined) return cost === "refused" && refusal !== undefined;
   const losses = Object.values(suffered);
   const allLose = (loss: string) => losses.length > 0 && losses.every((each) => each === loss);
   const isHarmless = losses.length === 0 && Object.keys(announced).length === 0;
   if (typeof cost !== "string") {
-    const loss = world.isAdopted && world.kind === "kubeadm" && cost.rewritesHost ? "pods" : cost.loss;
+    const { loss } = cost;
     const nodes = NODES.filter((node) =>
       cost.on === "each" ? node === "w2" : appliesTo(cost, { node, controlPlane: node.startsWith("cp") }),
     );
@@ -174,7 +174,7 @@ test.each([...new Set(SETTING_EDITS.map(({ setting }) => setting.split(".")[0]))
         const cost = edit.cost ?? costs[0];
         const { verdict, hasWrittenFiles } = await tryEdits(world, [edit]);
         const problems = [...verdict.lies];
-        if (!costs.includes(cost) || !isAsStated(cost, world, verdict, hasWrittenFiles))
+        if (!costs.includes(cost) || !isAsStated(cost, verdict, hasWrittenFiles))
           problems.push(
             `its cost is not ${cost?.["name"] ?? cost}: ${JSON.stringify({ ...verdict, lies: undefined, hasWrittenFiles })}`,
           );
@@ -218,9 +218,9 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
         !edits.some(({ sets }) => "hosts.nodes" in sets),
     );
   const asIfNew = (file) => (file.kubernetes ? edited(file, { kubernetes: { adopt: false } }) : file);
-  /** A new node of an adopted cluster gets its host's containerd, where a new cluster gets upstream's. */
+  /** An adopted cluster keeps its own config.toml. */
   const excusedIn = ({ isAdopted }: World) =>
-    isAdopted && kind === "kubeadm" ? ["w3's containerd", "cp4's containerd"] : [];
+    isAdopted && kind === "kubeadm" ? [...NODES, "w3", "cp4"].map((name) => `${name}'s containerd`) : [];
 
   test(
     "do what their preview says",
@@ -296,8 +296,8 @@ describe("edits whose preview was once wrong", () => {
   const authority = "-----BEGIN CERTIFICATE-----\nQkI=\n-----END CERTIFICATE-----";
 
   test.each([
-    ["a sysctl on an adopted cluster", adopted, { kubernetes: { sysctls: { "fs.file-max": "9" } } }, all("pods")],
-    ["a time server on an adopted cluster", adopted, { sources: { ntp: ["time.example.test"] } }, all("pods")],
+    ["a sysctl on an adopted cluster", adopted, { kubernetes: { sysctls: { "fs.file-max": "9" } } }, {}],
+    ["a time server on an adopted cluster", adopted, { sources: { ntp: ["time.example.test"] } }, {}],
     ["the first secret in a stack file", kubeadm, secret, {}],
     ["a setting for joins", kubeadm, { kubernetes: { kubeadm: { join: { skipPhases: ["preflight"] } } } }, {}],
     ["another installer for k3s", k3s, { k3s: { installer: "https://cache.example.test/install.sh" } }, {}],

@@ -1,6 +1,6 @@
 import { parse as parseToml } from "smol-toml";
 import { parseAllDocuments } from "yaml";
-import { refusedSpecChanges } from "../../model/cluster-spec";
+import { refusedSpecChanges } from "../../model/spec-changes";
 import { redact } from "../../model/redact";
 import { containerdConfig, registryMirror } from "../../model/render/containerd";
 import { flannelObjects } from "../../model/render/flannel";
@@ -14,6 +14,8 @@ import { planOf } from "../support/settings";
 
 const node = { name: "no", address: "192.168.1.11", controlPlane: true, taints: [] };
 const { spec } = planOf();
+
+const onHosts = (spec) => ({ spec, controlPlanes: {} });
 
 test("kubeadm's configuration", () => {
   expectGolden("kubeadm-init.yaml", initConfig(spec, node));
@@ -70,7 +72,8 @@ test("the inventory and the SSH config", () => {
 });
 
 test("a running cluster refuses a new range, and takes new join settings", () => {
-  const refused = (changes) => refusedSpecChanges(spec, planOf(changes).spec).map((reason) => reason.split(" ")[0]);
+  const refused = (changes) =>
+    refusedSpecChanges(onHosts(spec), onHosts(planOf(changes).spec)).map((reason) => reason.split(" ")[0]);
   expect(refused({ serviceCidr: "10.97.0.0/16" })).toEqual(["kubernetes.serviceCidr"]);
   expect(refused({ kubeadm: { join: { timeouts: { discovery: "9m" } } }, swap: "disable" })).toEqual([]);
 });
