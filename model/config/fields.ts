@@ -28,11 +28,14 @@ export const nodeName = shaped(
   new RegExp(`^(?=.{1,63}$)${SUBDOMAIN}$`),
   "a valid node name: use up to 63 lower-case letters, digits, and inner hyphens or dots",
 );
-export const domainName = shaped(new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`), "a DNS name in lower case");
-export const hostName = shaped(/^[\w:][\w.:-]{0,252}$/, "a host name or an IP address").refine(
-  (text) => !/^\d+(\.\d+)+$/.test(text) || isAddress(text),
-  { error: ({ input }) => `${show(input)} is not an IPv4 address` },
+const unlessBadAddress = (name: z.ZodString): z.ZodString =>
+  name.refine((text) => !/^\d+(\.\d+)+$/.test(text) || isAddress(text), {
+    error: ({ input }) => `${show(input)} is not an IPv4 address`,
+  });
+export const domainName = unlessBadAddress(
+  shaped(new RegExp(`^(?=.{1,253}$)${SUBDOMAIN}$`), "a DNS name in lower case"),
 );
+export const hostName = unlessBadAddress(shaped(/^[\w:][\w.:-]{0,252}$/, "a host name or an IP address"));
 export const userName = shaped(/^\w[\w.@-]{0,63}$/, "a user name");
 export const filePath = shaped(/^[^\r\n\t"]+$/, "a usable file path");
 export const port = z.int().min(1).max(65535);

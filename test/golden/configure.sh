@@ -13,6 +13,12 @@ put() {
   chmod "$2" "$1.new"
   if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1" && changed=yes; fi
 }
+
+install -d -m 700 /var/lib/kubestead/files-before
+for path in $(find /var/lib/kubestead/files-before -not -type d -printf '/%P\n'); do
+  [[ " "''" " != *" $path "* ]] || continue
+  if [ "$(readlink /var/lib/kubestead/files-before"$path")" = absent-before-kubestead ]; then rm -f "$path" /var/lib/kubestead/files-before"$path"; else mv /var/lib/kubestead/files-before"$path" "$path"; fi
+done
 put /etc/modules-load.d/kubestead.conf 644 '# Written by kubestead. Edits are overwritten.
 overlay
 br_netfilter
@@ -20,6 +26,7 @@ br_netfilter
 # Looked for first: modprobe fails for a feature that is built into a kernel without modules.
 grep -qw overlay /proc/filesystems || modprobe overlay
 [ -d /proc/sys/net/bridge ] || modprobe br_netfilter
+
 mkdir -p /var/lib/kubestead/sysctls-before
 unrestored=()
 for key in $({ ls /var/lib/kubestead/sysctls-before; [ ! -e /etc/sysctl.d/zz-kubestead.conf ] || awk '$2 == "=" {print $1}' /etc/sysctl.d/zz-kubestead.conf; } | sort -u); do
@@ -97,7 +104,9 @@ RestartSec=3
 WantedBy=multi-user.target
 '
 # The drop-in of upstream's package would start that package's kubelet.
-[ ! -e /var/lib/kubestead/adopted ] || put /etc/systemd/system/kubelet.service.d/10-kubeadm.conf 644 ''
+if systemctl cat kubelet 2>/dev/null | grep -q /10-kubeadm.conf; then put /etc/systemd/system/kubelet.service.d/10-kubeadm.conf 644 ''; fi
+rm -f /etc/kubestead/kubelet.d/settings.conf
+rm -f /etc/systemd/system/kubelet.service.d/zz-kubestead.conf
 put /etc/kubestead/keepalived.conf 644 '# Written by kubestead. Edits are overwritten.
 global_defs {
   enable_script_security
@@ -146,6 +155,7 @@ RestartSec=2
 [Install]
 WantedBy=multi-user.target
 '
+
 if [ ! -e /etc/crictl.yaml ] || grep -qsxF '# Written by kubestead. Edits are overwritten.' /etc/crictl.yaml; then put /etc/crictl.yaml 644 '# Written by kubestead. Edits are overwritten.
 runtime-endpoint: unix:///run/containerd/containerd.sock
 '; fi
@@ -226,7 +236,7 @@ conf_dir = "/etc/cni/net.d"
 '
 effective=$(containerd --config /etc/containerd/config.toml.next config dump) || fail "containerd refuses kubernetes.containerd.config"
 grep -q 'SystemdCgroup = ' <<<"$effective" || fail "containerd has not taken the systemd cgroup setting"
-if [ -e /etc/containerd/config.toml ] && ! grep -qxF '# Written by kubestead. Edits are overwritten.' /etc/containerd/config.toml; then cp -p /etc/containerd/config.toml /etc/containerd/config.toml.before-kubestead; fi
+if [ -e /etc/containerd/config.toml ] && [ ! -e /etc/containerd/config.toml.before-kubestead ] && ! grep -qxF '# Written by kubestead. Edits are overwritten.' /etc/containerd/config.toml && ! cmp -s /etc/containerd/config.toml{,.next}; then cp -p /etc/containerd/config.toml /etc/containerd/config.toml.before-kubestead; fi
 
 # Recorded only after a good restart, so that a run cut off before it still restarts.
 wanted=$({ cat /etc/containerd/config.toml.next /etc/kubestead/containerd.env; echo 2.1.4 ''; } | sha256sum)
@@ -243,7 +253,6 @@ if [ "$wanted" != "$(cat /var/lib/kubestead/containerd-applied 2>/dev/null)" ] |
   echo "$wanted" >/var/lib/kubestead/containerd-applied
 fi
 rm -f /etc/containerd/config.toml.next /etc/containerd/config.toml.last
-rm -f /var/lib/kubestead/adopted
 put /var/lib/kubestead/prepared-with 600 89cc4ebaf31eb3cb
 grep -qs '^v1 join' /var/lib/kubestead/membership || put /var/lib/kubestead/membership 644 'v1 prepared cp1 kubestead/prod/prod'
 } </dev/null

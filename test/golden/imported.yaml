@@ -3,18 +3,29 @@
 config:
   kubestead:cluster:
     name: imported
+    # DECIDE: this builds a new cluster. For one that runs, import with --live: that sets adopt, cni: none and its own endpoint.
     kubernetes:
       version: v1.33.4
-      # DECIDE: a free address for the API.
+      cni: calico
+      podCidr: 10.233.64.0/18
+      serviceCidr: 10.233.0.0/18
+      swap: disable
+      kubeProxy:
+        mode: ipvs
+      kubelet:
+        clusterDNS: [ 169.254.25.10 ]
       endpoint:
-        virtualIp: 198.19.0.1
+        localProxy: {}
+    addons:
+      nodeLocalDns:
+        address: 169.254.25.10
     hosts:
       ssh:
         user: deploy
         privateKeyFile: ~/.ssh/cluster
         bastion:
           host: 203.0.113.9
-          user: jump
+          user: deploy
           privateKeyFile: ~/.ssh/cluster
       nodes:
         - name: cp1

@@ -30,7 +30,7 @@ download() {
       --retry 3 --retry-connrefused --connect-timeout 20 --speed-limit 1000 --speed-time 60 ||
     fail "could not download $1"
 }
-is_current() { [[ $(cat /var/lib/kubestead/"installed-$1" 2>/dev/null) == "$2 ${pinned[$1-$arch]:-}"* ]]; }
+is_current() { [[ $(cat /var/lib/kubestead/"installed-$1" 2>/dev/null) =~ ^"$2 "(adopted|"${pinned[$1-$arch]:-}") ]]; }
 stage() {
   local url=$3${4//ARCH/$arch} sums=$3${5//ARCH/$arch} file=$downloads/$1-$2/$1 wanted actual tool=256
   if is_current "$1" "$2" || [ -e "$file" ]; then return; fi
@@ -90,7 +90,7 @@ install_packages() {
   apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2
 }
 
-packages=(ca-certificates conntrack curl ethtool iproute2 iptables iputils-ping kmod procps keepalived)
+packages=(ca-certificates conntrack curl ethtool iproute2 iptables iputils-ping kmod procps keepalived )
 # containerd refuses to start containers where AppArmor is on and its parser is missing.
 if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
 

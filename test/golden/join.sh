@@ -16,6 +16,8 @@ put() {
 [ ! -e /etc/kubernetes/kubelet.conf ] || fail "it is a node already; another run has just joined it"
 put /var/lib/kubestead/membership 644 'v1 joining cp1 kubestead/prod/prod'
 trap 'rm -f /etc/kubestead/discovery.conf' EXIT
+
+
 put /etc/kubestead/kubeadm.yaml 600 'it'\''s: config
 '
 rm -rf /etc/kubestead/patches
@@ -33,11 +35,12 @@ ignored=()
 unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
 # Into a file, so that it carries on if the connection is cut.
 install -m 600 /dev/null /var/log/kubestead-kubeadm.log
-if ! kubeadm join --config /etc/kubestead/kubeadm.yaml  "${ignored[@]}" >/var/log/kubestead-kubeadm.log 2>&1; then
+if ! kubeadm join --config /etc/kubestead/kubeadm.yaml   "${ignored[@]}" >/var/log/kubestead-kubeadm.log 2>&1; then
   journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
   tail -n 18 /var/log/kubestead-kubeadm.log >&2
   fail "The whole log is in "/var/log/kubestead-kubeadm.log" on the host."
 fi
+
 
 put /var/lib/kubestead/membership 644 'v1 joined cp1 kubestead/prod/prod'
 } </dev/null

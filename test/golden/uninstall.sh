@@ -34,6 +34,13 @@ for key in $({ ls /var/lib/kubestead/sysctls-before; [ ! -e /etc/sysctl.d/zz-kub
   [ -e /var/lib/kubestead/sysctls-before/"$key" ] && cat /var/lib/kubestead/sysctls-before/"$key" >"/proc/sys/${key//.//}" || unrestored+=("$key")
   rm -f /var/lib/kubestead/sysctls-before/"$key"
 done
+install -d -m 700 /var/lib/kubestead/files-before
+for path in $(find /var/lib/kubestead/files-before -not -type d -printf '/%P\n'); do
+  [[ " "''" " != *" $path "* ]] || continue
+  if [ "$(readlink /var/lib/kubestead/files-before"$path")" = absent-before-kubestead ]; then rm -f "$path" /var/lib/kubestead/files-before"$path"; else mv /var/lib/kubestead/files-before"$path" "$path"; fi
+done
+[ ! -e /etc/systemd/system/kubestead-api-proxy.service ] || systemctl disable --quiet --now kubestead-api-proxy.service
+rm -f /etc/systemd/system/kubestead-api-proxy.service /etc/kubestead/api-proxy.cfg
 [ ! -e /etc/systemd/system/kubestead-backup.timer ] || systemctl disable --quiet --now kubestead-backup.timer
 rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
 rm -f /etc/apt/sources.list.d/kubestead-mirror.list /etc/apt/preferences.d/kubestead-mirror
@@ -51,7 +58,7 @@ fi
 [ ! -e /var/lib/kubestead/installed-crictl ] || rm -f /usr/local/bin/crictl
 if grep -qsxF '# Written by kubestead. Edits are overwritten.' /etc/containerd/config.toml; then rm /etc/containerd/config.toml; fi
 [ ! -e /etc/containerd/config.toml.before-kubestead ] || mv /etc/containerd/config.toml.before-kubestead /etc/containerd/config.toml
-rm -f /etc/modules-load.d/kubestead.conf /etc/sysctl.d/zz-kubestead.conf /etc/systemd/system/containerd.service.d/kubestead.conf /etc/multipath/conf.d/kubestead-longhorn.conf /etc/systemd/system/kubelet.service /etc/systemd/system/kubestead-keepalived.service /usr/local/bin/kube{adm,let,ctl}
+rm -f /etc/modules-load.d/kubestead.conf /etc/sysctl.d/zz-kubestead.conf /etc/systemd/system/containerd.service.d/kubestead.conf /etc/multipath/conf.d/kubestead-longhorn.conf /etc/systemd/system/kubelet.service.d/zz-kubestead.conf /etc/{sysctl,modules-load}.d/*-adopted.conf /etc/systemd/system/kubelet.service /etc/systemd/system/kubestead-keepalived.service /usr/local/bin/kube{adm,let,ctl}
 systemctl daemon-reload
 systemctl try-restart containerd || true
 rm -rf /etc/kubestead /var/lib/kubestead

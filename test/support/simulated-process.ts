@@ -87,7 +87,7 @@ export class SimulatedProcess {
     remembered(compiled, file, () => compile(file))(
       module,
       module.exports,
-      (name: string) => this.load(resolve(file, name)),
+      Object.assign((name: string) => this.load(resolve(file, name)), { resolve: (name: string) => name }),
       path.join(ROOT, file),
       ...Object.values(SHARED_GLOBALS),
       ...OWN_GLOBALS.map((name) => this.globals[name]),

@@ -20,7 +20,7 @@ import { whyNoUpgrade } from "../../model/versions";
 import { expectGolden } from "../support/golden";
 import { onHosts, planOf, problemsOf } from "../support/settings";
 
-const onHosts = (spec) => ({ spec, controlPlanes: {} });
+const withHosts = (spec) => ({ spec, controlPlanes: {} });
 
 test.each([
   ["1.33.9", "1.34.0", undefined],
@@ -57,14 +57,14 @@ test.each([
   [{ containerd: { runcVersion: "1.4.1" } }, "runtime"],
 ])("%j is rolled out", (changes, part) => {
   expect(editsOf(stateWith({}), stateWith(changes)).map(({ aspect }) => aspect.name)).toEqual([part]);
-  expect(refusedSpecChanges(onHosts(planOf().spec), onHosts(planOf(changes).spec))).toEqual([]);
+  expect(refusedSpecChanges(withHosts(planOf().spec), withHosts(planOf(changes).spec))).toEqual([]);
 });
 
 test.each([
   [{}, { kubeadm: { cluster: { etcd: { local: { dataDir: "/data" } } } } }],
   [{}, { kubeadm: { init: { skipPhases: ["addon"] } } }],
 ])("%j to %j is refused", (before, after) =>
-  expect(refusedSpecChanges(onHosts(planOf(before).spec), onHosts(planOf(after).spec))).toHaveLength(1),
+  expect(refusedSpecChanges(withHosts(planOf(before).spec), withHosts(planOf(after).spec))).toHaveLength(1),
 );
 
 test("a patch for kube-proxy rolls kube-proxy alone, from the version that has such patches", () => {

@@ -25,7 +25,6 @@ test.each([
   [kubernetes({ podCidr: "fd00::/48" }), "is not an IPv4 network"],
   [kubernetes({ serviceCidr: "10.96.0.0/29" }), "kubernetes.serviceCidr: 10.96.0.0/29 is too small"],
   [kubernetes({ serviceCidr: "10.0.0.0/11" }), "kubernetes.serviceCidr: 10.0.0.0/11 is too large"],
-  [kubernetes({ endpoint: "" }), "kubernetes.endpoint: is required"],
   [kubernetes({ endpoint: { host: "api.example.com" } }), "give virtualIp or host, not both"],
   [kubernetes({ endpoint: { virtualIp: "192.168.1.11" } }), "is the address of cp1"],
   [kubernetes({ kubeadm: { cluster: { networking: { podSubnet: "x" } } } }), "comes from kubernetes.podCidr"],

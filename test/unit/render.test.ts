@@ -15,7 +15,7 @@ import { planOf } from "../support/settings";
 const node = { name: "no", address: "192.168.1.11", controlPlane: true, taints: [] };
 const { spec } = planOf();
 
-const onHosts = (spec) => ({ spec, controlPlanes: {} });
+const withHosts = (spec) => ({ spec, controlPlanes: {} });
 
 test("kubeadm's configuration", () => {
   expectGolden("kubeadm-init.yaml", initConfig(spec, node));
@@ -73,7 +73,7 @@ test("the inventory and the SSH config", () => {
 
 test("a running cluster refuses a new range, and takes new join settings", () => {
   const refused = (changes) =>
-    refusedSpecChanges(onHosts(spec), onHosts(planOf(changes).spec)).map((reason) => reason.split(" ")[0]);
+    refusedSpecChanges(withHosts(spec), withHosts(planOf(changes).spec)).map((reason) => reason.split(" ")[0]);
   expect(refused({ serviceCidr: "10.97.0.0/16" })).toEqual(["kubernetes.serviceCidr"]);
   expect(refused({ kubeadm: { join: { timeouts: { discovery: "9m" } } }, swap: "disable" })).toEqual([]);
 });

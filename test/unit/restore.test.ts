@@ -86,7 +86,7 @@ function run(etcd?: object) {
   };
   const backup = { kubernetes: spec.version, caCertificate: "restored\n" };
   const access = { id: "ours", controlPlanes: {}, apiTimeoutSeconds: 900 };
-  return restore(access, kubeadm as never, backup as never, undefined);
+  return restore(access, kubeadm as never, backup as never, () => undefined);
 }
 const keptData = () =>
   [...new Set(log.match(/(?<=keeps old data in )[^,]+/g))].map((copy) => fs.readFileSync(`${copy}/member/db`, "utf8"));

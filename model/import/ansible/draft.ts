@@ -79,7 +79,8 @@ function listHosts(
   if (hosts.length === 0) throw new UserError("it lists no hosts.");
   if (!hosts.some((host) => rolesOf(host).length > 0))
     throw new UserError(`no group says what its hosts are: ${unknownGroups.join(", ") || "ungrouped"}. ${GIVE_ROLES}`);
-  const bastion = jump && { host: hostOf(jump), ...loginOf(jump.variables).ssh, bastion: undefined };
+  const { bastion: furtherJump, ...jumpLogin } = loginOf(jump?.variables ?? {}).ssh;
+  const bastion = jump && { host: hostOf(jump), ...jumpLogin };
   const listed = hosts.map((host) => {
     const login = loginOf(host.variables);
     return {

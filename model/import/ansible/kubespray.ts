@@ -64,7 +64,7 @@ function gatesOf(variables: Variables, own: string): Record<string, boolean> {
 function endpointOf(variables: Variables): Tree {
   const balancer = variables.map("loadbalancer_apiserver");
   const name = variables.text("apiserver_loadbalancer_domain_name");
-  const virtualIp = variables.flag("kube_vip_enabled") === false ? undefined : variables.text("kube_vip_address");
+  const virtualIp = variables.flag("kube_vip_enabled") ? variables.text("kube_vip_address") : undefined;
   const hasLocalProxy = variables.flag("loadbalancer_apiserver_localhost");
   // A new cluster's proxy has a port of its own.
   variables.number("loadbalancer_apiserver_port");

@@ -49,7 +49,8 @@ export function refuseUnlessRestorable({ spec, nodes }: KubeadmDeployment, backu
   const byHand = "Restore the backup's snapshot.db with `etcdutl snapshot restore`, on each member of etcd.";
   const isOnControlPlane = (host: string): boolean =>
     nodes.some(({ machine, controlPlane }) => controlPlane && machine.address === host);
-  if (hasExternalEtcd(spec) && !etcdHostsOf(spec).every(isOnControlPlane))
+  const etcdHosts = etcdHostsOf(spec);
+  if (hasExternalEtcd(spec) && (etcdHosts.length === 0 || !etcdHosts.every(isOnControlPlane)))
     throw new UserError(`This cluster's etcd is external, so kubestead cannot restore it. ${byHand}`);
   const dataDir = valueAt(spec.kubeadm.cluster, ["etcd", "local", "dataDir"]);
   if (dataDir !== undefined && dataDir !== "/var/lib/etcd")
