@@ -106,10 +106,11 @@ export class Disruptor {
       if (errors.length === 0) await this.run(disruption).catch((error: unknown) => errors.push(error));
     };
     const tried = new Set<string>();
+    const isUntried = ({ trial }: Disruption): boolean => trial !== undefined && !tried.has(trial.kind);
     /** Returns whether it has been dealt with. */
     const tryFirst = async (disruption: Disruption): Promise<boolean> => {
       const { trial, node } = disruption;
-      if (errors.length > 0 || trial === undefined || tried.has(trial.kind) || !(await trial.begin())) return false;
+      if (errors.length > 0 || trial === undefined || !(await trial.begin())) return false;
       tried.add(trial.kind);
       await attempt(disruption);
       if (errors.length > 0) return true;
@@ -138,7 +139,11 @@ export class Disruptor {
       await forAll(groups.get("out") ?? [], attempt, this.rules.maxUnavailable);
       for (const group of ["control planes", "workers"]) {
         const others: Disruption[] = [];
-        for (const disruption of groups.get(group) ?? []) if (!(await tryFirst(disruption))) others.push(disruption);
+        for (const disruption of groups.get(group) ?? []) {
+          // Those before it go first, since the preview has announced the order.
+          if (isUntried(disruption)) await forAll(others.splice(0), attempt, this.rules.maxUnavailable);
+          if (!isUntried(disruption) || !(await tryFirst(disruption))) others.push(disruption);
+        }
         await forAll(others, attempt, this.rules.maxUnavailable);
       }
     });
