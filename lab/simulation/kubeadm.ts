@@ -35,7 +35,7 @@ const configured = (host: SimulatedHost, kind: Kind): Tree =>
 
 function recorded({ api }: SimulatedCluster, kind: Kind): Tree {
   const [path, key] = RECORDS[kind];
-  return parsedYaml(String(valueAt(api.objects.get(path), ["data", key]) ?? ""))[0] ?? {};
+  return parsedYaml((valueAt(api.objects.get(path), ["data", key]) ?? "") as string)[0] ?? {};
 }
 
 function record({ api }: SimulatedCluster, kind: Kind, settings: Tree): void {

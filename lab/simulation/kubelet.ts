@@ -31,7 +31,7 @@ export const POD_ACTS: Act[] = [
   [
     /root\/etc\/resolv\.conf/,
     ({ host }) =>
-      `search svc.cluster.local\nnameserver ${String(runningKubelet(host).config.clusterDNS ?? DNS_SERVER)}`,
+      `search svc.cluster.local\nnameserver ${(runningKubelet(host).config.clusterDNS as string[] | undefined)?.[0] ?? DNS_SERVER}`,
   ],
   [/dev\/udp[^\n]*\n *(\S+)/, ({ groups }) => (groups[0] === DNS_SERVER ? ANSWER.toString("base64") : "")],
 ];

@@ -133,7 +133,11 @@ export function* clusterDisagreements(
       yield `the worker ${node.metadata.name} runs a member of etcd, whose vote kubestead would not guard. Move that member first`;
 }
 
-function* programProblems({ survey, controlPlane }: SurveyedHost, node: Node, spec: ClusterSpec): Generator<string> {
+function* programProblems(
+  { survey, controlPlane }: SurveyedHost,
+  node: Node,
+  spec: ClusterSpec,
+): Generator<string, void, void> {
   const { kubelet, containerd, kubeadmVersion } = survey;
   const runtime = node.status?.nodeInfo?.containerRuntimeVersion ?? "containerd:";
   if (!runtime.startsWith("containerd:"))
@@ -231,7 +235,7 @@ function* controlPlaneProblems(host: SurveyedHost, spec: ClusterSpec, controlPla
 export function hostDisagreements(host: SurveyedHost, { nodes }: ClusterSurvey, settings: KubeadmSettings): string[] {
   const { name, address, controlPlane } = host;
   const node = nodes.find(({ metadata }) => metadata.name === name);
-  function* problems(): Generator<string> {
+  function* problems(): Generator<string, void, void> {
     if (node === undefined) {
       const known = nodes.find((each) => addressesOf(each).includes(address))?.metadata.name;
       return yield known === undefined

@@ -1,18 +1,7 @@
 // Clusters on `hosts` that kubeadm does not build.
 import { z } from "zod";
 import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
-import {
-  address,
-  hostAddress,
-  domainName,
-  filePath,
-  nodeName,
-  passedThrough,
-  secret,
-  shaped,
-  shortName,
-  url,
-} from "./fields";
+import { hostAddress, domainName, filePath, nodeName, passedThrough, secret, shaped, shortName, url } from "./fields";
 import { disruptionFields, skipUpgradeChecks } from "./kubernetes";
 
 const ownFlags = z.record(z.string(), z.unknown()).superRefine((flags, context) => {

@@ -6,7 +6,7 @@ import { PACKAGED } from "../releases/table";
 import { minorOf } from "../versions";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
-import { address, hostAddress, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
+import { hostAddress, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
 import { containerdConfig, groupFields, tuningFields } from "./tuning";
 
 function versionTypeError(input: unknown): string | undefined {

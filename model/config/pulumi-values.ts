@@ -48,7 +48,7 @@ function* nodesBelow(
 /** The value is left out, since it may be a password. */
 function whyMisread(scalar: Scalar, field: Schema | undefined): string | undefined {
   const { source = "" } = scalar;
-  const read = asPulumiReads(scalar);
+  const read = asPulumiReads(scalar) as string | number | boolean | null;
   if (MOMENT.test(source) || (DATE.test(source) && read !== source))
     return "Pulumi reads it as a point in time, and writes that in its own way. Put it in quotes";
   if (field instanceof z.ZodUnknown && /^(yes|no|on|off)$/i.test(source))

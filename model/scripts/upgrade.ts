@@ -1,6 +1,7 @@
 import type { ClusterSpec } from "../cluster-spec";
 import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
 import type { HostSettings } from "../host-settings";
+import { valueAt } from "../objects";
 import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
@@ -52,7 +53,7 @@ ${writeKubeadmFiles(files)}
 ${NEW_API_CERTIFICATE}`;
 
 export interface NodeUpgrade extends KubeadmFiles {
-  spec: Pick<ClusterSpec, "version" | "kubelet">;
+  spec: Pick<ClusterSpec, "version" | "kubelet" | "kubeadm">;
   /** For the one control plane that moves the cluster to the version. */
   isFirst: boolean;
   /** kubeadm renews a certificate with the names that it has. */
@@ -77,6 +78,8 @@ export function upgradeNodeScript(upgrade: NodeUpgrade): Script {
   const action = isFirst ? sh`apply ${`v${version}`} --yes --allow-release-candidate-upgrades` : sh`node ${skipped}`;
   // Its test Job needs a node that is not cordoned. The cluster's health has been checked.
   const ignored = isFirst ? ["CreateJob"] : [];
+  // It looks for its own CoreDNS even where it is told that there is none.
+  if (valueAt(spec.kubeadm.cluster, ["dns", "disabled"])) ignored.push("CoreDNSUnsupportedPlugins", "CoreDNSMigration");
   return sh`
 ${useKubeadm(version)}
 ${writeKubeadmFiles(files)}

@@ -84,7 +84,7 @@ export class Migration {
       ...flags,
     ] as const;
     const text = await run(lab.network.inside(command), { env: await lab.environment() });
-    const { registries, ...sources } = devSettings().sources as Record<string, unknown>;
+    const sources = { ...(devSettings().sources as object), registries: undefined };
     this.write({ ...parse(text).config["kubestead:cluster"], sources });
     fs.writeFileSync(path.join(lab.folder, `imported-${this.name}.yaml`), text);
     return text;
