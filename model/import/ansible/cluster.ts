@@ -33,7 +33,7 @@ export interface ClusterDraft {
 }
 
 function kubeadmDraft(members: Read[], decide: Decide): ClusterDraft {
-  const first = members.find(({ role }) => role !== "worker") ?? members[0];
+  const [first] = [...members.filter(({ role }) => role !== "worker"), ...members] as [Read];
   const settings = kubespraySettings(first.variables, members.length, decide);
   const nodes = members.map(({ name, role, host, variables }) => ({
     name,
