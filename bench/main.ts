@@ -2,6 +2,7 @@ import * as path from "node:path";
 import { CHECKOUT } from "../lab/paths";
 import { run } from "../lab/processes";
 import { addNodeScale } from "./add-node-scale";
+import { apiGap } from "./api-gap";
 import { addNode, create, patchNoop } from "./cluster";
 import type { Measurement } from "./measure";
 import { connections, preview, previewScale } from "./scale";
@@ -15,13 +16,14 @@ const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
   "preview-scale": previewScale,
   connections,
   "add-node-scale": addNodeScale,
+  "api-gap": apiGap,
   create,
   "add-node": addNode,
   "patch-noop": patchNoop,
 };
 
 const asLine = ({ name, ratio, target, detail }: Measurement): string =>
-  `${name.padEnd(14)} ${ratio.toFixed(2)}  target ${target.toFixed(2)}  ${ratio <= target ? "met   " : "MISSED"}  ${detail}`;
+  `${name.padEnd(16)} ${ratio.toFixed(2)}  target ${target.toFixed(2)}  ${ratio <= target ? "met   " : "MISSED"}  ${detail}`;
 
 export async function bench(args: string[]): Promise<number> {
   const chosen = args.filter((argument) => argument !== "--json");

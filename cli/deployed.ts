@@ -1,6 +1,7 @@
 import { runPulumi } from "../clients/pulumi";
+import { suggestion } from "../model/config/tidy";
 import { chooseDeployment, type DeployedAirGap, type Deployment, readDeployments } from "../model/deployment";
-import { UserError } from "../model/errors";
+import { show, UserError } from "../model/errors";
 
 /** The options that say which cluster a command is for. */
 export interface ClusterChoice {
@@ -16,6 +17,16 @@ export const loadDeployments = async (stack?: string): Promise<Deployment[]> =>
 
 export const loadDeployment = async ({ stack, cluster }: ClusterChoice): Promise<Deployment> =>
   chooseDeployment(await loadDeployments(stack), cluster);
+
+export function machineNamed<Machine extends { name: string }>(name: string, machines: Machine[]): Machine {
+  const machine = machines.find((each) => each.name === name);
+  if (machine !== undefined) return machine;
+  const meant = suggestion(
+    name,
+    machines.map((each) => each.name),
+  );
+  throw new UserError(`The stack has no node ${show(name)}.${meant === undefined ? "" : ` Did you mean "${meant}"?`}`);
+}
 
 export function airGapOf({ name, airGap }: Deployment): DeployedAirGap {
   if (airGap === undefined)

@@ -1,19 +1,28 @@
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { type BackupFacts, readBackup, verifyBackup, writeBackup } from "../clients/archive/backup-file";
+import { dirname, join } from "node:path";
+import { type BackupFacts, isEncrypted, readBackup, verifyBackup, writeBackup } from "../clients/archive/backup-file";
 import type { Chunks } from "../clients/bytes";
+import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { withScratchFolder } from "../clients/scratch";
 import type { KubeadmDeployment } from "../model/deployment";
 import { bulleted, messageOf, UserError } from "../model/errors";
 import type { ClusterAccess, KnownMachine } from "../model/machine";
+import { settleAll } from "../operations/concurrency";
+import {
+  BUCKET,
+  fetchBackup,
+  fetchFromBucket,
+  listBackups,
+  listBucket,
+  takeBackup,
+} from "../operations/datastore/backups";
+import { defragment } from "../operations/datastore/etcd-space";
+import { rehearseRestore } from "../operations/datastore/rehearsal";
 import {
   deploymentFor,
   refuseUnlessRestorable,
   restore as restoreCluster,
 } from "../operations/distributions/kubeadm/restore";
-import { fetchBackup, listBackups, takeBackup } from "../operations/datastore/backups";
-import { settleAll } from "../operations/concurrency";
 import { type ClusterChoice, loadDeployment } from "./deployed";
 import { table } from "./table";
 import { inFile, readUserFile } from "./user-file";
@@ -43,72 +52,106 @@ async function passphraseOf({ passphraseFile: file }: Options): Promise<string |
 
 const describe = ({ created, node, kubernetes }: BackupFacts): string =>
   `Kubernetes ${kubernetes} at ${created}, from ${node}`;
-const verified = (name: string, file: string, passphrase?: string): Promise<BackupFacts> =>
-  inFile(name, () => verifyBackup(readBackup(file, passphrase)));
 
-/** A backup is a local file, or NODE:NAME as `list` prints it. */
-function withLocalCopy<Result>(
-  backup: string,
-  options: Options,
-  work: (file: string) => Promise<Result>,
-): Promise<Result> {
-  const [, node, name = ""] = /^([^:/]+):([^/]+)$/.exec(backup) ?? [];
-  if (node === undefined || existsSync(backup)) return work(backup);
-  return withScratchFolder(async (scratch) => {
-    const { controlPlanes, backupFolder } = await kubeadmOf(options);
-    const machine = controlPlanes.find((each) => each.name === node);
-    if (machine === undefined) throw new UserError(`${backup}: there is no such file, and no control plane ${node}.`);
-    await writeBackup(join(scratch, "backup"), fetchBackup(machine, `${backupFolder}/${name}`));
-    return work(join(scratch, "backup"));
-  });
+/** A backup that has been read to its last byte. */
+interface Opened {
+  facts: BackupFacts;
+  read(): Chunks;
 }
 
-async function backUpOnAny({ controlPlanes, backupFolder }: Target): Promise<Chunks> {
+async function onAny<Result>(
+  { controlPlanes }: Target,
+  doing: string,
+  work: (machine: KnownMachine) => Promise<Result>,
+): Promise<Result> {
   const failures: string[] = [];
   for (const machine of controlPlanes) {
     try {
-      return fetchBackup(machine, await takeBackup(machine, backupFolder));
+      return await work(machine);
     } catch (error) {
+      // This machine's own disk or folder.
+      if (!(error instanceof UserError)) throw error;
       failures.push(messageOf(error));
     }
   }
-  throw new UserError(`No control plane could make a backup:\n${bulleted(failures)}`);
+  throw new UserError(`No control plane could ${doing}:\n${bulleted(failures)}`);
+}
+
+async function download(target: Target, place: string, name: string, file: string): Promise<void> {
+  const s3 = target.backup?.s3;
+  if (place === BUCKET && s3)
+    return onAny(target, "download it", (machine) => writeBackup(file, fetchFromBucket(machine, s3, name)));
+  const machine = target.controlPlanes.find((each) => each.name === place);
+  if (machine === undefined)
+    throw new UserError(`${place}:${name}: there is no such file, and the stack has no ${place}.`);
+  await writeBackup(file, fetchBackup(machine, `${target.backupFolder}/${name}`));
+}
+
+const stacksPassphrase = ({ backup }: Target): string | undefined => backup?.passphrase?.replace(/\n+$/, "");
+
+/** A backup is a local file, or PLACE:NAME as `list` prints it. */
+function withBackup(backup: string, options: Options, work: (opened: Opened) => Promise<void>): Promise<void> {
+  return withScratchFolder(async (scratch) => {
+    const [, place, name = ""] = existsSync(backup) ? [] : (/^([^:/]+):([^/]+)$/.exec(backup) ?? []);
+    const file = place === undefined ? backup : join(scratch, "backup");
+    let passphrase = await passphraseOf(options);
+    if (place !== undefined) await download(await kubeadmOf(options), place, name, file);
+    // Whoever can write to the bucket must not get a plain backup of their own restored.
+    if (place === BUCKET || (await inFile(backup, () => isEncrypted(file))))
+      passphrase ??= await kubeadmOf(options).then(stacksPassphrase, () => undefined);
+    const read = (): Chunks => readBackup(file, passphrase);
+    await work({ facts: await inFile(backup, () => verifyBackup(read())), read });
+  });
 }
 
 export async function backup(file: string, options: Options): Promise<void> {
   if (existsSync(file)) throw new UserError(`${file} is there already. Choose another name.`);
-  const passphrase = await passphraseOf(options);
-  await writeBackup(file, await backUpOnAny(await kubeadmOf(options)), passphrase);
-  try {
-    console.log(`${file}: ${describe(await verified(file, file, passphrase))}.`);
-  } catch (error) {
-    // It would pass for a backup, and hold the keys all the same.
-    await rm(file);
-    throw error;
-  }
+  if (!existsSync(dirname(file))) throw new UserError(`${dirname(file)}: there is no such folder.`);
+  const given = await passphraseOf(options);
+  const target = await kubeadmOf(options);
+  const passphrase = given ?? stacksPassphrase(target);
+  let summary = "";
+  const check = async (written: string): Promise<void> => {
+    summary = describe(await inFile(file, () => verifyBackup(readBackup(written, passphrase))));
+  };
+  await onAny(target, "make a backup", (machine) => writeBackup(file, takeBackup(machine), passphrase, check));
+  console.log(`${file}: ${summary}.`);
   if (passphrase === undefined)
     console.error("It holds the cluster's keys and Secrets. --passphrase-file encrypts it.");
 }
 
 export async function list(options: Options & { json?: boolean }): Promise<void> {
-  const { controlPlanes, backupFolder } = await kubeadmOf(options);
-  const { results, errors } = await settleAll(controlPlanes, (machine) => listBackups(machine, backupFolder));
+  const target = await kubeadmOf(options);
+  const s3 = target.backup?.s3;
+  const places = [
+    ...target.controlPlanes.map((machine) => () => listBackups(machine, target.backupFolder)),
+    ...(s3 ? [() => onAny(target, "list the bucket", (machine) => listBucket(machine, s3))] : []),
+  ];
+  const { results, errors } = await settleAll(places, (listPlace) => listPlace());
   const rows = results.flat().map(({ name, bytes }) => [name, `${(bytes / 2 ** 20).toFixed(1)} MiB`]);
   console.log(options.json ? JSON.stringify(results.flat(), null, 2) : table([["BACKUP", "SIZE"], ...rows]).join("\n"));
   if (errors.length > 0) throw new UserError(`The list is incomplete:\n${bulleted(errors.map(messageOf))}`);
 }
 
-export async function verify(name: string, options: Options): Promise<void> {
-  const passphrase = await passphraseOf(options);
-  console.log(
-    `${name} is whole: ${describe(await withLocalCopy(name, options, (file) => verified(name, file, passphrase)))}.`,
-  );
+export function verify(name: string, options: Options & { offline?: boolean }): Promise<void> {
+  return withBackup(name, options, async (opened) => {
+    console.log(`${name} is whole: ${describe(opened.facts)}.`);
+    if (options.offline) return;
+    const unproved = (why: string): void => console.error(`It was not restored on trial: ${why}`);
+    const target = await kubeadmOf(options).catch((error: unknown) => unproved(messageOf(error)));
+    if (!target) return;
+    const { machine, caCertificate } = await ClusterLink.to(target.cluster, 10).server();
+    // Its keys must not go to another cluster's host.
+    if (!opened.facts.caCertificate.includes(caCertificate.trim()))
+      return unproved(`it is not of ${target.spec.name}.`);
+    await rehearseRestore(machine, target.spec, opened.read());
+    console.log(`Its snapshot was restored in a scratch folder on ${machine.name}.`);
+  });
 }
 
 export async function restore(name: string, options: Options & { yes?: boolean }): Promise<void> {
-  const passphrase = await passphraseOf(options);
-  await withLocalCopy(name, options, async (file) => {
-    const facts = await verified(name, file, passphrase);
+  await withBackup(name, options, async (opened) => {
+    const { facts } = opened;
     const kubeadm = await kubeadmOf(options);
     refuseUnlessRestorable(kubeadm, facts);
     const restored = await deploymentFor(kubeadm, facts);
@@ -117,7 +160,12 @@ export async function restore(name: string, options: Options & { yes?: boolean }
       throw new UserError(
         `This resets ${names}, and puts ${kubeadm.spec.name} back to ${describe(facts)}. Add --yes to do it.`,
       );
-    await restoreCluster(kubeadm.cluster, restored, facts, () => readBackup(file, passphrase));
+    await restoreCluster(kubeadm.cluster, restored, facts, () => opened.read());
   });
   console.log("Now run `pulumi up --refresh`.");
+}
+
+export async function defrag(options: ClusterChoice): Promise<void> {
+  const { cluster, rules } = await kubeadmOf(options);
+  await defragment(ClusterLink.to(cluster), rules);
 }

@@ -18,6 +18,12 @@ function count(text: string): number {
   return Number(text);
 }
 
+function hours(text: string): number {
+  if (!/^[1-9]\d*$/.test(text) || Number(text) > 8760)
+    throw new InvalidArgumentError("It must be a number from 1 to 8760.");
+  return Number(text);
+}
+
 // Each command loads only what it uses.
 program
   .command("check")
@@ -210,7 +216,8 @@ etcd
 
 etcd
   .command("verify")
-  .description("check every byte of a backup")
+  .description("check every byte of a backup, and restore it in a scratch folder on a control plane")
+  .option("--offline", "only check the file")
   .argument(...BACKUP)
   .option(...STACK)
   .option(...CLUSTER)
@@ -227,6 +234,60 @@ etcd
   .option("--yes", "do it; without this, it only says what it would do")
   .action(async (name: string, options: object) => (await import("./etcd")).restore(name, options));
 
+etcd
+  .command("defrag")
+  .description("give back the disk space of the members that need it, one at a time")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .action(async (options: object) => (await import("./etcd")).defrag(options));
+
+const node = program.command("node").description("maintain one node, under the same rules as every change");
+const MAINTENANCE = {
+  drain: "empty it, and count it as out until it is resumed",
+  reboot: "drain it, reboot it, and wait until it is back",
+  resume: "put it back in service once it is healthy",
+};
+for (const [action, description] of Object.entries(MAINTENANCE))
+  node
+    .command(action)
+    .description(description)
+    .argument("<name>", "as the stack file has it")
+    .option(...STACK)
+    .option(...CLUSTER)
+    .action(async (name: string, options: object) =>
+      (await import("./node"))[action as keyof typeof MAINTENANCE](name, options),
+    );
+
+program
+  .command("ssh")
+  .description("log in to a node, with the stack's login and host key")
+  .argument("<name>", "as the stack file has it")
+  .argument("[command...]", "a command to run in place of a shell, after --")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .action(async (name: string, command: string[], options: object) =>
+    (await import("./ssh")).ssh(name, command, options),
+  );
+
+program
+  .command("kubeconfig")
+  .description("print a login that ends by itself, for a person or for CI")
+  .requiredOption("--user <name>", "who it is for, as the audit log is to show it")
+  .option("--hours <count>", "how long it works", hours, 8)
+  .option("--read-only", "it can read all but Secrets, and change nothing")
+  .option("--server <url>", "the API's URL, in place of the stack's")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .action(async (options: { user: string; hours: number }) => (await import("./kubeconfig")).kubeconfig(options));
+
+program
+  .command("support-bundle")
+  .description("collect logs and facts from every node into one archive, with no secret in it")
+  .option("-o, --output <file>", "where to write it (default: CLUSTER-support.tar.gz)")
+  .option(...STACK)
+  .option(...CLUSTER)
+  .action(async (options: object) => (await import("./support-bundle")).supportBundle(options));
+
 // A reader such as `head` may stop early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
 // By way of `exit`, which removes scratch files.
@@ -238,7 +299,7 @@ const exit = (code: number): void => void process.stdout.write("", () => process
 
 // Idle connections would keep it waiting otherwise.
 program.parseAsync().then(
-  () => exit(0),
+  () => exit(Number(process.exitCode ?? 0)),
   (error: unknown) => {
     // A system error, such as a full disk, is no bug of ours either.
     const isExplained = error instanceof UserError || (error instanceof Error && "syscall" in error);

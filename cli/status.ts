@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { ageOf } from "../model/ailments";
 import { CONFIG_KEY } from "../model/config/cluster";
 import { bulleted, messageOf, UserError } from "../model/errors";
 import type { Layout } from "../model/layout/layout";
@@ -47,15 +48,32 @@ function rowOf(node: NodeStatus): string[] {
 function healthOf(etcd: NonNullable<Status["etcd"]>): string {
   const unhealthy = etcd.filter(({ healthy }) => !healthy).map(({ name }) => name);
   const count = `etcd: ${etcd.length - unhealthy.length} of ${etcd.length} members are healthy`;
-  return unhealthy.length === 0 ? count : `${count}; not ${unhealthy.join(", ")}`;
+  const mib = (key: "bytes" | "bytesInUse"): number =>
+    Math.ceil(Math.max(...etcd.map((member) => member[key] ?? 0)) / 2 ** 20);
+  const size =
+    mib("bytes") > 0 ? `. The largest takes ${mib("bytes")} MiB, and ${mib("bytesInUse")} MiB are in use.` : "";
+  return `${count}${unhealthy.length === 0 ? "" : `; not ${unhealthy.join(", ")}`}${size}`;
 }
 
-function asText({ nodes, etcd, drift, warnings }: Status, isCompared: boolean): string {
+const backupOf = (time: string | null): string =>
+  time === null
+    ? "No scheduled backup has been made yet."
+    : `The last good backup is ${ageOf(new Date(time), new Date())} old.`;
+
+function asText(found: Status, isCompared: boolean): string {
+  const { nodes, etcd, lastBackup, drift } = found;
   const sections = [table([HEADER, ...nodes.map(rowOf)]).join("\n"), ...coverageOf(nodes)];
   if (etcd !== undefined) sections.push(healthOf(etcd));
-  if (warnings.length > 0) sections.push(`Releases:\n${bulleted(warnings)}`);
-  if (drift.length > 0) sections.push(`Drift from the stack file:\n${bulleted(drift)}`);
-  else if (isCompared) sections.push("No drift from the stack file.");
+  if (lastBackup !== undefined) sections.push(backupOf(lastBackup));
+  const lists = {
+    "Pending certificate requests, by": found.pendingCertificates,
+    Releases: found.warnings,
+    "Worth doing": found.advice,
+    "Drift from the stack file": drift,
+  };
+  for (const [title, items] of Object.entries(lists))
+    if (items.length > 0) sections.push(`${title}:\n${bulleted(items)}`);
+  if (drift.length === 0 && isCompared) sections.push("No drift from the stack file.");
   return sections.join("\n\n");
 }
 
@@ -84,5 +102,11 @@ export async function status({ stack, cluster, json }: ClusterChoice & { json?: 
   found.problems.push(...problems);
   const isCompared = layout !== undefined && found.nodes.every(({ state }) => state !== "unknown");
   console.log(redact(json ? JSON.stringify(found, null, 2) : asText(found, isCompared)));
-  if (found.problems.length > 0) throw new UserError(`Not all could be asked:\n${bulleted(found.problems)}`);
+  const failures = Object.entries({
+    "The cluster is unhealthy": found.ailments,
+    "Not all could be asked": found.problems,
+  })
+    .filter(([, items]) => items.length > 0)
+    .map(([title, items]) => `${title}:\n${bulleted(items)}`);
+  if (failures.length > 0) throw new UserError(failures.join("\n"));
 }

@@ -8,12 +8,12 @@ import { Addons } from "./addons/addons";
 import { type KubernetesProvider, lazyProvider } from "./addons/provider";
 import { passingAliasesDown } from "./aliases";
 import type { Listing } from "./listing";
-import type { AirGap } from "./offline/air-gap";
 import { declareMagnum, declareOpenShift } from "./stack/cloud-services";
 import { declareHooks } from "./stack/hooks";
-import { declareAirGap, declareKubeadm } from "./stack/kubeadm";
+import { declareAirGap, declareKubeadm, type Shared } from "./stack/kubeadm";
 import { declareOtherCluster } from "./stack/other-clusters";
 import type { ClusterOutputs } from "./stack/outputs";
+import { declarePasswords } from "./stack/passwords";
 import { declareSettings } from "./stack/settings";
 import { reportingMistakes } from "./user-errors";
 
@@ -39,21 +39,16 @@ function reviewOf(
     plainSecrets: plainSecretsIn(isAllPlain ? settings : written),
     offlineReaches: offlineReaches(layout.config),
     unreadableStackFile: unreadableStackFile ?? "",
+    protectedCluster: layout.config.protect ? layout.config.name : "",
   };
   return Object.fromEntries(Object.entries(review).filter(([, found]) => found.length > 0));
 }
 
-function declare(
-  name: string,
-  layout: Layout,
-  { secretSettings, airGap }: { secretSettings: boolean; airGap?: AirGap },
-  parent: pulumi.Resource,
-): ClusterOutputs {
+function declare(name: string, layout: Layout, shared: Shared, parent: pulumi.Resource): ClusterOutputs {
   if (layout.backend === "magnum") return declareMagnum(name, layout.config.name, layout.magnum, parent);
   if (layout.backend === "openshift") return declareOpenShift(name, layout.config.name, layout.openshift, parent);
   return (
-    declareOtherCluster(name, layout, secretSettings, parent) ??
-    declareKubeadm(name, layout, { secretSettings, airGap }, parent)
+    declareOtherCluster(name, layout, shared.secretSettings, parent) ?? declareKubeadm(name, layout, shared, parent)
   );
 }
 
@@ -76,7 +71,8 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     // Only on hosts is a missing alias found as late as `up`.
     super("kubestead:index:Cluster", name, {}, layout.backend === "hosts" ? passingAliasesDown(options) : options);
     const airGap = declareAirGap(name, layout, this);
-    this.outputs = declare(name, layout, { secretSettings, airGap }, this);
+    const passwords = layout.config.passwords && declarePasswords(name, layout.config.passwords, this);
+    this.outputs = { ...declare(name, layout, { secretSettings, airGap, passwords }, this), passwords };
     this.kubeconfig = this.outputs.kubeconfig;
     this.endpoint = this.outputs.endpoint;
     this.sshPrivateKey = this.outputs.sshPrivateKey;
@@ -99,7 +95,12 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     ];
     const after = declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
     const given = { settings, secretSettings, written: args.written };
-    declareSettings(name, given, this.outputs, { parent: this, dependsOn: [...(dependsOn ?? []), ...after] });
+    // It is the first that a destroy would delete, so its protection is the stack's.
+    declareSettings(name, given, this.outputs, {
+      parent: this,
+      dependsOn: [...(dependsOn ?? []), ...after],
+      protect: layout.config.protect || undefined,
+    });
     this.registerOutputs(reviewOf(args, layout));
   }
 

@@ -9,17 +9,27 @@ export interface ReleasesArgs {
   adopts?: boolean;
 }
 
-/** The releases to use, known at preview too. `after` must lead to the survey of the cluster's hosts, if there is one. */
-export function declareReleases(
+/** Both are known at preview too. */
+export interface Defaults {
+  releases: pulumi.Output<Releases>;
+  hasSafeDefaults: pulumi.Output<boolean | undefined>;
+}
+
+/** `after` must lead to the survey of the cluster's hosts, if there is one. */
+export function declareDefaults(
   name: string,
   { request, ...inputs }: ReleasesArgs,
   parent: pulumi.Resource,
   after: pulumi.Resource,
-): pulumi.Output<Releases> {
-  const resource = new Managed("Releases", name, { ...request, ...inputs }, { parent, dependsOn: after }, ["chosen"]);
-  return resource.output("chosen").apply((text) => {
-    const releases = JSON.parse(text ?? "{}") as Releases;
-    for (const warning of keptReleases(request, releases)) void pulumi.log.warn(warning, parent);
-    return releases;
+): Defaults {
+  const resource = new Managed("Releases", name, { ...request, ...inputs }, { parent, dependsOn: after }, [
+    "chosen",
+    "hasSafeDefaults",
+  ]);
+  const releases = resource.output("chosen").apply((text) => {
+    const chosen = JSON.parse(text ?? "{}") as Releases;
+    for (const warning of keptReleases(request, chosen)) void pulumi.log.warn(warning, parent);
+    return chosen;
   });
+  return { releases, hasSafeDefaults: resource.output("hasSafeDefaults") };
 }

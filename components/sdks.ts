@@ -16,6 +16,7 @@ function sdk<Module>(name: string): Module {
 export const openstackSdk = (): typeof import("@pulumi/openstack") => sdk("@pulumi/openstack");
 export const kubernetesSdk = (): typeof import("@pulumi/kubernetes") => sdk("@pulumi/kubernetes");
 export const commandSdk = (): typeof import("@pulumi/command") => sdk("@pulumi/command");
+export const randomSdk = (): typeof import("@pulumi/random") => sdk("@pulumi/random");
 
 export const openstackSdkMajor = (): number =>
   parseInt(sdk<{ getVersion(): string }>("@pulumi/openstack/utilities").getVersion());

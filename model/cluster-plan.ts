@@ -6,6 +6,7 @@ import { parse } from "./config/parse";
 import { sourcesSchema } from "./config/sources";
 import { apiServerPort, defaultEndpoint, endpointOf } from "./endpoint";
 import { ConfigError, type Problem } from "./errors";
+import { withHardening } from "./hardening";
 import type { HostSettings } from "./host-settings";
 import { clusterProblems, clusterWarnings, duplicateProblems, type NodeFacts } from "./layout/rules";
 import { isControlPlane } from "./machine";
@@ -36,7 +37,8 @@ const hasOwnResolvConf = ({ adopt, kubelet, kubeadm }: KubernetesConfig): boolea
   adopt || JSON.stringify([kubelet, kubeadm.patches]).includes("resolvConf");
 
 export function planCluster(settings: z.input<typeof settingsSchema>, nodes: NodeFacts[]): ClusterPlan {
-  const { clusterName, kubernetes, sources, mtu } = parse(settingsSchema, settings);
+  const { clusterName, kubernetes: written, sources, mtu } = parse(settingsSchema, settings);
+  const kubernetes = withHardening(written);
   const controlPlanes = nodes.filter(({ role }) => isControlPlane(role)).map(({ address }) => address);
   const endpoint = endpointOf(kubernetes) ?? defaultEndpoint(kubernetes, controlPlanes);
   const facts = { kubernetes, endpoint, nodes, nodesPath: ["nodes"], mtu, mtuPath: ["mtu"] };

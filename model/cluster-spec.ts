@@ -1,7 +1,8 @@
+import type { AdmissionConfig, OidcConfig } from "./config/api-access";
 import type { AuditLogConfig } from "./config/day-two";
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Endpoint } from "./endpoint";
-import { isTree, type Tree } from "./objects";
+import { isTree, type Tree, valueAt } from "./objects";
 
 type FixedSettings = "version" | "cni" | "podCidr" | "serviceCidr" | "nodeCidrPrefix" | "dnsDomain";
 
@@ -16,10 +17,16 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   hasCloudController?: true;
   encryptSecrets?: true;
   auditLog?: AuditLogConfig;
+  oidc?: OidcConfig;
+  admission?: AdmissionConfig;
+  /** Each new one replaces the key that encrypts Secrets. */
+  keyRevision?: number;
   /** The stack file agrees to etcd's move from a service into static pods. `kubeadm` then has no external etcd. */
   movesEtcd?: true;
   /** An adopted cluster's controller manager has no flag for `nodeCidrPrefix`, and gets none. */
   keepsMaskSize?: boolean;
+  /** Its API server has no delay before it stops, and gets none. */
+  stopsAtOnce?: boolean;
 }
 
 /** kubeadm takes one layout. A stack file can have both: how etcd runs now, and its settings for after a move. */
@@ -47,9 +54,18 @@ export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint
     kubeProxy,
     encryptSecrets: kubernetes.encryptSecrets || undefined,
     auditLog: kubernetes.auditLog,
+    oidc: kubernetes.oidc,
+    admission: kubernetes.admission,
+    keyRevision: kubernetes.rotation?.encryptionKey || undefined,
     movesEtcd: kubernetes.moveEtcdToPods || undefined,
   };
 }
+
+/** The user encrypts Secrets in a way of their own. */
+export const hasOwnEncryption = ({ kubeadm }: Pick<ClusterSpec, "kubeadm">): boolean =>
+  [valueAt(kubeadm.cluster, ["apiServer", "extraArgs"])]
+    .flat()
+    .some((each) => valueAt(each, ["name"]) === "encryption-provider-config");
 
 export const proxyPatches = ({ kubeadm }: Pick<ClusterSpec, "kubeadm">): Tree =>
   Object.fromEntries(Object.entries(kubeadm.patches ?? {}).filter(([name]) => name.startsWith("kubeproxydaemonset")));

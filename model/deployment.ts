@@ -3,7 +3,7 @@ import type { Contents } from "./bundle/delivery";
 import type { Item } from "./bundle/fields";
 import { type MirrorCredentials, type MirrorSpec, siteOf } from "./bundle/mirror";
 import type { ClusterSpec } from "./cluster-spec";
-import { BACKUP_FOLDER } from "./config/day-two";
+import { BACKUP_FOLDER, type BackupConfig } from "./config/day-two";
 import type { NodeMarks } from "./config/fields";
 import { DEFAULT_RULES, type DisruptionRules } from "./config/kubernetes";
 import type { Service } from "./config/offline";
@@ -32,6 +32,7 @@ export interface Deployment {
   machines: KnownMachine[];
   others: OtherMachine[];
   patchSource: PatchSource;
+  rules: DisruptionRules;
   kubeadm?: KubeadmDeployment;
   airGap?: DeployedAirGap;
 }
@@ -57,6 +58,7 @@ export interface KubeadmDeployment {
   nodes: KubeadmNode[];
   rules: DisruptionRules;
   backupFolder: string;
+  backup?: BackupConfig;
 }
 
 export interface KubeadmNode {
@@ -148,6 +150,7 @@ function kubeadmOf(
     nodes,
     rules: { ...DEFAULT_RULES, ...(settings.rules as DisruptionRules | undefined) },
     backupFolder: folder as string,
+    backup: schedule?.backup as BackupConfig | undefined,
   };
 }
 
@@ -219,6 +222,7 @@ function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefine
     airGap,
     machines: machinesOf(survey),
     others: othersOf(own),
+    rules: { ...DEFAULT_RULES, ...((settings.rules ?? patched?.rules) as DisruptionRules | undefined) },
     patchSource: {
       sources: (sources as Sources | undefined) ?? sourcesSchema.parse({}),
       // What is pending does not depend on what patching is told to leave.

@@ -67,3 +67,22 @@ export function whyNotRemovable(members: EtcdMember[], leaving: EtcdMember): str
     staying.filter((member) => member.healthy),
   );
 }
+
+export interface EtcdSpace {
+  id: string;
+  bytes: number;
+  bytesInUse: number;
+  alarms: string[];
+}
+
+export function parseEtcdSpace(json: string): EtcdSpace {
+  type Status = { header: { member_id: string }; dbSize: string; dbSizeInUse: string; errors?: string[] };
+  const { header, dbSize, dbSizeInUse, errors = [] } = JSON.parse(json) as Status;
+  const alarms = new Set(errors.flatMap((each) => /alarm:(\w+)/.exec(each)?.[1] ?? []));
+  return { id: header.member_id, bytes: Number(dbSize), bytesInUse: Number(dbSizeInUse), alarms: [...alarms] };
+}
+
+const WORTH_FREEING_BYTES = 100 * 2 ** 20;
+
+export const needsDefragmenting = ({ bytes, bytesInUse, alarms }: EtcdSpace): boolean =>
+  alarms.includes("NOSPACE") || bytes - bytesInUse > Math.max(WORTH_FREEING_BYTES, bytes / 2);

@@ -1,4 +1,5 @@
 // The cluster's settings, then the pool's, then the node's.
+import type { KubernetesConfig } from "./config/kubernetes";
 import type { Tuning } from "./config/tuning";
 import type { Groups, HostSettings } from "./host-settings";
 import { merge, type Tree } from "./objects";
@@ -56,3 +57,8 @@ export function settingsOfNode(
   };
   return tuningsOf(groups, name).reduce((settings, { tuning }) => withTuning(settings, tuning), ofRole);
 }
+
+export const asksForServingCertificates = ({ pools, nodes, ...cluster }: KubernetesConfig): boolean =>
+  [cluster, ...Object.values(pools ?? {}), ...Object.values(nodes ?? {})].some(
+    ({ kubelet }) => kubelet?.serverTLSBootstrap === true,
+  );

@@ -17,6 +17,8 @@ export interface Outage {
   wasReady: boolean;
   /** Its pods that were failing before, by `workloadOf`. */
   excused: string[];
+  /** Its owner has drained it, and alone brings it back. */
+  isHeld?: true;
 }
 
 const UNSPECIFIED: Outage = { loss: "pods", wasReady: true, excused: [] };

@@ -1,4 +1,4 @@
-import type { EtcdMember } from "./etcd";
+import type { EtcdMember, EtcdSpace } from "./etcd";
 import type { Node } from "./kubernetes-objects";
 import type { Layout } from "./layout/layout";
 import type { Coverage, PackageChange } from "./patching/updates";
@@ -24,7 +24,15 @@ export interface NodeStatus {
 export interface Status {
   nodes: NodeStatus[];
   /** The datastore's members. Absent if it has no quorum to keep, or could not be asked. */
-  etcd?: Pick<EtcdMember, "name" | "healthy">[];
+  etcd?: (Pick<EtcdMember, "name" | "healthy"> & Partial<Omit<EtcdSpace, "id">>)[];
+  /** When the last good scheduled backup was made. Null if there has been none yet. */
+  lastBackup?: string | null;
+  /** Who has asked for a certificate that nobody has approved. */
+  pendingCertificates: string[];
+  /** What is unhealthy, and what to do about it. */
+  ailments: string[];
+  /** What is worth doing, although nothing is broken. */
+  advice: string[];
   /** Where the cluster differs from the stack file. */
   drift: string[];
   /** Releases on the nodes that upstream no longer supports, or that kubestead does not know. */

@@ -29,6 +29,7 @@ const SCHEMAS: Record<keyof Settings, Schema> = {
     reserved: texts,
     insideDomains: texts,
     requirePinned: { type: "boolean" },
+    required: { type: "boolean", default: isProduction },
     controlPlane: flavor,
     worker: flavor,
   },

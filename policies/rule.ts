@@ -47,6 +47,7 @@ export interface Settings {
   maxCpus?: number;
   maxMemoryGib?: number;
   requirePinned?: boolean;
+  required?: boolean;
   insideDomains?: string[];
 }
 

@@ -1,6 +1,8 @@
 import { backupSchedule } from "./backup-schedule";
 import { bundleCheck } from "./bundle-check";
+import { certificateApprover } from "./certificate-approver";
 import { clusterInit } from "./cluster-init";
+import { consolePassword } from "./console-password";
 import { hostClaim } from "./distributions/claim";
 import { distributionCluster } from "./distributions/cluster";
 import { distributionMember } from "./distributions/member";
@@ -79,6 +81,8 @@ export const PROVIDERS = {
   InService: inService,
   HostPackages: hostPackages,
   BackupSchedule: backupSchedule,
+  CertificateApprover: certificateApprover,
+  ConsolePassword: consolePassword,
   Intent: intent,
   Releases: releases,
   Rollout: rollout,

@@ -16,6 +16,8 @@ export interface ReleasesInputs extends ReleaseRequest {
   /** Both are added by `examine`, as JSON. At preview Pulumi takes the inputs for the outputs, so they are known then too. */
   chosen?: string;
   record?: string;
+  /** Added by `examine` too: the cluster was made when encryption and backups were on by default. */
+  hasSafeDefaults?: boolean;
 }
 
 // A new resource cannot see whether its cluster is new too. The survey of the hosts can, and is checked before it.
@@ -39,17 +41,25 @@ function ranBefore({ owner, adopts = false }: ReleasesInputs): boolean {
   return predates || adopts;
 }
 
-const nothing = (): Promise<Pick<ReleasesInputs, "chosen">> => Promise.resolve({});
+type Choices = Pick<ReleasesInputs, "chosen" | "hasSafeDefaults">;
+
+const nothing = (): Promise<Choices> => Promise.resolve({});
 
 /** Chooses the releases that a stack file leaves out, and remembers them. It touches nothing. */
-export const releases: Provider<ReleasesInputs, Pick<ReleasesInputs, "chosen">> = {
+export const releases: Provider<ReleasesInputs, Choices> = {
   examine(before, inputs) {
     const request = { ...inputs, available: isKnown(inputs.available) ? inputs.available : undefined };
     const recorded = JSON.parse(before?.record ?? "{}") as Record<string, string>;
     const chosen = chooseReleases(request, recorded, before === undefined && ranBefore(inputs));
     const refusal = whyNoStep(JSON.parse(before?.chosen ?? "{}") as Releases, chosen.releases);
     if (refusal !== undefined) throw new UserError(refusal);
-    return Promise.resolve({ ...inputs, chosen: canonical(chosen.releases), record: canonical(chosen.record) });
+    const hasSafeDefaults = before === undefined ? !ranBefore(inputs) : before.hasSafeDefaults === true;
+    return Promise.resolve({
+      ...inputs,
+      hasSafeDefaults,
+      chosen: canonical(chosen.releases),
+      record: canonical(chosen.record),
+    });
   },
   plan(state, inputs) {
     const chosenIn = ({ chosen = "{}" }: ReleasesInputs): Releases => JSON.parse(chosen) as Releases;

@@ -10,6 +10,7 @@ jobs:
   drift:
     if: vars.KUBESTEAD_STACKS != ''
     runs-on: ${{ vars.KUBESTEAD_RUNNER || 'ubuntu-latest' }}
+    environment: ${{ matrix.stack }}
     strategy:
       fail-fast: false
       matrix:

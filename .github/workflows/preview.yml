@@ -25,6 +25,8 @@ jobs:
   preview:
     if: vars.KUBESTEAD_STACKS != '' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ${{ vars.KUBESTEAD_RUNNER || 'ubuntu-latest' }}
+    # The branch's code gets this environment's secrets, so give it required reviewers.
+    environment: ${{ matrix.stack }}-preview
     permissions:
       contents: read
       pull-requests: write

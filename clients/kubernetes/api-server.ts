@@ -87,7 +87,7 @@ export class ApiServer {
     readonly machine: KnownMachine,
     readonly host: Host,
     readonly kubeconfig: string,
-    port?: number,
+    readonly port?: number,
   ) {
     const { cluster, user } = currentContext(kubeconfig);
     this.caCertificate = atob(cluster["certificate-authority-data"] ?? "");

@@ -139,5 +139,8 @@ export function isPassing({ path }: ApiRequest, response: ApiResponse): boolean 
   // An API server answers 429 while it fills a cache. For an eviction, that is a disruption budget's answer.
   if (status === 429) return !path.endsWith("/eviction");
   if (status === 404 && path.startsWith("/apis/")) return false;
+  // The API server is well, and a kubelet is not.
+  if (path.includes("/proxy/") && /error trying to reach service|error dialing backend/.test(response.body))
+    return false;
   return status >= 500 || isForeign(response);
 }

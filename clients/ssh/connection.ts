@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { UserError } from "../../model/errors";
@@ -97,6 +99,19 @@ export class Connection {
     const child = start([...this.ssh(options), command], this.variables(this.hostKey, "/dev/null"));
     this.openChannels += 1;
     return child.once("close", () => (this.openChannels -= 1));
+  }
+
+  /** Gives this process's terminal to a shell or a command on the host. Returns its exit code. */
+  async attach(command: string[]): Promise<number> {
+    const options: Option[] = [
+      ["ControlMaster", "no"],
+      ["LogLevel", "ERROR"],
+      ["RequestTTY", "auto"],
+    ];
+    const [program = "", ...args] = [...this.ssh(options), ...command];
+    const env = { ...process.env, ...this.variables(this.hostKey, "/dev/null") };
+    const [code] = (await once(spawn(program, args, { stdio: "inherit", env }), "exit")) as [number | null];
+    return code ?? SSH_FAILED;
   }
 
   async exec(command: string, input: string | Chunks, seconds: number): Promise<Finished> {

@@ -37,6 +37,11 @@ export class Host {
     );
   }
 
+  /** As the login's own user, and not as root. */
+  attach(command: string[]): Promise<number> {
+    return this.connected((connection) => connection.attach(command));
+  }
+
   /** Returns what the script printed. `doing` completes "failed at ...". */
   run(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions = {}): Promise<string> {
     return this.connected(async (connection) => {

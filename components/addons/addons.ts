@@ -1,16 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
 import { builtInAddons } from "../../model/addons/built-in";
 import { withKubeletFolder } from "../../model/addons/longhorn";
-import { longhornManifest } from "../../model/addons/needs";
+import { addressPool } from "../../model/addons/metallb";
+import { longhornManifest, metalLbManifest } from "../../model/addons/needs";
 import type { ClusterDns } from "../../model/addons/node-local-dns";
+import { inOrder } from "../../model/addons/order";
 import { addonsSchema, type AddonSettings } from "../../model/config/addons";
 import type { Available } from "../../model/releases/record";
 import { addonsRequest } from "../../model/releases/requests";
-import { secretIf } from "../kubernetes/secrets";
 import type { BundledCharts } from "../offline/bundled-charts";
-import { declareReleases } from "../releases";
+import { declareDefaults } from "../releases";
 import { kubernetesSdk } from "../sdks";
 import { validated } from "../user-errors";
+import { declareChart } from "./chart";
 import { type KubernetesProvider, retaining } from "./provider";
 
 /** Besides these, a stack file's `addons`. */
@@ -50,11 +52,11 @@ export class Addons extends pulumi.ComponentResource {
     const addons = validated(name, addonsSchema, written);
     if (addons.nodeLocalDns && dns === undefined) throw new pulumi.RunError(`${name}: nodeLocalDns needs \`dns\`.`);
     super("kubestead:addons:Addons", name, {}, options);
-    const { yaml, helm } = kubernetesSdk();
+    const { yaml } = kubernetesSdk();
     const child = { parent: this, provider };
 
     const request = addonsRequest(addons, kubernetesVersion);
-    const objects = declareReleases(name, { request, available }, this, provider).apply((releases) =>
+    const objects = declareDefaults(name, { request, available }, this, provider).releases.apply((releases) =>
       builtInAddons(addons, releases, dns),
     );
     const base: pulumi.Resource[] = Object.keys(builtInAddons(addons, {}, dns)).map(
@@ -69,23 +71,19 @@ export class Addons extends pulumi.ComponentResource {
           { ...child, transforms: [retaining((object) => withKubeletFolder(object, kubeletFolder))] },
         ),
       );
-    const manifests = Object.entries(addons.manifests).map(
-      ([key, file]) => new yaml.v2.ConfigFile(`${name}/manifests/${key}`, { file }, { ...child, dependsOn: base }),
-    );
-    for (const [key, { namespace, values, ...named }] of Object.entries(addons.charts)) {
-      const source = bundled?.sourceOf(key, named) ?? pulumi.output(named);
-      const args = {
-        chart: source.apply(({ chart }) => chart),
-        version: source.apply(({ version }) => version) as pulumi.Output<string>,
-        repositoryOpts: source.apply(({ repository: repo }) =>
-          repo === undefined ? undefined : { repo },
-        ) as pulumi.Output<object>,
-        name: key,
-        namespace,
-        values: secretIf(secretSettings, values ?? {}),
-      };
-      const transforms = bundled && [bundled.warningOfImages(key, this)];
-      new helm.v4.Chart(`${name}/charts/${key}`, args, { ...child, dependsOn: [...base, ...manifests], transforms });
+    if (addons.metalLb) {
+      const controller = new yaml.v2.ConfigFile(`${name}/metallb`, { file: metalLbManifest(addons.metalLb) }, child);
+      const objs = addressPool(addons.metalLb.addresses);
+      base.push(new yaml.v2.ConfigGroup(`${name}/metallb-pool`, { objs }, { ...child, dependsOn: controller }));
+    }
+    const declared = new Map<string, pulumi.Resource>();
+    for (const { kind, name: key, after } of inOrder(addons)) {
+      const dependsOn = [...base, ...after.flatMap((part) => declared.get(`${part.kind}/${part.name}`) ?? [])];
+      const [chart, fullName] = [kind === "charts" ? addons.charts[key] : undefined, `${name}/${kind}/${key}`];
+      const resource = chart
+        ? declareChart(fullName, key, chart, { secretSettings, bundled }, { ...child, dependsOn })
+        : new yaml.v2.ConfigFile(fullName, { file: addons.manifests[key] ?? "" }, { ...child, dependsOn });
+      declared.set(`${kind}/${key}`, resource);
     }
     this.registerOutputs({});
   }

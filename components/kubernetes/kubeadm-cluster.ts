@@ -1,5 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
+import { hasOwnEncryption } from "../../model/cluster-spec";
+import { DEFAULT_BACKUP } from "../../model/config/day-two";
 import { LEAST_MTU } from "../../model/config/fields";
 import { type KubernetesSettings, rulesOf } from "../../model/config/kubernetes";
 import type { OfflineSettings } from "../../model/config/offline";
@@ -7,10 +9,10 @@ import type { PatchingSettings } from "../../model/config/patching";
 import type { SourceSettings } from "../../model/config/sources";
 import { apiServerPort, endpointUrl, outsideOf } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
-import { hasExternalEtcd } from "../../model/etcd";
 import { withServer } from "../../model/kubeconfig";
 import { isControlPlane, type Trust } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
+import { asksForServingCertificates } from "../../model/node-tuning";
 import { mapValues } from "../../model/objects";
 import { clusterRequest, hostPrograms } from "../../model/releases/requests";
 import { supportWarnings } from "../../model/releases/support";
@@ -21,7 +23,7 @@ import { type MachineArgs, machineInput } from "../machine";
 import { Managed, Packed } from "../managed";
 import type { MirrorAccess, OfflineSupply } from "../offline/air-gap";
 import { supplyFor } from "../offline/supply";
-import { declareReleases } from "../releases";
+import { declareDefaults } from "../releases";
 import { claimVms } from "../upkeep";
 import { reportingMistakes } from "../user-errors";
 import { Intent } from "./intent";
@@ -29,7 +31,7 @@ import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from 
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
 import { type ClusterNode, factsOf } from "./nodes";
 import { declarePackages, declarePatching, type PatchReport } from "./patching";
-import { protectHostSettings, protectSources, protectSpec } from "./secrets";
+import { protectBackup, protectHostSettings, protectSources, protectSpec } from "./secrets";
 import { claimOwner, componentsOf, knownMachine } from "./surveyed";
 
 /** What the machines' cloud brings to a cluster. */
@@ -146,7 +148,12 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     };
     const rules = rulesOf(kubernetes);
     const roster = rosterOfNodes(args.nodes);
-    const releases = declareReleases(name, { request, owner, adopts, available: offline?.available }, this, preflight);
+    const { releases, hasSafeDefaults } = declareDefaults(
+      name,
+      { request, owner, adopts, available: offline?.available },
+      this,
+      preflight,
+    );
     const podNetwork = releases.apply((known) => podNetworkSettings(kubernetes, known));
     const addresses = pulumi.all(Object.values(controlPlanes).map(({ machine }) => machine.address));
     const localProxy = hostSettings.localProxy && {
@@ -154,7 +161,12 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       controlPlanes: addresses.apply((all) => all.toSorted()),
     };
     const written = {
-      spec: protectSpec(spec, hide),
+      spec: {
+        ...protectSpec(spec, hide),
+        encryptSecrets: hasSafeDefaults.apply(
+          (byDefault) => (kubernetes.encryptSecrets ?? (byDefault && !hasOwnEncryption(spec))) || undefined,
+        ),
+      },
       hostSettings: { ...protectHostSettings(hostSettings, releases, hide, offline?.sources), localProxy },
       podNetwork: hide && podNetworkSettings(kubernetes, {}) ? pulumi.secret(podNetwork) : podNetwork,
     };
@@ -164,14 +176,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       spec: { ...written.spec, mtu, publicAddress, hasCloudController: cloudController && (true as const) },
     };
 
-    // The MTU and the public address may wait for a VM. A join needs no address, and only probes with the MTU.
+    // The MTU, the public address and the defaults may wait for a VM. A join needs only the MTU, and only to probe with.
     const joinMtu = typeof args.mtu === "object" ? LEAST_MTU : spec.mtu;
     const copiedReleases = request.used.filter((program) => request.pinned[program] === undefined);
     claimVms({
       name: spec.name,
       nodes: args.nodes,
       settings: {
-        spec: { ...settings.spec, mtu: joinMtu, publicAddress: undefined },
+        spec: { ...settings.spec, mtu: joinMtu, publicAddress: undefined, encryptSecrets: spec.encryptSecrets },
         hostSettings: protectHostSettings({ ...hostSettings, copiedReleases }, undefined, hide, offline?.sources),
       },
       rules,
@@ -201,6 +213,16 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       ["kubeconfig"],
     );
     const everyNode = new Packed({ cluster, machines });
+    const approvals = asksForServingCertificates(kubernetes)
+      ? [
+          new Managed<"CertificateApprover", "cluster" | "machines">(
+            "CertificateApprover",
+            name,
+            { packed: everyNode },
+            { parent: this, dependsOn: init },
+          ),
+        ]
+      : [];
     const rollout = new Managed<"Rollout", "cluster" | "machines">(
       "Rollout",
       name,
@@ -215,7 +237,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         serials: intent.ofCluster,
         packed: everyNode,
       },
-      { parent: this, dependsOn: init },
+      { parent: this, dependsOn: [init, ...approvals] },
     );
 
     const packed = new Packed({ cluster, rules, spec: settings.spec, hostSettings: settings.hostSettings });
@@ -247,10 +269,14 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: parts },
     );
 
-    if (backup !== undefined) {
-      const inputs = { cluster, backup, hasExternalEtcd: hasExternalEtcd(spec) || undefined };
-      new Managed("BackupSchedule", name, inputs, { parent: this, dependsOn: readiness });
-    }
+    const backups = {
+      cluster,
+      backup: backup
+        ? protectBackup(backup, spec.name)
+        : hasSafeDefaults.apply((isOn) => (isOn ? DEFAULT_BACKUP : undefined)),
+      revision: 2,
+    };
+    new Managed("BackupSchedule", name, backups, { parent: this, dependsOn: readiness });
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
     const bundleId = offline?.packagesFrom;
     const target = {

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ClusterPlan } from "../../model/cluster-plan";
 import type { ClusterAccess } from "../../model/machine";
 import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
+import { asksForServingCertificates } from "../../model/node-tuning";
 import type { Tree } from "../../model/objects";
 import type { Releases } from "../../model/releases/record";
 import type { Expectation } from "../../operations/cluster/readiness";
@@ -55,5 +56,6 @@ export const expectationOf = ({ spec, kubernetes }: Plan, mtu: pulumi.Output<num
   serviceCidr: spec.serviceCidr,
   dnsDomain: spec.dnsDomain,
   seconds: kubernetes.timeoutSeconds,
+  hasServingCertificates: asksForServingCertificates(kubernetes) || undefined,
   hasOwnNetwork: kubernetes.adopt || undefined,
 });

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterSpec } from "../../model/cluster-spec";
+import type { BackupConfig } from "../../model/config/day-two";
 import { credentialsIn, type Sources } from "../../model/config/sources";
 import type { HostSettings, Runtime } from "../../model/host-settings";
 import type { Releases } from "../../model/releases/record";
@@ -20,8 +21,12 @@ export function protectSpec(
     kubeadm: secretIf(hide, kubeadm),
     kubelet: secretIf(hide, kubelet),
     kubeProxy: secretIf(hide, kubeProxy),
+    admission: secretIf(hide, spec.admission),
   };
 }
+
+export const protectBackup = (backup: BackupConfig, clusterName: string): pulumi.Input<BackupConfig> =>
+  secretIf(backup.passphrase !== undefined, { ...backup, s3: backup.s3 && { prefix: clusterName, ...backup.s3 } });
 
 export const protectSources = (sources: Sources, hide: boolean): pulumi.Input<Sources> =>
   secretIf(hide || credentialsIn(sources).length > 0, sources);

@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
 import { callBlocking } from "../../clients/blocking";
-import { exportedState } from "../../clients/pulumi";
 import { messageOf } from "../../model/errors";
 import type { CloudSelector } from "../../model/openstack/credentials";
 import {
@@ -13,17 +12,14 @@ import {
 } from "../../model/openstack/leftovers";
 import { type Findings, resolveDoubts } from "../../operations/machines/openstack/leftovers";
 import { Managed } from "../managed";
+import { stateAtStart } from "../stored-state";
 
 const ASKING = require.resolve("../../operations/machines/openstack/leftovers");
 
-let stateAtStart: StoredStack | undefined;
-
-/** A program is told nothing of its state, and only the state names what was being made when Pulumi was killed. */
+/** Only the state names what was being made when Pulumi was killed. */
 function readState(): StoredStack {
-  // Under Pulumi's mocks there is no engine, and no state.
-  if (process.env.PULUMI_NODEJS_MONITOR === undefined) return {};
   try {
-    return exportedState(`${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`);
+    return stateAtStart();
   } catch (error) {
     void pulumi.log.warn(`What a killed run made in OpenStack cannot be looked for: ${messageOf(error)}`);
     return {};
@@ -48,9 +44,9 @@ export class Adoption {
   private readonly refused: string[];
 
   constructor(name: string, cloud: CloudSelector, parent: pulumi.Resource) {
-    stateAtStart ??= readState();
-    this.findings = askCloud(cloud, stateAtStart, name);
-    this.refused = refusedClusters(stateAtStart).filter((each) => this.leftover(CLUSTER, each) === undefined);
+    const state = readState();
+    this.findings = askCloud(cloud, state, name);
+    this.refused = refusedClusters(state).filter((each) => this.leftover(CLUSTER, each) === undefined);
     this.owner = new Managed("Owner", name, {}, { parent }).id;
   }
 

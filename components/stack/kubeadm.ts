@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { hostPackagesOf } from "../../model/addons/needs";
+import { hostPackagesOf, kubeletFor } from "../../model/addons/needs";
 import { planCluster } from "../../model/cluster-plan";
 import type { Layout } from "../../model/layout/layout";
 import { needsOf } from "../../model/layout/offline";
@@ -12,8 +12,15 @@ import { AirGap } from "../offline/air-gap";
 import { declareHooks } from "./hooks";
 import { declareMachines, type MachineLayout, type Placed } from "./machines";
 import type { ClusterOutputs } from "./outputs";
+import { declareConsoleLogins } from "./passwords";
 
 type KubeadmSettings = Pick<KubeadmClusterArgs, "kubernetes" | "sources"> & { clusterName: string; mtu?: number };
+
+/** What a stack has whatever its machines are. */
+export interface Shared extends Pick<ClusterOutputs, "passwords"> {
+  secretSettings: boolean;
+  airGap?: AirGap;
+}
 
 export const isNode = ({ role }: PlannedNode): boolean => role !== "none";
 
@@ -24,7 +31,7 @@ export const otherMachinesAmong = (placed: Placed[]): Record<string, MachineArgs
   Object.fromEntries(placed.filter((each) => !isNode(each)).map(({ name, machine }) => [name, machine]));
 
 function kubeadmSettings({
-  config: { name, kubernetes, sources },
+  config: { name, kubernetes, sources, addons },
   endpoint,
   mtu,
 }: MachineLayout): KubeadmSettings | undefined {
@@ -33,7 +40,12 @@ function kubeadmSettings({
   const { host, port, routerId, localProxy } = endpoint;
   const byAddress = routerId === undefined ? { host, port } : { ...kubernetes.endpoint, virtualIp: host };
   const chosen = localProxy ? kubernetes.endpoint : byAddress;
-  return { clusterName: name, kubernetes: { ...kubernetes, endpoint: chosen }, sources, mtu: mtu.network ?? undefined };
+  return {
+    clusterName: name,
+    kubernetes: { ...kubernetes, endpoint: chosen, kubelet: kubeletFor(addons, kubernetes.kubelet) },
+    sources,
+    mtu: mtu.network ?? undefined,
+  };
 }
 
 export function declareNode(
@@ -57,7 +69,7 @@ export function declareAirGap(name: string, { config, nodes }: Layout, parent: p
 export function declareKubeadm(
   name: string,
   layout: MachineLayout,
-  { secretSettings, airGap }: { secretSettings: boolean; airGap?: AirGap },
+  { secretSettings, airGap, passwords = {} }: Shared,
   parent: pulumi.Resource,
 ): ClusterOutputs {
   const kubeadm = kubeadmSettings(layout);
@@ -90,6 +102,8 @@ export function declareKubeadm(
       },
       { parent, dependsOn },
     );
+  const logins = { settings: layout.config.passwords ?? {}, values: passwords };
+  declareConsoleLogins(name, logins, { machines: placed, trust: cluster?.trust }, parent);
   return {
     ...outputs,
     kubeconfig: cluster?.kubeconfig,

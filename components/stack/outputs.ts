@@ -17,6 +17,8 @@ export interface ClusterOutputs extends Listing {
   mirror?: pulumi.Output<MirrorAccess>;
   /** What the last run of patching did to each node. */
   patching?: PatchReport;
+  /** By their names in the stack file, as secrets. */
+  passwords?: Record<string, pulumi.Output<string>>;
   /** On OpenStack. */
   network?: pulumi.Output<{ id: string; subnetId: string; mtu: number }>;
   /** On Magnum, by their names in the stack file. */

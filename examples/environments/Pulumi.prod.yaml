@@ -2,12 +2,11 @@
 config:
   kubestead:cluster:
     name: prod
+    protect: true
     kubernetes:
       version: 1.37.3
       endpoint: {virtualIp: 192.168.1.10}
-      encryptSecrets: true
       auditLog: {}
-      backup: {}
     hosts:
       ssh: {user: admin}
       nodes:

@@ -1,4 +1,5 @@
-# Save as .gitlab-ci.yml. Set PULUMI_BACKEND_URL and PULUMI_CONFIG_PASSPHRASE as masked variables.
+# Save as .gitlab-ci.yml. Set PULUMI_BACKEND_URL and PULUMI_CONFIG_PASSPHRASE as masked variables,
+# each for one environment. Protect STACK-preview with approvals, since its job runs the branch's code.
 default:
   image: { name: pulumi/pulumi-nodejs, entrypoint: [""] }
   before_script: [npm ci]
@@ -12,6 +13,7 @@ preview:
   extends: .stacks
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+  environment: $STACK-preview
   script:
     - case ",$CI_MERGE_REQUEST_LABELS," in *,destructive,*) flag= ;; *) flag=--fail-on-destructive ;; esac
     - pulumi preview --stack "$STACK" --json --policy-pack policies | npx kubestead report $flag >report.md
@@ -29,6 +31,7 @@ drift:
   extends: .stacks
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
+  environment: $STACK
   script:
     - set -o pipefail
     - pulumi preview --stack "$STACK" --refresh --expect-no-changes --json | npx kubestead report

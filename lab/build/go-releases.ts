@@ -26,6 +26,7 @@ const ETCD = {
 };
 const RUNC = "github.com/opencontainers/runc";
 const LOCAL_PATH = "github.com/rancher/local-path-provisioner";
+export const METALLB = "go.universe.tf/metallb";
 
 const RECIPES = {
   containerd: {
@@ -48,6 +49,10 @@ const RECIPES = {
   },
   etcd: { programs: ETCD, modules: Object.values(ETCD) },
   "local-path": { programs: { "local-path-provisioner": LOCAL_PATH }, modules: [LOCAL_PATH], inOwnModule: true },
+  metallb: {
+    programs: { controller: `${METALLB}/controller`, speaker: `${METALLB}/speaker` },
+    modules: [METALLB],
+  },
 } satisfies Record<string, Recipe>;
 
 async function moduleToBuildIn(scratch: string, { modules, inOwnModule }: Recipe, version: string): Promise<string> {

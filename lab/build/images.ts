@@ -102,6 +102,15 @@ async function localPathImages(): Promise<Image[]> {
   return [...provisioners, { name: "docker.io/library/busybox:1.37", sources: [], programs: () => ({}) }];
 }
 
+export const METALLB_VERSION = "0.16.2";
+
+async function metalLbImages(): Promise<Image[]> {
+  const folder = await goRelease("metallb", METALLB_VERSION);
+  return ["controller", "speaker"].map((name) =>
+    imageOf(`quay.io/metallb/${name}:v${METALLB_VERSION}`, folder, [name], name),
+  );
+}
+
 export const NGINX_IMAGE = "docker.io/library/nginx:lab";
 
 /** Debian's, with the module that upstream's image has built in. */
@@ -132,6 +141,7 @@ export interface MoreImages {
   metricsServer?: boolean;
   localPath?: boolean;
   nginx?: boolean;
+  metalLb?: boolean;
 }
 
 /** Returns a registry's storage with every image that a cluster pulls, named `UPSTREAM-REGISTRY/NAME`. */
@@ -140,6 +150,7 @@ export async function images({
   metricsServer,
   localPath,
   nginx,
+  metalLb,
 }: MoreImages = {}): Promise<string> {
   const etcdSteps = olderVersions.flatMap((version) => etcdStepBefore(version, KUBERNETES_VERSION) ?? []);
   const [tools, ...groups] = await Promise.all([
@@ -150,6 +161,7 @@ export async function images({
     metricsServer ? metricsServerImages() : [],
     localPath ? localPathImages() : [],
     nginx ? nginxImages() : [],
+    metalLb ? metalLbImages() : [],
   ]);
   const all = [...new Map([...unusedEtcdStep(), ...groups.flat()].map((image) => [image.name, image])).values()];
 

@@ -10,7 +10,7 @@ import { type Answer, NODES, SimulatedApi } from "./api";
 import { blankSystem, type Distribution, SimulatedHost } from "./host";
 import { K3S_ACTS, reconcileK3sNode } from "./k3s";
 import { KUBE_PROXY, KUBEADM_ACTS } from "./kubeadm";
-import { POD_ACTS } from "./kubelet";
+import { POD_ACTS, runningKubelet } from "./kubelet";
 import { type Longhorn, LONGHORN_API } from "./longhorn";
 import { MICROK8S_ACTS } from "./microk8s";
 import { readScript } from "./script";
@@ -295,6 +295,8 @@ export class SimulatedCluster {
   private route(request: ApiRequest): Answer {
     const { pathname, searchParams } = new URL(request.path, "https://api");
     if (pathname === "/readyz") return {};
+    const kubelet = this.hosts.get(/^\/api\/v1\/nodes\/(.*)\/proxy\/configz$/.exec(pathname)?.[1] ?? "");
+    if (kubelet !== undefined) return { kubeletconfig: runningKubelet(kubelet).config };
     if (pathname.startsWith(NODES)) return this.answerForNodes(request, pathname);
     if (pathname.startsWith(LONGHORN_API)) return this.longhorn?.answer(request, pathname) ?? 404;
     if (pathname.endsWith("/eviction")) return this.evict(pathname.split("/").at(-2) ?? "");

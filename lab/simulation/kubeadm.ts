@@ -11,6 +11,7 @@ import { type Act, keyed, parsedYaml, type ScriptRun } from "./script";
 
 export const KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy";
 export const ENCRYPTION_FILE = `${PKI_FOLDER}/encryption.yaml`;
+const UNREAD = `${STATE_FOLDER}/encryption-is-unread`;
 export const CONTAINERD_APPLIED = `${STATE_FOLDER}/containerd-applied`;
 const CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps";
 
@@ -59,7 +60,7 @@ function setStage({ host, files }: ScriptRun, stage: string): void {
 function readEncryptionKeys(cluster: SimulatedCluster, host: SimulatedHost): void {
   const { running } = host.system;
   const keys = running["kube-apiserver"]?.includes("encryption-provider-config") ? host.read(ENCRYPTION_FILE) : "";
-  running.encryption = keys.replace(/"secret":"[^"]+"/, "");
+  running.encryption = keys.replaceAll(/"secret":"[^"]+"/g, "");
   if (/"providers":\[\{"secretbox/.test(keys)) cluster.hasEncryptedSecrets = true;
   if (cluster.hasEncryptedSecrets && keys === "") cluster.breakPromise(`${host.name} cannot read encrypted Secrets`);
 }
@@ -226,7 +227,9 @@ function restartKubelet(cluster: SimulatedCluster, host: SimulatedHost): void {
 function restartContainers(run: ScriptRun): void {
   const { cluster, host, groups, failsHalfWay } = run;
   takeFiles(run);
+  if (run.code.includes(UNREAD)) host.write([[UNREAD, ""]]);
   if (failsHalfWay) return;
+  host.remove(UNREAD);
   for (const pod of groups[0]?.split(" ") ?? []) cluster.restart(host, pod, { api: pod === "kube-apiserver" });
   readEncryptionKeys(cluster, host);
 }
@@ -312,6 +315,9 @@ function removeEtcdMember({ cluster, groups }: ScriptRun): string {
 
 export const KUBEADM_ACTS: Act[] = [
   [/^answer\(\)/m, answerQuestions],
+  // These move no pod and restart nothing.
+  [/--signal=HUP|^rm -f \S+Z-scheduled\.tar\.gz$|kubestead-approver\.timer(?![^]*rm -rf \/etc\/kubestead)/m, () => ""],
+  [/echo unread/, ({ host }) => `${host.has(UNREAD) ? "unread\n" : ""}${host.read(ENCRYPTION_FILE)}`],
   [/\/version"; else echo external/, ({ host }) => JSON.stringify({ etcdserver: host.system.etcdVersion })],
   [/^image=\S+:(\S+)\n.*etcd\.yaml\.new/m, changeEtcdImage],
   [/echo cniPlugins/, ({ host }) => keyed(host.system.releases ?? {})],
@@ -333,7 +339,7 @@ export const KUBEADM_ACTS: Act[] = [
   [/enable --quiet --now containerd kubelet/, adopt],
   [/touch \S+\/adopted/, ({ host, files }) => host.write([...files, [HOST_PATHS.adopted, ""]])],
   [
-    /systemctl stop kubelet/,
+    /^systemctl stop kubelet/m,
     ({ cluster, host }) => cluster.disruptDrained(host, "had its kubelet stopped", () => restartKubelet(cluster, host)),
   ],
   [/for name in (kube-[\w -]+); do/, restartContainers],

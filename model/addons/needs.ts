@@ -2,10 +2,11 @@
 import type { AddonsConfig } from "../config/addons";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
-import { valueAt } from "../objects";
+import { type Tree, valueAt } from "../objects";
 import { newReleases } from "../releases/record";
 import { addonsRequest } from "../releases/requests";
 import { builtInImages, HELPER_IMAGE } from "./built-in";
+import { orderProblems } from "./order";
 import { calicoManifest, ciliumImages } from "./pod-networks";
 
 export const longhornManifest = ({ manifest, version }: NonNullable<AddonsConfig["longhorn"]>): string =>
@@ -14,10 +15,17 @@ export const longhornManifest = ({ manifest, version }: NonNullable<AddonsConfig
 export const hostPackagesOf = (addons: AddonsConfig | undefined): string[] =>
   addons?.longhorn ? ["cryptsetup", "dmsetup", "nfs-common", "open-iscsi"] : [];
 
+export const kubeletFor = (addons: AddonsConfig | undefined, kubelet: Tree | undefined): Tree | undefined =>
+  addons?.metricsServer?.kubeletInsecureTls === false ? { serverTLSBootstrap: true, ...kubelet } : kubelet;
+
+export const metalLbManifest = ({ manifest, version }: NonNullable<AddonsConfig["metalLb"]>): string =>
+  manifest ?? `https://raw.githubusercontent.com/metallb/metallb/v${version}/config/manifests/metallb-native.yaml`;
+
 /** By the setting that names each. */
 function manifestsOf({ addons, kubernetes }: Partial<ClusterConfig>): Record<string, string> {
   return {
     ...(kubernetes?.cni === "calico" && { "kubernetes.calico.manifest": calicoManifest(kubernetes.calico) }),
+    ...(addons?.metalLb && { "addons.metalLb.manifest": metalLbManifest(addons.metalLb) }),
     ...(addons?.longhorn && { "addons.longhorn.manifest": longhornManifest(addons.longhorn) }),
     ...Object.fromEntries(
       Object.entries(addons?.manifests ?? {}).map(([name, place]) => [`addons.manifests.${name}`, place]),
@@ -46,18 +54,18 @@ export function addonNeeds(config: Partial<ClusterConfig>): Needs {
 export function* addonProblems(config: Partial<ClusterConfig>): Generator<Problem> {
   const { addons, kubernetes, k3s, offline } = config;
   const at = (key: string, message: string): Problem => ({ path: key.split("."), message });
-  if (
-    addons?.metricsServer?.kubeletInsecureTls === false &&
-    kubernetes &&
-    kubernetes.kubelet?.serverTLSBootstrap !== true
-  )
+  if (addons?.metricsServer?.kubeletInsecureTls === false && kubernetes?.kubelet?.serverTLSBootstrap === false)
     yield at(
       "addons.metricsServer",
-      "cannot verify kubelets' self-signed certificates. Set kubeletInsecureTls: true, or kubernetes.kubelet.serverTLSBootstrap and approve their requests",
+      "cannot verify kubelets' self-signed certificates. Set kubeletInsecureTls: true, or leave out kubernetes.kubelet.serverTLSBootstrap",
     );
   for (const [key, name] of Object.entries({ metricsServer: "metrics-server", localPath: "local-storage" }))
     if (k3s && addons?.[key as keyof AddonsConfig] && ![k3s.server?.disable].flat().includes(name))
       yield at(`addons.${key}`, `k3s brings its own, unless k3s.server.disable lists ${name}`);
+  if (addons !== undefined) yield* orderProblems(addons);
+  for (const [name, { chart, repository, version }] of Object.entries(addons?.charts ?? {}))
+    if (version === undefined && (repository !== undefined || /^oci:\/\/(?!.*\/[^/]*[:@][^/]*$)/.test(chart)))
+      yield at(`addons.charts.${name}.version`, "is required, or any `pulumi up` could upgrade the chart");
   if (addons?.nodeLocalDns !== undefined) {
     const { address } = addons.nodeLocalDns;
     if (kubernetes === undefined || valueAt(kubernetes.kubeadm.cluster, ["dns", "disabled"]))

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { address, passedThrough, shaped, shortName } from "./fields";
+import { address, addressRun, passedThrough, shaped, shortName } from "./fields";
 
 const release = shaped(/^v?\d+\.\d+\.\d+$/, "a full version, such as 1.2.3").overwrite((text) =>
   text.replace(/^v/, ""),
@@ -22,7 +22,7 @@ const metricsServer = z.strictObject({
   kubeletInsecureTls: z
     .boolean()
     .default(false)
-    .describe("Does not verify kubelets, whose certificates kubeadm leaves self-signed."),
+    .describe("Does not verify kubelets. Otherwise they get certificates from the cluster's CA."),
 });
 
 const dashboard = z.strictObject({
@@ -47,12 +47,24 @@ const longhorn = z.strictObject({
   manifest: place.optional().describe("Its longhorn.yaml, as a path or URL. By default, that of the release."),
 });
 
+const metalLb = z.strictObject({
+  version: release.describe("Its release."),
+  addresses: z.array(addressRun).min(1).describe("Free ranges on the nodes' network, such as 10.0.0.200-10.0.0.220."),
+  manifest: place.optional().describe("Its metallb-native.yaml, as a path or URL. By default, that of the release."),
+});
+
 const chart = z.strictObject({
   chart: place.describe("Its name in `repository`, or a path, a URL or an `oci://` reference."),
   repository: place.optional().describe("The URL of a chart repository."),
-  version: z.string().optional().describe("Its version. Without it, each run takes the newest."),
+  version: z.string().optional().describe("Its version. A chart from a repository or registry needs one."),
   namespace: shortName.default("default").describe("A namespace that exists, or that `manifests` makes."),
   values: passedThrough("The chart's values."),
+  asRelease: z
+    .boolean()
+    .optional()
+    .describe(
+      "Installs it as Helm does, hooks included. By default, unless the stack is offline or has its objects already.",
+    ),
 });
 
 export const addonsSchema = z.strictObject({
@@ -63,8 +75,13 @@ export const addonsSchema = z.strictObject({
     .optional()
     .describe("A DNS cache on each node of a kubeadm cluster. `{}` takes the defaults."),
   longhorn: longhorn.optional().describe("Replicated volumes, and the host packages that they need."),
+  metalLb: metalLb.optional().describe("Addresses for LoadBalancer Services."),
   manifests: z.record(shortName, place).default({}).describe("Your own manifests by name: each a path or URL."),
   charts: z.record(shortName, chart).default({}).describe("Your own Helm charts, by release name."),
+  after: z
+    .record(shortName, z.array(shortName))
+    .optional()
+    .describe("For a manifest or chart: the others that it waits for."),
 });
 export type AddonsConfig = z.output<typeof addonsSchema>;
 export type AddonSettings = z.input<typeof addonsSchema>;

@@ -10,6 +10,7 @@ import { magnumSchema } from "./magnum";
 import { offlineSchema } from "./offline";
 import { openshiftSchema } from "./openshift";
 import { openstackSchema } from "./openstack";
+import { passwordSchema } from "./passwords";
 import { patchingSchema } from "./patching";
 import { poolSchema } from "./pools";
 import { sourcesSchema } from "./sources";
@@ -19,6 +20,7 @@ export const CONFIG_KEY = "kubestead:cluster";
 /** The one source of the types, defaults, validation, JSON Schema and reference of `kubestead:cluster`. */
 export const clusterSchema = z.strictObject({
   name: shortName.describe("The cluster's name."),
+  protect: z.boolean().default(false).describe("Makes `pulumi destroy` refuse, until an `up` has turned it off."),
   kubernetes: kubernetesSchema.optional().describe("A cluster that kubeadm builds."),
   k3s: k3sSchema.optional().describe("A k3s cluster on `hosts`, in place of `kubernetes`."),
   microk8s: microk8sSchema.optional().describe("A MicroK8s cluster on `hosts`, in place of `kubernetes`."),
@@ -33,6 +35,10 @@ export const clusterSchema = z.strictObject({
   offline: offlineSchema.optional().describe("Build from a bundle, for a site without internet."),
   addons: addonsSchema.optional().describe("What runs on the cluster."),
   hooks: hooksSchema.optional().describe("Your own commands and playbooks."),
+  passwords: z
+    .record(shortName, passwordSchema)
+    .optional()
+    .describe("Passwords to generate, by name. They are in the output `passwords`."),
   pools: z.record(shortName, poolSchema).default({}).describe("Groups of like nodes, by name."),
 });
 

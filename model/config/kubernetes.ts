@@ -4,6 +4,7 @@ import { CNIS } from "../mtu";
 import { OLDEST_MINOR } from "../releases/support";
 import { PACKAGED } from "../releases/table";
 import { minorOf } from "../versions";
+import { accessFields } from "./api-access";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
 import { hostAddress, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
@@ -155,6 +156,7 @@ export const kubernetesSchema = z.strictObject({
     .describe("How long the API and etcd may be away before a run stops. 120 by default; raise it on slow machines."),
   skipUpgradeChecks,
   ...dayTwoFields,
+  ...accessFields,
   swap: z.enum(["refuse", "disable", "keep"]).default("refuse").describe("What to do about a host with swap on."),
   cniPluginsVersion: toolVersion
     .optional()

@@ -54,7 +54,7 @@ function machinePool(key: string, written: unknown, defaults: Tree, comments: Dr
     comments.push([["openshift", key], `DECIDE: ${text} installConfig can set that.`]);
   if (otherTypes.some((type) => type !== volumeType))
     decide(`every zone gets the volume type ${volumeType}, and none ${otherTypes.join(" or ")}.`);
-  if (!policy.endsWith("anti-affinity")) decide(`serverGroupPolicy was ${policy}, and is now soft-anti-affinity.`);
+  if (!/anti-affinity$/.test(policy)) decide(`serverGroupPolicy was ${policy}, and is now soft-anti-affinity.`);
   const replicas = source.take<number | string>("replicas");
   const pool = {
     count: replicas === undefined ? undefined : Number(replicas),

@@ -1,3 +1,4 @@
+import { metalLbProblems } from "../addons/metallb";
 import { AddressRange } from "../addresses";
 import { type ClusterConfig, clusterSchema } from "../config/cluster";
 import type { HostsConfig } from "../config/hosts";
@@ -141,6 +142,11 @@ export function planLayout(written: unknown): Layout {
     kubernetes: config.kubernetes,
   };
   problems.push(...kindProblems(config, plan.nodes), ...offlineProblems(config, plan.nodes));
+  const taken = Object.fromEntries(plan.nodes.map(({ name, address }) => [name, address]));
+  problems.push(...metalLbProblems(config, { ...taken, "the API": plan.endpoint?.host ?? config.k3s?.virtualIp }));
+  for (const [name, { consoleUser }] of Object.entries(config.passwords ?? {}))
+    if (consoleUser !== undefined && (config.libvirt ?? config.openstack) === undefined)
+      problems.push({ path: ["passwords", name, "consoleUser"], message: "is for the VMs of libvirt or openstack" });
   // A pool's clash has been reported once already; its nodes would each repeat it.
   if (plan.backend === "hosts") problems.push(...duplicateProblems(plan.nodes));
   if (cluster !== undefined) problems.push(...clusterProblems(cluster));

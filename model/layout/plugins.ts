@@ -7,5 +7,6 @@ export function pluginsOf({ config, backend }: Layout): string[] {
     ...(["openstack", "magnum", "openshift"].includes(backend) ? ["openstack"] : []),
     ...(addons || kubernetes?.cni === "calico" || kubernetes?.cni === "cilium" ? ["kubernetes"] : []),
     ...(hooks || openshift?.install ? ["command"] : []),
+    ...(config.passwords ? ["random"] : []),
   ];
 }

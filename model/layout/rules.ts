@@ -1,5 +1,6 @@
 import { AddressRange } from "../addresses";
 import { proxyPatches } from "../cluster-spec";
+import { fieldProblems, FIELDS_MINOR, KUBE_PROXY_FIELDS, KUBELET_FIELDS } from "../config/component-fields";
 import type { KubernetesConfig } from "../config/kubernetes";
 import { suggestion } from "../config/tidy";
 import { apiServerPort, type Endpoint } from "../endpoint";
@@ -137,6 +138,15 @@ function* kubeadmProblems({ kubeadm, version, adopt }: KubernetesConfig): Genera
   }
 }
 
+function* componentProblems(kubernetes: KubernetesConfig): Generator<Problem> {
+  const isKnownVersion = minorOf(kubernetes.version) <= FIELDS_MINOR;
+  yield* fieldProblems(KUBELET_FIELDS, kubernetes.kubelet, ["kubernetes", "kubelet"], isKnownVersion);
+  yield* fieldProblems(KUBE_PROXY_FIELDS, kubernetes.kubeProxy, ["kubernetes", "kubeProxy"], isKnownVersion);
+  for (const group of ["pools", "nodes"] as const)
+    for (const [name, { kubelet }] of Object.entries(kubernetes[group] ?? {}))
+      yield* fieldProblems(KUBELET_FIELDS, kubelet, ["kubernetes", group, name, "kubelet"], isKnownVersion);
+}
+
 /** Settings for a pool or a node that there is not. */
 export function* strayGroups(
   path: ConfigPath,
@@ -162,7 +172,7 @@ export const controlPlaneProblems = (nodes: NodeFacts[], path: ConfigPath): Prob
 export function clusterProblems(cluster: ClusterFacts): Problem[] {
   const { kubernetes, nodes, mtu } = cluster;
   const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
-  problems.push(...controlPlaneProblems(nodes, cluster.nodesPath));
+  problems.push(...componentProblems(kubernetes), ...controlPlaneProblems(nodes, cluster.nodesPath));
   if (kubernetes.adopt && (kubernetes.cni !== "none" || cluster.endpoint?.routerId !== undefined))
     problems.push(
       at("adopt", "needs cni: none, and no virtualIp, since the cluster has its own pod network and endpoint"),

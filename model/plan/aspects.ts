@@ -13,6 +13,7 @@ export type AspectName =
   | "kubeProxy"
   | "podNetwork"
   | "etcd"
+  | "encryptionKey"
   | "endpoint"
   | "localProxy"
   | OwnAspectName
@@ -66,7 +67,12 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
     },
     {
       name: "kubelet",
-      settings: ["kubernetes.kubelet", "kubernetes.kubeletFlags", "kubernetes.kubeadm.patches.kubeletconfiguration*"],
+      settings: [
+        "kubernetes.kubelet",
+        "kubernetes.hardening",
+        "kubernetes.kubeletFlags",
+        "kubernetes.kubeadm.patches.kubeletconfiguration*",
+      ],
       on: "all",
       loss: "pods",
       effect: "the kubelet restarts",
@@ -79,6 +85,8 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
         "kubernetes.kubeadm.patches",
         "kubernetes.encryptSecrets",
         "kubernetes.auditLog",
+        "kubernetes.oidc",
+        "kubernetes.admission",
       ],
       on: "controlPlanes",
       loss: "services",
@@ -89,6 +97,8 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
     {
       name: "runtimeEnvironment",
       settings: ["sources.proxy", "sources.caCertificate"],
+      // An adopted cluster's containerd may be one that reads a mirror's login at each pull.
+      mayRestartNothing: /^sources\.registries/,
       on: "all",
       loss: "services",
       effect: "containerd restarts",
@@ -135,6 +145,14 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       on: "controlPlanes",
       loss: "services",
       effect: "after a backup, its member of etcd moves from the host's service into a static pod",
+      restartsApi: true,
+    },
+    {
+      name: "encryptionKey",
+      settings: ["kubernetes.rotation.encryptionKey"],
+      on: "controlPlanes",
+      loss: "services",
+      effect: "its API server restarts three times, while the Secrets get a new key",
       restartsApi: true,
     },
     {

@@ -48,6 +48,9 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
   free: [
     // On k3s and MicroK8s, whose nodes do not know it.
     "name",
+    "protect",
+    ...within("passwords.*", "length revision consoleUser"),
+    ...within("kubernetes.backup", "passphrase s3.url s3.region s3.prefix s3.accessKeyId s3.secretAccessKey"),
     ...within(CLUSTERS, `maxUnavailable allowApiDowntime timeoutSeconds ${DRAIN}`),
     ...within(
       "kubernetes",
@@ -115,8 +118,11 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     "hosts.mtu",
     ...within("addons", "metricsServer.version metricsServer.kubeletInsecureTls dashboard.version manifests"),
     ...within("addons", "localPath.version localPath.folder localPath.isDefault longhorn.version longhorn.manifest"),
-    ...within("addons.nodeLocalDns", "version address"),
-    ...within("addons.charts.*", "chart repository version namespace values"),
+    ...within(
+      "addons",
+      "nodeLocalDns.version nodeLocalDns.address metalLb.version metalLb.addresses metalLb.manifest after",
+    ),
+    ...within("addons.charts.*", "chart repository version namespace values asRelease"),
     ...within("hooks.afterMachines.* hooks.afterCluster.*", "run playbook revision"),
     ...within("openstack.bastion openshift.bastion", "flavor image disk rebuild"),
     ...within(

@@ -26,7 +26,8 @@ function asInStackFile(settings: NodeSettings): Tree {
       ? { k3s: { ...shared, version }, sources }
       : { microk8s: { channel: version }, sources };
   }
-  const { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog } = settings.spec;
+  const { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog, oidc, admission, keyRevision } =
+    settings.spec;
   const { swap, sysctls, cniPluginsVersion, containerd, sources } = settings.hostSettings;
   const { kubeletFlags, kernelModules, packages, files } = settings.hostSettings;
   // Of these two, only the state of the cluster counts, and not how the file says it.
@@ -34,7 +35,8 @@ function asInStackFile(settings: NodeSettings): Tree {
   const endpoint = { localProxy: settings.spec.endpoint.localProxy && true };
   const ofCluster = { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog, moveEtcdToPods, endpoint };
   const ofHosts = { swap, sysctls, cniPluginsVersion, containerd, kubeletFlags, kernelModules, packages, files };
-  return { kubernetes: { ...ofCluster, ...ofHosts, ...settings.podNetwork }, sources };
+  const ofAccess = { oidc, admission, rotation: { encryptionKey: keyRevision } };
+  return { kubernetes: { ...ofCluster, ...ofAccess, ...ofHosts, ...settings.podNetwork }, sources };
 }
 
 const isEmpty = (value: unknown): boolean => typeof value === "object" && Object.keys(value ?? {}).length === 0;

@@ -1,6 +1,6 @@
 // What patching and the renewal of certificates cost. Only the nodes know whether they need either.
 import type { PatchingConfig } from "../config/patching";
-import { HIGHLY_AVAILABLE, type Plan } from "./plan";
+import { HIGHLY_AVAILABLE, type Loss, type Plan } from "./plan";
 import { nodesIn, type Roster, stopsApi } from "./roster";
 
 export function planPatching(
@@ -38,5 +38,13 @@ export const planRenewal = (controlPlanes: string[]): Plan => ({
     why: ["kubernetes.renewBeforeDays"],
     certain: false,
     stopsApi: controlPlanes.length < HIGHLY_AVAILABLE || undefined,
+  })),
+});
+
+/** For what the operator asks for by a command, which has no preview. */
+export const planFor = (nodes: { machine: { name: string }; controlPlane: boolean }[], loss: Loss): Plan => ({
+  steps: nodes.map(({ machine, controlPlane }) => ({
+    ...{ node: machine.name, controlPlane, loss },
+    ...{ stage: "machines", effect: "a command asks for it", why: [], certain: true },
   })),
 });

@@ -4,7 +4,7 @@ import { apiServerPort, endpointUrl } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import { isTree, mapValues, merge, type Tree, valueAt } from "../objects";
 import type { KubeadmFiles } from "../scripts/kubeadm";
-import { apiServerSettings, auditFiles } from "./api-security";
+import { apiServerSettings, apiServerFiles } from "./api-security";
 import { toYaml } from "./yaml";
 
 export interface JoiningNode {
@@ -17,7 +17,7 @@ export interface JoiningNode {
 const KUBEADM = "kubeadm.k8s.io/v1beta4";
 
 /** A user's arguments are added to ours, and replace those of the same name. */
-function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {
+export function mergeLists(ours: unknown[], theirs: unknown[], key: string): unknown[] {
   const nameOf = (item: unknown): unknown => (isTree(item) ? item.name : undefined);
   if (["taints", "certSANs", "extraVolumes"].includes(key)) return [...ours, ...theirs];
   if (!/extraArgs$/i.test(key)) return theirs;
@@ -126,5 +126,5 @@ export const kubeadmFiles = (
 ): KubeadmFiles => ({
   config: initConfig(spec, { name, address, controlPlane: true, taints }),
   patches: patchFiles(spec),
-  others: auditFiles(spec),
+  others: apiServerFiles(spec),
 });

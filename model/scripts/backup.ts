@@ -1,6 +1,16 @@
-import type { BackupConfig } from "../config/day-two";
+import { BACKUP_FOLDER, type BackupConfig } from "../config/day-two";
 import { CONFIG_FOLDER, HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
 import { managedLines } from "../render/host-files";
+import {
+  checkFolder,
+  markFolder,
+  PASSPHRASE_FILE,
+  requireMarker,
+  s3Functions,
+  SEAL,
+  SEALED,
+  upload,
+} from "./backup-storage";
 import { API_SERVER_MANIFEST, FIND_ETCD } from "./etcd";
 import { SHARED_PKI } from "./kubeadm";
 import { HOST_LOCK, PUT, type Script, sh, wrapScript } from "./shell";
@@ -12,6 +22,10 @@ export const BACKUP_MANIFEST = "kubestead-backup.json";
 export const BACKUP_INHERITANCE = "inheritance.json";
 const UNIT = "/etc/systemd/system/kubestead-backup";
 const PROGRAM = `${CONFIG_FOLDER}/backup.sh`;
+const LAST_SUCCESS = `${STATE_FOLDER}/last-scheduled-backup`;
+/** On the host's own disk: a backup while it is made, and one on its way to the operator. */
+const WORK = `${STATE_FOLDER}/backup-work`;
+export const OUTGOING = `${WORK}/outgoing`;
 export const STAGE = `${STATE_FOLDER}/restore`;
 export const DATA_BEFORE_RESTORE = "/var/lib/etcd-before-restore";
 
@@ -20,27 +34,37 @@ export interface BackupRequest {
   /** Ends the file's name. */
   reason: string;
   keep: number;
+  /** It stays on the host's own disk, and the operator encrypts it. */
+  isPlain?: boolean;
 }
 
 /**
  * Writes FOLDER/TIME-REASON.tar.gz with what `collect` puts in the folder `$data`, keeps the newest `keep` of that
  * reason, and prints `saved PATH`. `collect` prints `without WHAT` for anything that it cannot save.
  */
-export const archiveScript = ({ folder, reason, keep }: BackupRequest, collect: Script): Script => sh`
+export const archiveScript = ({ folder, reason, keep, isPlain }: BackupRequest, collect: Script): Script => sh`
 umask 077
-mkdir -p ${folder}
+${checkFolder(folder)}
+mkdir -p ${WORK}
 # A backup that was killed has left keys here.
-find ${folder}/ -maxdepth 1 -name '.partial-*' -mmin +60 -exec rm -rf {} +
-work=$(mktemp -d -p ${folder} .partial-XXXXXX)
-trap 'rm -rf "$work"' EXIT
+find ${WORK}/ ${folder}/ -maxdepth 1 -name '.partial-*' -mmin +60 -exec rm -rf {} +
+work=$(mktemp -d -p ${WORK} .partial-XXXXXX)
+partial=${folder}/\${work##*/}.copy
+trap 'rm -rf "$work" "$partial"' EXIT
 data=$work/data
 mkdir "$data"
 ${collect}
 (cd "$data" && tar -czf ../archive -- *)
 file=${folder}/$(date -u +%Y%m%dT%H%M%SZ)-${reason}.tar.gz
-sync "$work/archive"
-mv "$work/archive" "$file"
-printf '%s\n' ${folder}/*Z-${reason}.tar.gz | head -n -${keep} | xargs -r rm --
+${
+  !isPlain &&
+  sh`${SEAL}
+if [ -e ${PASSPHRASE_FILE} ]; then seal "$work/archive"; file+=${SEALED.ending}; fi`
+}
+mv "$work/archive" "$partial"
+sync "$partial"
+mv "$partial" "$file"
+printf '%s\n' ${folder}/*Z-${reason}.tar.gz* | head -n -${keep} | xargs -r rm --
 echo "saved $file"`;
 
 /** For `archiveScript`, on a kubeadm control plane: etcd's snapshot, the CAs and the encryption key. */
@@ -63,29 +87,60 @@ kubernetes=$(grep -oP 'kube-apiserver:v\K[\w.-]+' ${API_SERVER_MANIFEST}) || fai
 printf '{"version":%s,"created":"%s","node":"%s","kubernetes":"%s","etcd":"%s"}\n' ${BACKUP_VERSION} "$(date -u +%FT%TZ)" \
   "$node" "$kubernetes" "$layout" >"$data"/${BACKUP_MANIFEST}`;
 
-export const scheduleScript = ({ schedule, folder, keep }: BackupConfig): Script => sh`
+const scheduledBackup = ({ folder, keep, s3 }: BackupConfig): Script => sh`
+${requireMarker(folder)}
+${archiveScript({ folder, reason: "scheduled", keep }, COLLECT_ETCD)}
+${s3 && upload(s3, keep)}
+touch ${LAST_SUCCESS}`;
+
+/** The backups before an upgrade use them too, whether or not there is a schedule. */
+export const storageScript = ({ folder, passphrase, s3 }: BackupConfig): Script => sh`
 ${HOST_LOCK}
 ${PUT}
-systemd-analyze calendar ${schedule} >/dev/null
-put ${PROGRAM} 700 ${wrapScript(archiveScript({ folder, reason: "scheduled", keep }, COLLECT_ETCD))}
+${passphrase === undefined ? sh`rm -f ${PASSPHRASE_FILE}` : sh`put ${PASSPHRASE_FILE} 600 ${passphrase}`}
+umask 077
+${checkFolder(folder)}
+${markFolder(folder)}
+umask 022
+${s3 && s3Functions(s3)}
+${s3 && sh`s3_list >/dev/null`}`;
+
+export const scheduleScript = (backup: BackupConfig): Script => sh`
+${storageScript(backup)}
+systemd-analyze calendar ${backup.schedule} >/dev/null
+put ${PROGRAM} 700 ${wrapScript(scheduledBackup(backup))}
 put ${UNIT}.service 644 ${managedLines(["[Unit]", `ConditionPathExists=${API_SERVER_MANIFEST}`, "[Service]", "Type=oneshot", "Nice=10", `ExecStart=/bin/bash ${PROGRAM}`])}
-put ${UNIT}.timer 644 ${managedLines(["[Timer]", `OnCalendar=${schedule}`, "Persistent=true", "[Install]", "WantedBy=timers.target"])}
+put ${UNIT}.timer 644 ${managedLines(["[Timer]", `OnCalendar=${backup.schedule}`, "Persistent=true", "[Install]", "WantedBy=timers.target"])}
 systemctl daemon-reload
 systemctl enable --quiet kubestead-backup.timer
 systemctl restart kubestead-backup.timer`;
 
-/** Prints `timer STATE`, and `failed yes` if the last scheduled backup did. */
+/** Prints `timer STATE`, `succeeded SECONDS` for the last good scheduled backup, and `failed WHY` if the last one did. */
 export const TIMER_STATE = sh`
 echo "timer $(systemctl is-active kubestead-backup.timer)"
-! systemctl is-failed --quiet kubestead-backup.service || echo "failed yes"`;
+! systemctl is-failed --quiet kubestead-backup.service || echo "failed $(journalctl --unit kubestead-backup --identifier bash --output cat --lines 1)"
+[ ! -e ${LAST_SUCCESS} ] || echo "succeeded $(stat -c %Y ${LAST_SUCCESS})"`;
 
 /** The backups stay. */
 export const UNSCHEDULE = sh`
 [ ! -e ${UNIT}.timer ] || systemctl disable --quiet --now kubestead-backup.timer
 rm -f ${UNIT}.{timer,service} ${PROGRAM}`;
 
+/** For a control plane that leaves a cluster which goes on. They hold its keys, and the others have their own. */
+export const DELETE_PLAIN_SCHEDULED = sh`rm -f ${BACKUP_FOLDER}/*Z-scheduled.tar.gz`;
+
 export const listScript = (folder: string): Script =>
-  sh`[ ! -d ${folder} ] || find ${folder} -maxdepth 1 -name '*Z-*.tar.gz' -printf 'backup %s %f\n' | sort -k 3`;
+  sh`[ ! -d ${folder} ] || find ${folder} -maxdepth 1 -name '*Z-*.tar.gz*' -printf 'backup %s %f\n' | sort -k 3`;
+
+export const listBucketScript = (s3: NonNullable<BackupConfig["s3"]>): Script => sh`
+${s3Functions(s3)}
+s3_list | sed 's/^/backup /'`;
+
+export const downloadScript = (s3: NonNullable<BackupConfig["s3"]>, name: string): Script => sh`
+umask 077
+mkdir -p ${OUTGOING}
+${s3Functions(s3)}
+s3 GET "$s3_folder"${name} >${OUTGOING}/${name} || { head -c 400 ${OUTGOING}/${name} >&2; rm ${OUTGOING}/${name}; exit 1; }`;
 
 export const readPieceScript = (path: string, index: number): Script =>
   sh`dd if=${path} bs=4M skip=${index} count=1 iflag=fullblock status=none | base64 -w0`;

@@ -6,6 +6,7 @@ import { shortDigest } from "../objects";
 import { containerdConfig, MANAGED, registryMirror } from "../render/containerd";
 import * as files from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
+import { REMOVE_APPROVER } from "./approver";
 import { packageFunctions, RELEASE_PACKAGES } from "./apt";
 import { UNSCHEDULE } from "./backup";
 import { MULTIPATH_FILE } from "./extra-packages";
@@ -222,6 +223,7 @@ ${restoreSysctlsBut(Object.keys(files.REQUIRED_SYSCTLS))}
 ${hostFiles()}
 ${REMOVE_LOCAL_PROXY}
 ${UNSCHEDULE}
+${REMOVE_APPROVER}
 ${RELEASE_PACKAGES}
 ${RESTORE_SWAP}
 ${REMOVE_LOGIN_TOOLS}

@@ -65,6 +65,20 @@ export const ETCD_VERSION = sh`
 ${FIND_ETCD}
 if [ "$layout" = stacked ]; then etcd_curl --max-time 10 "$endpoints/version"; else echo external; fi`;
 
+const OWN_MEMBER = "https://127.0.0.1:2379/v3/maintenance";
+
+/** Prints what this host's member says of itself, as JSON. */
+export const ETCD_STATUS = sh`
+${FIND_ETCD}
+etcd_curl --max-time 10 --data '{}' ${OWN_MEMBER}/status`;
+
+/** The member answers nobody meanwhile. Its alarm for lack of space comes again if that was not enough. */
+export const defragmentScript = (id: string): Script => sh`
+${HOST_LOCK}
+${FIND_ETCD}
+etcd_curl --max-time 1800 --data '{}' ${OWN_MEMBER}/defragment >&2
+etcd_curl --max-time 20 --data ${JSON.stringify({ action: "DEACTIVATE", alarm: "NOSPACE", memberID: id })} ${OWN_MEMBER}/alarm >&2`;
+
 const imageWithTag = (tag: string): Script => sh`
 image=$(grep -m 1 -oP '^\s*image: "?\K[^"@\s]+' ${ETCD_MANIFEST})
 image=\${image%:*}:${tag}`;

@@ -58,6 +58,19 @@ rm -rf ${HOST_PATHS.patches}
 ${Object.entries(patches).map(([name, text]) => sh`put ${`${HOST_PATHS.patches}/${name}`} 600 ${text}`)}
 ${Object.entries(others).map(([path, text]) => sh`put ${path} 600 ${text}`)}`;
 
+const LAST_LINES = "/run/kubestead-last-lines";
+
+/** Saves what a control plane's program said before it started again. A rollback takes its pod's logs away. */
+const WATCH_CRASHES = sh`
+rm -rf ${LAST_LINES} && install -d -m 700 ${LAST_LINES} && touch ${LAST_LINES}/.since
+while sleep 1 && kill -0 $$; do
+  for pod in $(find /var/log/pods -maxdepth 1 -regextype egrep -regex '.*/kube-system_(etcd|kube-(apiserver|controller-manager|scheduler))-.*' -newer ${LAST_LINES}/.since); do
+    logs=($(ls -tr "$pod"/*/*.log))
+    [ \${#logs[@]} -lt 2 ] || tail -n 6 "\${logs[-2]}" | cut -d' ' -f4- | cut -c-400 >${LAST_LINES}/"$(basename "\${logs[0]%/*}")"
+  done || true
+done >/dev/null 2>&1 9>&- &
+watcher=$!`;
+
 export function loggedKubeadm(args: Script): Script {
   const log = HOST_PATHS.kubeadmLog;
   return sh`
@@ -65,11 +78,14 @@ export function loggedKubeadm(args: Script): Script {
 unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
 # Into a file, so that it carries on if the connection is cut.
 install -m 600 /dev/null ${log}
+${WATCH_CRASHES}
 if ! kubeadm ${args} >${log} 2>&1; then
   journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
   tail -n 18 ${log} >&2
+  for file in ${LAST_LINES}/*; do [ ! -s "$file" ] || { echo "The last lines of \${file##*/}:" && cat "$file"; } >&2; done
   fail "The whole log is in "${log}" on the host."
-fi`;
+fi
+kill "$watcher" 2>/dev/null || true`;
 }
 
 /** Sets `ignored` to the flags that leave out these of kubeadm's checks. From 1.35 on, it refuses cgroup v1 whatever the kubelet allows. */

@@ -136,13 +136,20 @@ ${PRINT_UPDATES}`;
 export const BOOT_MARK = sh`echo "$(cat /proc/sys/kernel/random/boot_id) $(sed 's/.*) //' /proc/1/stat | cut -d' ' -f20)"`;
 export const isBootMark = (text: string): boolean => /^[\da-f-]{36} \d+$/.test(text);
 
+/** An API server first finishes its requests. The kubelet would start it again. */
+const STOP_AND_REBOOT = `if pgrep -x kube-apiserver; then
+  systemctl stop kubelet; pkill -x kube-apiserver
+  for _ in $(seq 12); do pgrep -x kube-apiserver && sleep 1; done
+  pkill -KILL -x kube-apiserver
+fi; systemctl reboot`;
+
 /**
  * A container outlives the network in a shutdown. The API server's clients, such as kube-proxy on the other nodes, would
- * then watch a dead connection for up to 45 s, and miss the next node's drain. A kill closes those connections first.
+ * then watch a dead connection for up to 45 s, and miss the next node's drain. So it is stopped first.
  */
 export const REBOOT = sh`
 ${RUN_LOCK}
-systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms sh -c 'pkill -KILL -x kube-apiserver; systemctl reboot'`;
+systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms sh -c ${STOP_AND_REBOOT}`;
 
 export const userCommand = (command: string, node: string): Script =>
   sh`KUBESTEAD_NODE=${node} bash -e <(echo ${command}) >&2`;

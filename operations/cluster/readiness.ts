@@ -15,6 +15,7 @@ import type { Cni } from "../../model/mtu";
 import { FLANNEL_NAMESPACE } from "../../model/render/flannel";
 import { forAll } from "../concurrency";
 import { awaitDaemonSet } from "./daemon-set";
+import { whyKubeletIsMute } from "./kubelet";
 import { probeNode } from "./node-probe";
 import { type PodNetworkExpectation, probePodNetwork } from "./pod-network-probe";
 
@@ -27,6 +28,7 @@ export interface Expectation extends Omit<PodNetworkExpectation, "podMtu" | "cni
   podMtu?: number;
   /** The cluster was adopted with its pod network, which is to reach new nodes by itself. */
   hasOwnNetwork?: boolean;
+  hasServingCertificates?: boolean;
 }
 
 const nodesByName = async (api: KubernetesApi): Promise<Map<string, Node>> =>
@@ -93,6 +95,10 @@ export async function awaitReadiness(
   const { api } = link;
   const { podMtu, cni, seconds } = expected;
   if (added.length === 0) return;
+  if (expected.hasServingCertificates)
+    await forAll(added, ({ name }) =>
+      waitFor(name, "its kubelet's certificate", seconds, () => whyKubeletIsMute(api, name)),
+    );
   if (expected.hasOwnNetwork) return older.length === 0 ? undefined : awaitOnOwnNetwork(api, added, older, seconds);
   if (podMtu === undefined || cni === "none")
     return report("cluster", "the nodes have joined, and become Ready once your own pod network runs on them");

@@ -12,10 +12,11 @@ import { forAll } from "../concurrency";
 import { type Admission, admit, refuseLossOfMember, whyVoteIsNeeded } from "./admission";
 import { ChangeRefused, type Disruption, type Rules, TakenBackError, type TargetNode } from "./disruption";
 import { drain } from "./drain";
+import { handOver, takeBack } from "./handover";
 import { awaitHealth } from "./health";
 import { OperatorLease } from "./lease";
 import { awaitHealthyVolumes, forgetStorage } from "./longhorn";
-import { endOutage, recordOutage, takeCensus } from "./outages";
+import { endOutage, isInMaintenance, recordOutage, takeCensus } from "./outages";
 import { liftAbandoned } from "./recovery";
 import { type Obstacle, StoppedError, Turns } from "./turns";
 
@@ -59,7 +60,7 @@ export class Disruptor {
 
   /** The nodes that an unfinished run has left out. */
   async leftOut(): Promise<string[]> {
-    return [...(await takeCensus(this.api)).outages.keys()];
+    return [...(await takeCensus(this.api)).outages].filter(([, { isHeld }]) => !isHeld).map(([name]) => name);
   }
 
   refuseUnplanned(disruptions: Disruption[]): void {
@@ -83,17 +84,27 @@ export class Disruptor {
     this.refuseUnplanned([disruption]);
     await this.lease.hold(node.name, async () => {
       if (loss === "nothing") return this.changeInPlace(disruption);
-      let admission: Admission;
-      // The check and the record are one step, or two nodes could both pass for the last place.
-      const tryTurn = async (): Promise<Obstacle | undefined> => {
-        const decision = await admit(this.link, this.rules, disruption);
-        if ("reason" in decision) return decision;
-        admission = decision;
-        if (admission.earlier === undefined) await recordOutage(this.api, node.name, admission.outage);
-        return undefined;
-      };
-      await this.turns.take(node, tryTurn, () => this.cycle(disruption, admission));
+      await this.inTurn(disruption, (admission) => this.cycle(disruption, admission));
       if (loss !== "membership") await awaitHealthyVolumes(this.link, node.name, this.rules.drain);
+    });
+  }
+
+  /** Drains a node for its owner's own work. It counts as out until `resume`, and no run brings it back. */
+  async hold(node: TargetNode): Promise<void> {
+    const disruption: Disruption = { node, loss: "pods", work: () => Promise.resolve() };
+    await this.inTurn(disruption, async (admission) => {
+      await this.takeOut(disruption, admission);
+      await recordOutage(this.api, node.name, { ...admission.outage, isHeld: true });
+    });
+  }
+
+  async resume(node: TargetNode): Promise<void> {
+    await this.lease.hold(node.name, async () => {
+      const outage = (await takeCensus(this.api)).outages.get(node.name);
+      if (outage === undefined) throw new UserError(`${node.name}: kubestead has not taken it out.`);
+      await awaitHealth(this.link, node, { ...outage, wasReady: true }, {}, this.rules.timeoutSeconds);
+      await takeBack(this.link, node);
+      await endOutage(this.api, node.name);
     });
   }
 
@@ -181,7 +192,7 @@ export class Disruptor {
 
   /** Puts a node back in service that is known to be whole. In the node's own turn, that is left to the turn's end. */
   async readmit(name: string): Promise<void> {
-    if (!this.turns.isHeldBy(name)) await endOutage(this.api, name);
+    if (!this.turns.isHeldBy(name) && !(await isInMaintenance(this.api, name))) await endOutage(this.api, name);
   }
 
   /** Brings back those of these nodes that an unfinished run has left out, whatever that run was doing. */
@@ -192,7 +203,7 @@ export class Disruptor {
     const obstacle = async (): Promise<string | undefined> => {
       const census = await takeCensus(this.api);
       await liftAbandoned(this.link, census, isMine);
-      const left = [...census.outages.keys()].filter(isMine);
+      const left = [...census.outages].filter(([name, { isHeld }]) => isMine(name) && !isHeld).map(([name]) => name);
       return left.length === 0 ? undefined : `${left.join(", ")} must stay cordoned until it is Ready`;
     };
     await this.lease.hold(first, () =>
@@ -208,6 +219,20 @@ export class Disruptor {
     await waitFor(node.name, "etcd to do without it", this.rules.timeoutSeconds, () =>
       whyVoteIsNeeded(this.link, node),
     );
+  }
+
+  private inTurn(disruption: Disruption, work: (admission: Admission) => Promise<void>): Promise<void> {
+    const { node } = disruption;
+    let admission: Admission;
+    // The check and the record are one step, or two nodes could both pass for the last place.
+    const tryTurn = async (): Promise<Obstacle | undefined> => {
+      const decision = await admit(this.link, this.rules, disruption);
+      if ("reason" in decision) return decision;
+      admission = decision;
+      if (admission.earlier === undefined) await recordOutage(this.api, node.name, admission.outage);
+      return undefined;
+    };
+    return this.lease.hold(node.name, () => this.turns.take(node, tryTurn, () => work(admission)));
   }
 
   private async changeInPlace(disruption: Disruption): Promise<void> {
@@ -230,7 +255,10 @@ export class Disruptor {
       if (exceeds(loss, outage.loss)) await recordOutage(api, node.name, { ...outage, loss });
       const sign = (await disruption.work(earlier)) ?? {};
       if (loss === "membership") await forgetStorage(api, node.name);
-      else await awaitHealth(this.link, node, outage, sign, this.rules.timeoutSeconds);
+      else {
+        await awaitHealth(this.link, node, outage, sign, this.rules.timeoutSeconds);
+        await takeBack(this.link, node, sign.machine);
+      }
     } catch (error) {
       this.turns.stopAfter(node.name);
       if (error instanceof ChangeRefused && earlier === undefined) await this.tryToReadmit(node.name);
@@ -238,7 +266,7 @@ export class Disruptor {
     } finally {
       useAgain?.();
     }
-    await endOutage(api, node.name);
+    if (!outage.isHeld || loss === "membership") await endOutage(api, node.name);
     await disruption.after?.();
     this.states.set(node.name, "done");
   }
@@ -252,6 +280,7 @@ export class Disruptor {
       const eviction = loss === "membership" ? "always" : disruption.eviction;
       const losesDisk = exceeds(loss, "pods");
       if (drains) await drain(this.api, node.name, this.rules.drain, { eviction, podSelector, losesDisk });
+      await handOver(this.link, node);
       // A drain can take long, and the checks from before it are then out of date.
       if (loss === "membership") await refuseLossOfMember(this.link, node);
       else await this.awaitSpareVote(node);
@@ -260,7 +289,7 @@ export class Disruptor {
       // One node's disruption budget says nothing of the next that is to leave.
       if (loss !== "membership") this.turns.stopAfter(node.name);
       const isUntouched = earlier === undefined || (loss === "membership" && earlier !== "membership");
-      if (isUntouched) await this.tryToReadmit(node.name);
+      if (isUntouched) await takeBack(this.link, node).then(() => this.tryToReadmit(node.name));
       throw error;
     }
     this.states.set(node.name, `${drains ? "drained and cordoned" : "in service"}, with its change unfinished`);

@@ -20,6 +20,11 @@ export async function takeCensus(api: KubernetesApi): Promise<Census> {
   return { nodes, outages: outagesIn(record?.data ?? {}, nodes) };
 }
 
+export async function isInMaintenance(api: KubernetesApi, name: string): Promise<boolean> {
+  const record = await api.find<{ data?: Record<string, string> }>(PATH);
+  return outagesIn(record?.data ?? {}, []).get(name)?.isHeld === true;
+}
+
 export async function recordOutage(api: KubernetesApi, name: string, outage: Outage): Promise<void> {
   await api.apply({ apiVersion: "v1", kind: "ConfigMap", metadata });
   await api.patch(PATH, { data: { [name]: formatOutage(outage) } });

@@ -16,7 +16,7 @@ export async function liftAbandoned(
   for (const node of nodes) {
     const { name } = node.metadata;
     const outage = outages.get(name);
-    if (outage === undefined || !isChosen(name) || (outage.wasReady && !isReady(node))) continue;
+    if (outage === undefined || outage.isHeld || !isChosen(name) || (outage.wasReady && !isReady(node))) continue;
     if (isControlPlaneNode(node) && (await whyEtcdAils(link)) !== undefined) continue;
     await endOutage(link.api, name);
     outages.delete(name);

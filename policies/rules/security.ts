@@ -146,7 +146,18 @@ const offlineSources: Rule = {
   },
 };
 
+const protectedFromDestroy: Rule = {
+  name: "protected",
+  fix: "Set protect: true, so that `pulumi destroy` refuses.",
+  settings: ["required"],
+  *all(resources, { required }) {
+    for (const cluster of required ? ofKind(resources, "index:Cluster") : [])
+      if (cluster.get("protectedCluster") === undefined) yield "One command can destroy the cluster.";
+  },
+};
+
 export const SECURITY_RULES = [
+  protectedFromDestroy,
   supportedKubernetes,
   noPasswordLogin,
   hostKeysChecked,

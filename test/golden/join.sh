@@ -35,11 +35,21 @@ ignored=()
 unset http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
 # Into a file, so that it carries on if the connection is cut.
 install -m 600 /dev/null /var/log/kubestead-kubeadm.log
+rm -rf /run/kubestead-last-lines && install -d -m 700 /run/kubestead-last-lines && touch /run/kubestead-last-lines/.since
+while sleep 1 && kill -0 $$; do
+  for pod in $(find /var/log/pods -maxdepth 1 -regextype egrep -regex '.*/kube-system_(etcd|kube-(apiserver|controller-manager|scheduler))-.*' -newer /run/kubestead-last-lines/.since); do
+    logs=($(ls -tr "$pod"/*/*.log))
+    [ ${#logs[@]} -lt 2 ] || tail -n 6 "${logs[-2]}" | cut -d' ' -f4- | cut -c-400 >/run/kubestead-last-lines/"$(basename "${logs[0]%/*}")"
+  done || true
+done >/dev/null 2>&1 9>&- &
+watcher=$!
 if ! kubeadm join --config /etc/kubestead/kubeadm.yaml   "${ignored[@]}" >/var/log/kubestead-kubeadm.log 2>&1; then
   journalctl --unit kubelet --lines 6 --no-pager --quiet | cut -c-300 >&2
   tail -n 18 /var/log/kubestead-kubeadm.log >&2
+  for file in /run/kubestead-last-lines/*; do [ ! -s "$file" ] || { echo "The last lines of ${file##*/}:" && cat "$file"; } >&2; done
   fail "The whole log is in "/var/log/kubestead-kubeadm.log" on the host."
 fi
+kill "$watcher" 2>/dev/null || true
 
 
 put /var/lib/kubestead/membership 644 'v1 joined cp1 kubestead/prod/prod'

@@ -22,6 +22,12 @@ networking:
   podSubnet: 10.244.0.0/16
   serviceSubnet: 10.96.0.0/12
   dnsDomain: cluster.local
+apiServer:
+  extraArgs:
+    - name: shutdown-delay-duration
+      value: 5s
+    - name: shutdown-watch-termination-grace-period
+      value: 3s
 controllerManager:
   extraArgs:
     - name: node-cidr-mask-size

@@ -43,6 +43,8 @@ done
 rm -f /etc/systemd/system/kubestead-api-proxy.service /etc/kubestead/api-proxy.cfg
 [ ! -e /etc/systemd/system/kubestead-backup.timer ] || systemctl disable --quiet --now kubestead-backup.timer
 rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
+[ ! -e /etc/systemd/system/kubestead-approver.timer ] || systemctl disable --quiet --now kubestead-approver.timer
+rm -f /etc/systemd/system/kubestead-approver.{timer,service} /etc/kubestead/approver.sh
 rm -f /etc/apt/sources.list.d/kubestead-mirror.list /etc/apt/preferences.d/kubestead-mirror
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
 if [ -e /usr/local/share/ca-certificates/kubestead.crt ]; then rm /usr/local/share/ca-certificates/kubestead.crt && update-ca-certificates --fresh >&2; fi

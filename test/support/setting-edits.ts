@@ -73,7 +73,6 @@ edit("kubernetes", {
   "backup.schedule": "hourly",
   "backup.keep": 3,
   "backup.folder": "/srv/backups",
-  encryptSecrets: true,
   "auditLog.policy": { rules: [{ level: "Metadata" }] },
   "auditLog.maxAgeDays": 7,
   swap: "disable",
@@ -113,7 +112,44 @@ editWith("kubernetes.endpoint.localProxy.port", { "kubernetes.endpoint.localProx
 edit("kubernetes", { "kubeadm.cluster": { apiServer: { certSANs: ["api.example.org"] } } });
 edit("kubernetes", { "kubeadm.cluster": { dns: { imageTag: "v1.12.9" } } });
 edit("kubernetes", { "kubeadm.patches": { "corednsdeployment.yaml": { spec: { replicas: 3 } } } });
-edit("kubernetes", { adopt: true }, { adopt: false });
+edit("kubernetes", { adopt: true }, { adopt: false, encryptSecrets: true });
+edit("kubernetes", { encryptSecrets: true }, { encryptSecrets: false });
+edit("kubernetes", { "rotation.encryptionKey": 1 }, { encryptSecrets: true });
+edit("kubernetes", { hardening: "cis" });
+edit(
+  "kubernetes.oidc",
+  {
+    issuerUrl: "https://other.example.test",
+    clientId: "other",
+    usernameClaim: "sub",
+    groupsClaim: "roles",
+    prefix: "sso:",
+    caCertificate: PEM,
+  },
+  { "/kubernetes.oidc": { issuerUrl: "https://login.example.test", clientId: "cluster" } },
+);
+edit("kubernetes.admission", {
+  "podSecurity.enforce": "restricted",
+  "podSecurity.warn": "baseline",
+  "podSecurity.exemptNamespaces": ["storage"],
+  enable: ["AlwaysPullImages"],
+  disable: ["DefaultStorageClass"],
+  configuration: { EventRateLimit: { limits: [] } },
+});
+const BUCKET = { url: "https://s3.example.test/a", accessKeyId: "hush-id", secretAccessKey: "hush-key" };
+edit(
+  "kubernetes.backup",
+  {
+    passphrase: "hush-other",
+    "s3.url": "https://s3.example.test/b",
+    "s3.region": "eu",
+    "s3.prefix": "p",
+    "s3.accessKeyId": "hush-b",
+    "s3.secretAccessKey": "hush-c",
+  },
+  { passphrase: "hush-phrase", s3: BUCKET },
+);
+editWith("protect", { protect: true });
 edit("kubernetes", { kubelet: undefined }, { kubelet: { maxPods: 200 } });
 editWith("kubernetes.auditLog.maxAgeDays", { "kubernetes.auditLog": undefined }, { "kubernetes.auditLog": {} });
 edit(
@@ -342,7 +378,6 @@ edit(
 );
 
 edit("addons", {
-  "metricsServer.version": "0.8.2",
   "metricsServer.kubeletInsecureTls": true,
   "dashboard.version": "0.39.0",
   "localPath.version": "0.0.33",
@@ -353,6 +388,13 @@ edit("addons", {
   "nodeLocalDns.address": "169.254.25.10",
   manifests: { app: "app.yaml" },
 });
+edit(
+  "addons.metalLb",
+  { version: "0.16.3", addresses: ["172.30.0.1-172.30.0.5"], manifest: "metallb.yaml" },
+  { "/addons.metalLb": { version: "0.16.2", addresses: ["172.30.0.1-172.30.0.2"] } },
+);
+edit("addons", { after: { app: ["base"] } }, { manifests: { app: "app.yaml", base: "base.yaml" } });
+edit("addons", { "metricsServer.version": "0.8.2" }, { "metricsServer.kubeletInsecureTls": true });
 edit("addons.longhorn", { manifest: "longhorn.yaml" }, { version: "1.10.0" });
 edit(
   "addons.charts.*",
@@ -361,9 +403,10 @@ edit(
     repository: "https://charts.example.test",
     version: "2.0.0",
     namespace: "apps",
+    asRelease: false,
     values: { licence: "hush-licence" },
   },
-  { chart: "app" },
+  { chart: "app", version: "1.0.0" },
 );
 edit("hooks.afterMachines.* hooks.afterCluster.*", { run: "false", revision: "2" }, { run: "true" });
 edit("hooks.afterMachines.* hooks.afterCluster.*", { playbook: "other.yaml" }, { playbook: "site.yaml" });

@@ -14,7 +14,9 @@ export function nodesOf(names: string[]) {
 }
 
 const DISTRIBUTIONS = {
-  kubeadm: { kubernetes: { version: "1.33.4", cni: "none", endpoint: { host: "api.example.test" } } },
+  kubeadm: {
+    kubernetes: { version: "1.33.4", cni: "none", encryptSecrets: false, endpoint: { host: "api.example.test" } },
+  },
   k3s: { k3s: { version: "v1.33.7+k3s3" } },
   microk8s: { microk8s: { channel: "1.33/stable" } },
 };

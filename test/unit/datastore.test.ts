@@ -18,6 +18,7 @@ import {
   whyEtcdAils,
 } from "../../operations/datastore/etcd-members";
 import { backupSchedule } from "../../providers/backup-schedule";
+import { pkiFiles } from "../support/authority";
 import { FolderHosts, machineAt } from "../support/folder-hosts";
 
 const cp1 = machineAt("cp1", "10.0.0.1");
@@ -116,6 +117,7 @@ describe("kubeadm with an etcd of the user's own", () => {
   });
 
   test("is backed up", async () => {
+    hosts.write("cp1", await pkiFiles(...["ca.crt", "ca.key", "sa.key"].map((name) => `/etc/kubernetes/pki/${name}`)));
     const saved = await datastoreOf(linkTo({})).snapshot("before-1.35.0");
     expect(await verifyBackup(readBackup(fileOf(saved)))).toMatchObject({ etcd: "external", kubernetes: "1.34.3" });
   });
@@ -220,7 +222,7 @@ describe("the backups' timers", () => {
   };
 
   test("are written again where an earlier release's would skip an external etcd", () => {
-    expect(backupSchedule.compared({ ...inputs, hasExternalEtcd: true })).not.toEqual(backupSchedule.compared(inputs));
+    expect(backupSchedule.compared({ ...inputs, revision: 2 })).not.toEqual(backupSchedule.compared(inputs));
     expect(scheduleScript(inputs.backup).text).toMatch(/ConditionPathExists=\S+kube-apiserver.yaml/);
   });
 

@@ -18,6 +18,7 @@ import { toYaml } from "../../model/render/yaml";
 import { defaultsFor } from "../../model/releases/support";
 import { whyNoUpgrade } from "../../model/versions";
 import { expectGolden } from "../support/golden";
+import { pkiFiles } from "../support/authority";
 import { onHosts, planOf, problemsOf } from "../support/settings";
 
 const withHosts = (spec) => ({ spec, controlPlanes: {} });
@@ -111,14 +112,17 @@ describe("a backup", () => {
   const file = path.join(folder, "backup");
   afterAll(() => fs.rmSync(folder, { recursive: true }));
 
+  let pki: object;
+  beforeAll(async () => {
+    pki = await pkiFiles(...["ca.crt", "ca.key", "sa.key", "etcd/ca.crt", "etcd/ca.key"].map((name) => `pki/${name}`));
+  });
+
   function archive(changes = {}) {
     const data = randomBytes(200_000);
     const files = {
-      "kubestead-backup.json": '{"version":1,"node":"cp1"}',
+      "kubestead-backup.json": '{"version":1,"node":"cp1","created":"2027-01-01T00:00:00Z","kubernetes":"1.37.3"}',
       "snapshot.db": Buffer.concat([data, createHash("sha256").update(data).digest()]),
-      ...Object.fromEntries(
-        ["ca.crt", "ca.key", "sa.key", "etcd/ca.crt", "etcd/ca.key"].map((name) => [`pki/${name}`, "pem"]),
-      ),
+      ...pki,
       ...changes,
     };
     fs.mkdirSync(path.join(folder, "pki/etcd"), { recursive: true });

@@ -29,7 +29,7 @@ const resource = (kind: string, parent: string, inputs: object, outputs = inputs
 function clusterNamed(name: string, address: string) {
   const { trust, ...machine } = machineAt("cp1", address);
   const cluster = { id: `project/stack/${name}`, controlPlanes: {}, apiTimeoutSeconds: 900 };
-  const init = { cluster, spec: { name }, hostSettings: settingsWith("new"), backupFolder: "/new" };
+  const init = { cluster, spec: { name, kubeadm: {} }, hostSettings: settingsWith("new"), backupFolder: "/new" };
   const survey = { owner: cluster.id, hosts: { cp1: { ...machine, controlPlane: true } }, trust: { cp1: trust } };
   return [
     resource("Preflight", name, survey),
@@ -82,7 +82,12 @@ describe("commands", () => {
   function statusWith(run: (doing: string) => string) {
     jest.mocked(runPulumi).mockResolvedValue(exported(clusterNamed("a", "10.0.0.1")));
     const ready = { metadata: { name: "cp1" }, spec: {}, status: { conditions: [{ type: "Ready", status: "True" }] } };
-    const link = { access: { kubeconfig: {} }, api: { list: async () => [ready] } };
+    const api = {
+      list: async (path: string) => (path.endsWith("nodes") ? [ready] : []),
+      call: async () => ({ kubeletconfig: {} }),
+      find: async () => undefined,
+    };
+    const link = { access: { kubeconfig: {} }, api };
     jest.spyOn(ClusterLink, "to").mockReturnValue(link as never);
     jest.spyOn(Host.prototype, "run").mockImplementation(async (doing) => run(doing));
     return status({ stack: "none" });
@@ -91,6 +96,7 @@ describe("commands", () => {
   test("status passes when all answers", async () => {
     await statusWith(() => "");
     expect(printed).toMatch(/cp1 +10.0.0.1 +Ready +- +0 +- +-/);
+    expect(printed).toMatch(/Secrets are stored unencrypted[^]*No backups are scheduled/);
   });
 
   test("status fails and names, once, a host that cannot be reached", async () => {

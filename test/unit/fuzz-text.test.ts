@@ -28,10 +28,18 @@ const BREAKERS = ["$(;;)", "'$(;;)'", '"$(;;)"', "\n;;\n", " ;; ", "\\'$(;;)", "
 const PEM = "-----BEGIN CERTIFICATE-----\nAAAA";
 const SETTINGS = onHosts({
   kubernetes: {
-    ...{ sysctls: { "vm.swappiness": "1" }, dnsDomain: "cluster.local", kubelet: { key: "value" } },
+    ...{ sysctls: { "vm.swappiness": "1" }, dnsDomain: "cluster.local", kubelet: { providerID: "value" } },
+    kubeletFlags: { v: "2" },
+    files: [{ path: "/etc/a", content: "text", owner: "a" }],
+    oidc: { issuerUrl: "https://a", clientId: "a", caCertificate: PEM },
     containerd: { version: "2.1.4", config: { key: "value" } },
     kubeadm: { cluster: { imageRepository: "images.example" }, patches: { "etcd.yaml": "text" } },
-    backup: { schedule: "daily", folder: "/backups" },
+    backup: {
+      schedule: "daily",
+      folder: "/backups",
+      passphrase: "a",
+      s3: { url: "http://a/b", prefix: "a", accessKeyId: "a", secretAccessKey: "a" },
+    },
   },
   sources: {
     ...{ kubernetes: "http://a/b", cniPlugins: "http://a/b", containerd: "http://a/b", caCertificate: PEM },

@@ -8,7 +8,7 @@ const cp = host("cp1", 11, "both");
 
 test.each([
   [kubernetes({ podCIDR: "10.1.0.0/16" }), 'kubernetes.podCIDR: unknown key. Did you mean "podCidr"?'],
-  [onHosts({ constructor: 1 }), "constructor: unknown key. The keys here are name, kubernetes"],
+  [onHosts({ constructor: 1 }), "constructor: unknown key. The keys here are name, protect"],
   [
     kubernetes({ cni: "flanel" }),
     'kubernetes.cni: "flanel" is not one of flannel, calico, cilium, none. Did you mean "flannel"?',

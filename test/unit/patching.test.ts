@@ -209,6 +209,6 @@ test.each([
     '"Mars" is not a time zone',
   ],
   [{ patching: { revision: 1, hold: ["a; reboot"] } }, "is not a package name"],
-  [{ addons: { metricsServer: {} } }, "cannot verify kubelets"],
+  [{ addons: { metricsServer: {} }, kubernetes: { kubelet: { serverTLSBootstrap: false } } }, "cannot verify kubelets"],
   [{ kubernetes: { adopt: true } }, "needs cni: none"],
 ])("%j is refused", (changes, problem) => expect(problemsOf(onHosts(changes)).join()).toContain(problem));

@@ -23,9 +23,9 @@ const IS_FULL = process.env.FAULT_STRIDE === "1";
 const TIME_LIMIT_MS = 3_600_000;
 
 const DISTRIBUTIONS: Distribution[] = ["kubeadm", "k3s", "microk8s"];
-/** The simulation has no cloud, no bundle and no etcd as a service, so the costs of these are stated but not tried. */
+/** The simulation has no cloud, bundle or `random` plugin, and no etcd as a service, so the costs of these are stated but not tried. */
 const NOT_SIMULATED =
-  /^(openstack|magnum|openshift|offline)\.|moveEtcdToPods|^sources\.(node|pulumi|plugins|helm)$|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
+  /^(openstack|magnum|openshift|offline|passwords)\.|moveEtcdToPods|^sources\.(node|pulumi|plugins|helm)$|^pools\.\*\.(flavor|zones|antiAffinity|volumeType)$/;
 
 function* settingsIn({ def }, path: string[] = []): Generator<string> {
   const inner = def.innerType ?? def.in;
@@ -244,7 +244,7 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
     "that are killed, and then finished or taken back, do no more than the next preview says",
     async () => {
       const isIrreversible = ({ setting }: SettingEdit) =>
-        /version|channel|encryptSecrets|rebuild|[dD]isk/.test(setting);
+        /version|channel|encryptSecrets|hardening|rebuild|[dD]isk/.test(setting);
       const property = fc.asyncProperty(
         fc.noBias(scenarios),
         fc.noBias(fc.nat(99)),

@@ -85,6 +85,7 @@ const CASES = [
     { secure: "v1:x" },
     "x",
   ],
+  ["protected", (protectedCluster) => [cluster({ protectedCluster })], "prod", undefined, { required: true }],
   ["no-plain-secrets", (unreadableStackFile) => [cluster({ unreadableStackFile })], undefined, "there is no file."],
   [
     "offline-sources",

@@ -13,6 +13,8 @@ import { differing, filtered, isZero, orNothing, shared } from "../../adoption/t
 import { LOOPBACK } from "../../endpoint";
 import { isTree, merge, type Tree, valueAt } from "../../objects";
 import { withoutSecrets } from "../../redact";
+import { PKI_FOLDER } from "../../host-paths";
+import { ENCRYPTION_FILE, encryptionConfig, encryptionKeysIn } from "../../render/api-security";
 import { extraArgsOf } from "../../render/kubeadm";
 
 const MASK_SIZE = "node-cidr-mask-size";
@@ -74,6 +76,11 @@ const patchesOf = (hosts: SurveyedHost[]): Tree =>
     (_text, [name = ""]) => /^(etcd|kube-).*\.(yaml|json)$/.test(name),
   );
 
+function hasKubesteadsKeys({ survey }: SurveyedHost): boolean {
+  const text = atob(survey.files[`${PKI_FOLDER}/${ENCRYPTION_FILE}`]?.base64 ?? "");
+  return text === encryptionConfig(encryptionKeysIn(text), true);
+}
+
 /** From kubeadm's records. */
 export function recordedSettings(cluster: ClusterSurvey, hosts: SurveyedHost[]): Tree {
   const { record, kubeProxy } = cluster;
@@ -92,6 +99,7 @@ export function recordedSettings(cluster: ClusterSurvey, hosts: SurveyedHost[]):
     nodeCidrPrefix: prefix === undefined ? undefined : Number(prefix),
     dnsDomain,
     endpoint: endpointOf(cluster, hosts),
+    encryptSecrets: hosts.some(hasKubesteadsKeys) || undefined,
     kubeadm: {
       cluster: clusterSection(cluster, hosts),
       init: bindPort === 6443 ? undefined : { localAPIEndpoint: { bindPort } },

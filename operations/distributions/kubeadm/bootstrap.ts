@@ -6,13 +6,12 @@ import { UserError } from "../../../model/errors";
 import type { ClusterAccess } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
 import { settingsOfNode } from "../../../model/node-tuning";
-import { ENCRYPTION_FILE, encryptionConfig } from "../../../model/render/api-security";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import { kubeadmScript } from "../../../model/scripts/kubeadm";
 import { forAll } from "../../concurrency";
 import { pullAhead } from "./images";
 import { hasLeftovers, nodeState, resetNode } from "./node-state";
-import { newEncryptionKey } from "./encryption";
+import { firstEncryptionFile } from "./encryption";
 import { prepareIfStale } from "./prepare";
 
 /** After this, kubeadm takes over and reports a registry that is stalled. */
@@ -40,7 +39,7 @@ export async function bootstrap(
     const { name } = machine;
     await prepareIfStale(machine, state, cluster.id, settingsOfNode(hostSettings, { name, controlPlane: true }));
     if (hasLeftovers(state)) await resetNode(machine, cluster.id);
-    const pki = spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig(newEncryptionKey(), true) };
+    const pki = firstEncryptionFile(spec);
     const member = { node: name, cluster: cluster.id };
     const script = kubeadmScript({ ...kubeadmFiles(spec, machine, taints[name]), action: "init", spec, member, pki });
     await step(name, "running kubeadm init", async () => {

@@ -1,71 +1,151 @@
-// Turning on encryption in a running cluster: every API server must be able to read with the key before any writes with it.
+// The keys of a running cluster's Secrets: every API server must be able to read with one before any writes with it.
+// Each step goes by what the control planes have, so a run that was killed at any point is finished by the next.
 import { randomBytes } from "node:crypto";
 import { tolerate } from "../../../clients/kubernetes/api";
+import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { step } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
+import type { ClusterSpec } from "../../../model/cluster-spec";
 import { UserError } from "../../../model/errors";
-import { PKI_FOLDER } from "../../../model/host-paths";
+import { PKI_FOLDER, STATE_FOLDER } from "../../../model/host-paths";
 import type { KubernetesObject } from "../../../model/kubernetes-objects";
+import type { KubeadmSettings } from "../../../model/node-settings";
 import { ENCRYPTION_BEGUN } from "../../../model/plan/rollout";
-import { ENCRYPTION_FILE, encryptionConfig, encryptionKeyIn } from "../../../model/render/api-security";
-import { PUT, sh } from "../../../model/scripts/shell";
+import {
+  ENCRYPTION_FILE,
+  encryptionConfig,
+  type EncryptionKey,
+  encryptionKeysIn,
+} from "../../../model/render/api-security";
+import { HOST_LOCK, PUT, sh } from "../../../model/scripts/shell";
 import { restartContainers } from "../../../model/scripts/upgrade";
 import { forAll } from "../../concurrency";
 import type { KnownNode } from "../../disruption/disruption";
 import type { ManagedCluster, Roll } from "../distribution";
 
 const PATH = `${PKI_FOLDER}/${ENCRYPTION_FILE}`;
+/** The API server has not been restarted since the file changed. */
+const UNREAD = `${STATE_FOLDER}/encryption-is-unread`;
 const REWRITES_AT_ONCE = 4;
 
-/** It is kept on the control planes and in backups, and never in Pulumi's state. */
-export const newEncryptionKey = (): string => randomBytes(32).toString("base64");
+interface Holder {
+  node: KnownNode;
+  keys: EncryptionKey[];
+  writes: boolean;
+  isUnread: boolean;
+  /** The file is there, and is none of kubestead's. */
+  isForeign: boolean;
+}
 
-async function encryptionOn({ machine }: KnownNode): Promise<{ key?: string; writes: boolean }> {
-  const config = await Host.of(machine).run("reading the encryption key", sh`[ ! -e ${PATH} ] || cat ${PATH}`);
-  const key = encryptionKeyIn(config);
-  return { key, writes: key !== undefined && config === encryptionConfig(key, true) };
+const keyNameOf = ({ keyRevision = 0 }: ClusterSpec): string => `key${keyRevision + 1}`;
+
+/** It is kept on the control planes and in backups, and never in Pulumi's state. */
+const newKey = (spec: ClusterSpec): EncryptionKey => ({
+  name: keyNameOf(spec),
+  secret: randomBytes(32).toString("base64"),
+});
+
+/** For a control plane that is the first of its cluster, by its name among the certificates. */
+export const firstEncryptionFile = (spec: ClusterSpec): Record<string, string> | undefined =>
+  spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig([newKey(spec)], true) };
+
+async function holderOf(node: KnownNode): Promise<Holder> {
+  const script = sh`[ ! -e ${UNREAD} ] || echo unread; [ ! -e ${PATH} ] || cat ${PATH}`;
+  const output = await Host.of(node.machine).run("reading the encryption key", script);
+  const keys = encryptionKeysIn(output);
+  const text = output.replace(/^unread\n/, "");
+  const writes = text === encryptionConfig(keys, true);
+  const isForeign = text !== "" && !writes && text !== encryptionConfig(keys, false);
+  return { node, keys: isForeign ? [] : keys, writes, isUnread: text !== output, isForeign };
 }
 
 /** An API server that restarted without the key could not read the Secrets that were written with it. */
 export async function refuseLossOfKey({ controlPlanes, findings }: Roll): Promise<void> {
-  findings.hasEncrypted = (await forAll(controlPlanes, encryptionOn)).some(({ writes }) => writes);
+  findings.hasEncrypted = (await forAll(controlPlanes, holderOf)).some(({ writes }) => writes);
   if (findings.hasEncrypted) throw new UserError(ENCRYPTION_BEGUN);
 }
 
-export async function beginEncryption(controlPlanes: KnownNode[]): Promise<void> {
-  const found = await forAll(controlPlanes, async (node) => ({ node, ...(await encryptionOn(node)) }));
-  const key = found.find((each) => each.key !== undefined)?.key ?? newEncryptionKey();
+export const writesEverywhere = async ({ controlPlanes }: Roll): Promise<boolean> =>
+  (await forAll(controlPlanes, holderOf)).every(({ writes, isUnread }) => writes && !isUnread);
+
+export async function beginEncryption(controlPlanes: KnownNode[], spec: ClusterSpec): Promise<void> {
+  const holders = await forAll(controlPlanes, holderOf);
+  const foreign = holders.find(({ isForeign }) => isForeign)?.node.name;
+  if (foreign !== undefined)
+    throw new UserError(
+      `${foreign}: ${PATH} has keys that kubestead did not write. Leave out kubernetes.encryptSecrets.`,
+    );
+  const keys = holders.find((each) => each.keys.length > 0)?.keys ?? [newKey(spec)];
   const script = sh`${PUT}
-put ${PATH} 600 ${encryptionConfig(key, false)}`;
+put ${PATH} 600 ${encryptionConfig(keys, false)}`;
   await forAll(
-    found.filter((each) => each.key === undefined),
-    ({ node }) => Host.of(node.machine).run("storing the encryption key", script, { secrets: [key] }),
+    holders.filter((each) => each.keys.length === 0),
+    ({ node }) =>
+      Host.of(node.machine).run("storing the encryption key", script, { secrets: keys.map(({ secret }) => secret) }),
   );
 }
 
-export async function finishEncryption({ link, disruptor }: ManagedCluster, roll: Roll): Promise<void> {
-  const startWriting = async (node: KnownNode): Promise<void> => {
-    const { key } = await encryptionOn(node);
-    if (key === undefined) throw new UserError(`${node.name}: ${PATH} has no key.`);
-    const script = sh`${PUT}
-put ${PATH} 600 ${encryptionConfig(key, true)}
-${restartContainers(["kube-apiserver"])}`;
+/** Restarts, in turn, each API server that does not write with the keys that `wanted` gives it. */
+async function giveKeys(
+  { disruptor }: ManagedCluster,
+  roll: Roll,
+  doing: string,
+  wanted: (holder: Holder) => EncryptionKey[],
+): Promise<void> {
+  const give = (holder: Holder): Promise<void> => {
+    const { name, machine } = holder.node;
+    if (wanted(holder).length === 0) throw new UserError(`${name}: ${PATH} has no key of kubestead's.`);
+    const script = sh`
+${HOST_LOCK}
+${PUT}
+touch ${UNREAD}
+put ${PATH} 600 ${encryptionConfig(wanted(holder), true)}
+${restartContainers(["kube-apiserver"])}
+rm ${UNREAD}`;
+    const secrets = wanted(holder).map(({ secret }) => secret);
     roll.findings.hasEncrypted = true;
-    await step(node.name, "starting to encrypt", () =>
-      Host.of(node.machine).run("restarting its API server", script, { secrets: [key] }),
+    return step(
+      name,
+      doing,
+      async () => void (await Host.of(machine).run("restarting its API server", script, { secrets })),
     );
   };
+  const isDue = (holder: Holder): boolean =>
+    holder.isUnread || !holder.writes || encryptionConfig(holder.keys, true) !== encryptionConfig(wanted(holder), true);
+  const due = (await forAll(roll.controlPlanes, holderOf)).filter(isDue);
   await disruptor.roll(
     "Encryption",
-    roll.controlPlanes.map((node) => ({ node, loss: "services", work: () => startWriting(node) })),
+    due.map((holder) => ({ node: holder.node, loss: "services", work: () => give(holder) })),
   );
+  // One that a killed run had restarted may still count as out.
+  await disruptor.recover(roll.controlPlanes.map(({ name }) => name));
+}
 
+async function rewriteSecrets({ api }: ClusterLink): Promise<void> {
   const rewrite = (body: KubernetesObject): Promise<unknown> => {
     const path = `/api/v1/namespaces/${body.metadata.namespace ?? ""}/secrets/${body.metadata.name}`;
     // One that has changed meanwhile has been encrypted by that.
-    return link.api.call({ method: "PUT", path, body }).catch(tolerate(404, 409));
+    return api.call({ method: "PUT", path, body }).catch(tolerate(404, 409));
   };
   await step("Secrets", "encrypting those that there are", async () =>
-    forAll(await link.api.list<KubernetesObject>("/api/v1/secrets"), rewrite, REWRITES_AT_ONCE),
+    forAll(await api.list<KubernetesObject>("/api/v1/secrets"), rewrite, REWRITES_AT_ONCE),
   );
+}
+
+export async function finishEncryption(cluster: ManagedCluster, roll: Roll): Promise<void> {
+  await giveKeys(cluster, roll, "starting to encrypt", ({ keys }) => keys);
+  await rewriteSecrets(cluster.link);
+}
+
+export async function rotateKey(cluster: ManagedCluster<KubeadmSettings>, roll: Roll): Promise<void> {
+  const { spec } = cluster.settings;
+  const known = (await forAll(roll.controlPlanes, holderOf)).flatMap(({ keys }) => keys);
+  const key = known.find(({ name }) => name === keyNameOf(spec)) ?? newKey(spec);
+  const distinct = (keys: EncryptionKey[]): EncryptionKey[] => [
+    ...new Map(keys.map((each) => [each.name, each])).values(),
+  ];
+  await giveKeys(cluster, roll, "learning the new key", ({ keys }) => distinct([...keys, key]));
+  await giveKeys(cluster, roll, "writing with the new key", ({ keys }) => distinct([key, ...keys]));
+  await rewriteSecrets(cluster.link);
+  await giveKeys(cluster, roll, "forgetting the old key", () => [key]);
 }

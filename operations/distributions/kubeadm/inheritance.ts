@@ -161,6 +161,7 @@ export async function withInheritedRecords(
     kubelet: merge(kubelet, spec.kubelet),
     kubeProxy: merge(kubeProxy, spec.kubeProxy),
     kubeadm: { ...spec.kubeadm, cluster: { clusterName: live.clusterName, ...spec.kubeadm.cluster } },
+    stopsAtOnce: !("shutdown-delay-duration" in extraArgsOf(live, "apiServer")),
     keepsMaskSize: !("node-cidr-mask-size" in flags) && spec.nodeCidrPrefix === 24,
   };
 }

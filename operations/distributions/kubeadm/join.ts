@@ -13,7 +13,7 @@ import { PKI_FOLDER } from "../../../model/host-paths";
 import { isReady, type KubernetesObject, type Node, type Pod } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
-import { auditFiles } from "../../../model/render/api-security";
+import { apiServerFiles } from "../../../model/render/api-security";
 import { discoveryConfig, joinConfig, patchFiles } from "../../../model/render/kubeadm";
 import {
   adoptScript,
@@ -91,7 +91,7 @@ async function runKubeadmJoin(
     member: { node: name, cluster: link.access.id },
     config: joinConfig(spec, { name, address, controlPlane, taints }),
     patches: patchFiles(spec),
-    others: controlPlane ? auditFiles(spec) : undefined,
+    others: controlPlane ? apiServerFiles(spec) : undefined,
     discovery: discoveryConfig({ ...spec, endpoint }, server.caCertificate, `${id}.${secret}`),
     pki: controlPlane ? await sharedPki(server.host) : undefined,
     copied: inheritance?.files,

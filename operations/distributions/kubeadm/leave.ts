@@ -3,6 +3,7 @@ import { type ClusterLink, NoApiServerError } from "../../../clients/kubernetes/
 import { report, warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
 import { messageOf } from "../../../model/errors";
+import { DELETE_PLAIN_SCHEDULED } from "../../../model/scripts/backup";
 import { leaveScript } from "../../../model/scripts/inheritance";
 import { STOP_KEEPALIVED } from "../../../model/scripts/kubeadm";
 import { removeEtcdMember } from "../../datastore/etcd-members";
@@ -29,6 +30,7 @@ export async function depart(link: ClusterLink, node: KnownNode, isReachable: bo
   const state = isReachable ? await ourState(link, node) : undefined;
   if (controlPlane && state) await Host.of(machine).run("giving up the virtual IP", STOP_KEEPALIVED);
   if (controlPlane) await removeEtcdMember(link, machine);
+  if (controlPlane && state) await Host.of(machine).run("deleting its plain backups", DELETE_PLAIN_SCHEDULED);
   if (state) await resetForGood(link, node, state);
   // Last, or a kubelet that is still running would register it again.
   await link.api.delete(nodePath(name));

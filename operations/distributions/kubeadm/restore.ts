@@ -33,6 +33,7 @@ import { howToForget, isForgotten } from "../../cluster/forgotten";
 import { mark } from "../../cluster/mark";
 import { nodeState, resetNode } from "./node-state";
 import { endOutage, takeCensus } from "../../disruption/outages";
+import { firstEncryptionFile } from "./encryption";
 import { handOn, inherit, storedInheritance } from "./inheritance";
 import { prepareAs, reserve } from "./prepare";
 import { restoreService } from "./restore-service";
@@ -121,6 +122,7 @@ async function startOnBackup(
   first: KubeadmNode,
   controlPlanes: KubeadmNode[],
   archive: Chunks,
+  { encryptsSecrets }: BackupFacts,
 ): Promise<string[]> {
   const { machine, marks } = first;
   const host = Host.of(machine);
@@ -139,6 +141,7 @@ async function startOnBackup(
       spec,
       member: { node: machine.name, cluster: id },
       hasData: true,
+      pki: encryptsSecrets ? undefined : firstEncryptionFile(spec),
       copied: (await storedInheritance(machine))?.files,
     });
     await step(machine.name, "starting the control plane", () => host.run("kubeadm init", init, { seconds: 3600 }));
@@ -226,7 +229,7 @@ export async function restore(
     );
   else {
     await readyControlPlanes(access.id, spec, controlPlanes, backup);
-    former = await startOnBackup(access.id, spec, first, controlPlanes, readArchive());
+    former = await startOnBackup(access.id, spec, first, controlPlanes, readArchive(), backup);
   }
 
   const cluster = {

@@ -1,17 +1,23 @@
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { step } from "../../../clients/progress";
 import { credentialsIn } from "../../../model/config/sources";
+import { bulleted, UserError } from "../../../model/errors";
 import { keyedLines } from "../../../model/host-facts";
 import type { Node } from "../../../model/kubernetes-objects";
 import { atVersion, type KubeadmSettings } from "../../../model/node-settings";
+import { canonical } from "../../../model/objects";
 import { whyContainerdIsTooOld } from "../../../model/releases/support";
 import { questionsScript } from "../../../model/scripts/questions";
 import { questionsAbout, verdictOn } from "../../../model/upgrade-checks";
 import type { Upgrade } from "../distribution";
 
 /** Every stop runs with the new stack file's settings. A flag is named once, with the first that refuses it. */
-async function unknownFlags(link: ClusterLink, settings: KubeadmSettings, stops: string[]): Promise<string[]> {
-  let questions = [...questionsAbout(settings.spec)];
+async function unknownFlags(
+  link: ClusterLink,
+  settings: KubeadmSettings,
+  stops: string[],
+  questions = [...questionsAbout(settings.spec)],
+): Promise<string[]> {
   const problems: string[] = [];
   for (const stop of stops) {
     if (questions.length === 0) break;
@@ -26,6 +32,19 @@ async function unknownFlags(link: ClusterLink, settings: KubeadmSettings, stops:
     questions = questions.filter((_question, index) => verdicts[index] === undefined);
   }
   return problems;
+}
+
+/** A program that does not know a flag does not start. */
+export async function refuseNewUnknownFlags(
+  link: ClusterLink,
+  settings: KubeadmSettings,
+  previous: KubeadmSettings,
+): Promise<void> {
+  const known = [...questionsAbout(previous.spec)].map(canonical);
+  const questions = [...questionsAbout(settings.spec)].filter((each) => !known.includes(canonical(each)));
+  const problems = await unknownFlags(link, settings, [settings.spec.version], questions);
+  if (problems.length > 0)
+    throw new UserError(`The change would break the cluster, and nothing was restarted:\n${bulleted(problems)}`);
 }
 
 async function oldRuntimes({ api }: ClusterLink, { spec, hostSettings }: KubeadmSettings): Promise<string[]> {

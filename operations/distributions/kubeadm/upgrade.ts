@@ -24,7 +24,7 @@ import { forAll } from "../../concurrency";
 import { whyEtcdAils } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
-import { beginEncryption, finishEncryption, refuseLossOfKey } from "./encryption";
+import { beginEncryption, finishEncryption, refuseLossOfKey, rotateKey, writesEverywhere } from "./encryption";
 import { hasMoveBegun, moveEtcdToPods, whyEtcdCannotMove } from "./etcd-move";
 import { takeEtcdSteps, whyNotOwnEtcd } from "./etcd-steps";
 import { inherit, isAdoptedCluster, ofNode, recordPatterns, storedInheritance } from "./inheritance";
@@ -32,6 +32,7 @@ import { restartKubeProxy } from "./kube-proxy";
 import { adjust, prepareAs, updateLocalProxy } from "./prepare";
 import { liveVersion } from "./record";
 import { previousOf, storeEndpoint, storeKubeProxy, storeSettings } from "./stored-settings";
+import { refuseNewUnknownFlags } from "./upgrade-checks";
 
 type Cluster = ManagedCluster<KubeadmSettings>;
 
@@ -50,8 +51,12 @@ const needsKubeadm = (change: NodeChange): boolean =>
 const rewritesRuntime = (change: NodeChange): boolean => change.loss === "pods" || has(change, "runtimeEnvironment");
 const movesEtcd = ({ settings }: Cluster, roll: Roll): boolean =>
   isEdited(roll, "etcd") && !hasExternalEtcd(settings.spec);
-const startsEncrypting = ({ settings }: Cluster, roll: Roll): boolean =>
-  settings.spec.encryptSecrets === true && !encrypts(roll.baseline.snapshot) && isEdited(roll, "controlPlane");
+
+/** A stack that has taken back a cluster whose state was lost may want what its hosts do not have yet. */
+const startsEncrypting = async ({ settings }: Cluster, roll: Roll): Promise<boolean> =>
+  settings.spec.encryptSecrets === true &&
+  isEdited(roll, "controlPlane") &&
+  (!encrypts(roll.baseline.snapshot) || !(await writesEverywhere(roll)));
 
 function runOn({ settings }: Cluster, machine: KnownMachine, doing: string, script: Script): Promise<string> {
   return Host.of(machine).run(doing, script, { seconds: 3600, secrets: credentialsIn(settings.hostSettings.sources) });
@@ -108,6 +113,7 @@ export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings } = cluster;
   const { spec } = settings;
   const inheritances = await takeStock(cluster, roll);
+  if (!roll.skippedChecks.includes("flags")) await refuseNewUnknownFlags(link, settings, previousOf(roll));
   const stage = ({ node }: NodeChange): Promise<string> => {
     const [{ hostSettings }, inheritance] = [ofNode(settings, node), inheritances.get(node.name)];
     const config = initConfig(spec, { ...node.machine, controlPlane: true, taints: [] });
@@ -123,7 +129,7 @@ export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
     await step(spec.name, `fetching ${spec.version} to every node`, () => forAll(upgrading, stage, DOWNLOADS_AT_ONCE));
   if (movesEtcd(cluster, roll)) await moveEtcdToPods(cluster, roll);
   if (!roll.hasBegun && upgrading.some(({ node }) => node.controlPlane)) await takeEtcdSteps(cluster, roll);
-  if (startsEncrypting(cluster, roll)) await beginEncryption(roll.controlPlanes);
+  if (await startsEncrypting(cluster, roll)) await beginEncryption(roll.controlPlanes, spec);
   if (isEdited(roll, "endpoint")) await openToLocalProxies(cluster, roll);
   if (roll.edits.length > 0 && (isEdited(roll, "endpoint") || (await isAdoptedCluster(link))))
     await storeEndpoint(cluster);
@@ -219,7 +225,8 @@ export function takenBack(wanted: KubeadmSettings, previous: KubeadmSettings): K
 
 export async function endRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings, rules } = cluster;
-  if (startsEncrypting(cluster, roll)) await finishEncryption(cluster, roll);
+  if (await startsEncrypting(cluster, roll)) await finishEncryption(cluster, roll);
+  if (isEdited(roll, "encryptionKey") && settings.spec.encryptSecrets) await rotateKey(cluster, roll);
   const proxyEdits = roll.edits.filter(({ aspect }) => aspect.name === "kubeProxy" || aspect.name === "endpoint");
   if (proxyEdits.length > 0) {
     const { kubeProxy, kubeadm } = previousOf(roll).spec;

@@ -83,6 +83,28 @@ test("Cilium gets the network's MTU; manifests and charts come and go, and Longh
   expect([/longhorn/.test(left), /mine|shop/.test(left)]).toEqual([true, false]);
 });
 
+test("a new chart runs its hooks, one that is there as objects stays so, and a manifest can wait for a chart", async () => {
+  const hook = configMap("hooked", { ran: "yes" });
+  const hookAnnotations = { ...annotations, "helm.sh/hook": "pre-install" };
+  file("fresh/templates/hook.yaml", { ...hook, metadata: { ...hook.metadata, annotations: hookAnnotations } });
+  const cilium = { cni: "cilium", cilium: { chart: "./cilium" } };
+  await up(cilium, { charts: { old: { chart: chart("old", "a"), asRelease: false } } });
+  const before = await kubectl.get("configmap", "-n", "kube-system", "old");
+  await up(cilium, {
+    charts: { old: { chart: "./old" }, fresh: { chart: chart("fresh", "b") } },
+    manifests: { late: file("late.yaml", configMap("late")) },
+    after: { late: ["fresh"] },
+  });
+  expect([await dataOf("hooked"), await kubectl.get("configmap", "-n", "kube-system", "old")]).toEqual([
+    { ran: "yes" },
+    before,
+  ]);
+  const revisionOf = async (name: string) =>
+    Number((await kubectl.get("configmap", "-n", "kube-system", name)).metadata.resourceVersion);
+  expect(await revisionOf("late")).toBeGreaterThan(await revisionOf("fresh"));
+  await stack.expectNoChanges();
+});
+
 test("the dashboard's and local-path's objects are accepted", async () => {
   for (const object of Object.values(
     builtInAddons(addonsSchema.parse({ dashboard: {}, localPath: {} }), defaultsFor()),

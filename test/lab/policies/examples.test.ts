@@ -31,7 +31,12 @@ async function makeBundle(settings) {
 }
 
 beforeAll(async () => {
-  await Promise.all([startCloud(), lab.installPlugin("kubernetes"), lab.installPlugin("command")]);
+  await Promise.all([
+    startCloud(),
+    lab.installPlugin("kubernetes"),
+    lab.installPlugin("command"),
+    lab.installPlugin("random"),
+  ]);
   stack = await openCloudStack("examples");
   fs.writeFileSync(path.join(stack.folder, "pull-secret.json"), '{"auths":{"registry.example":{"auth":"eDp5"}}}');
 });
@@ -45,7 +50,7 @@ test.each(files)("%s can be previewed, and left unmade by --target", async (file
   expect(await stack.preview()).toContainEqual(
     expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
   );
-  stack.write({ ...settings, addons: undefined });
+  stack.write({ ...settings, addons: undefined, passwords: undefined });
   await stack.up(...PARENTS_OF_PROVIDERS.map((type) => `--target=**:${type}::cluster`));
   expect(await stack.read("stack", "export")).not.toContain("pulumi-nodejs:dynamic/");
   await stack.destroy();

@@ -13,8 +13,8 @@ import { AptSuite } from "../../../lab/services/apt-suite";
 import { merge } from "../../../model/objects";
 import { defaultsFor } from "../../../model/releases/support";
 import { quote } from "../../../model/scripts/shell";
-import { Kubectl } from "./cluster";
-import { copyCheckout, devSettings, lab, Stack } from "./stack";
+import { EditedStack } from "./edited-stack";
+import { devSettings, lab } from "./stack";
 
 export const [cp1, cp2, cp3, w1, w2] = DEV_NODES.map((spec) => lab.node(spec));
 export const cp4 = lab.node({ name: "cp4", number: 14 });
@@ -52,27 +52,7 @@ export function builder(script: string, variables: Record<string, string>) {
 export const processesOn = (hosts: LabNode[], names = "containerd|kubelet|etcd|kube-apiserver|kube-proxy|flanneld") =>
   Promise.all(hosts.map((host) => host.shell(`pgrep -lx '${names}'`)));
 
-export class Migration {
-  stack: Stack;
-  private readonly savedFile: string;
-
-  constructor(readonly name: string) {
-    this.savedFile = path.join(lab.folder, `Pulumi.${name}.yaml`);
-  }
-
-  async open() {
-    const folder = await copyCheckout(this.name);
-    const isResumed = process.env.KUBESTEAD_LAB_RESUME !== undefined && fs.existsSync(this.savedFile);
-    if (isResumed) fs.copyFileSync(this.savedFile, path.join(folder, path.basename(this.savedFile)));
-    this.stack = await Stack.open(this.name, folder);
-  }
-
-  get settings() {
-    return parse(fs.readFileSync(this.stack.file, "utf8")).config["kubestead:cluster"];
-  }
-
-  kubectl = () => Kubectl.of(this.stack);
-
+export class Migration extends EditedStack {
   /** As the docs have it. The lab's download addresses are all that is added. Returns the file's text. */
   async import(file: string, ...flags: string[]) {
     const command = [
@@ -90,16 +70,6 @@ export class Migration {
     return text;
   }
 
-  write(settings: object) {
-    this.stack.write(settings);
-    fs.copyFileSync(this.stack.file, this.savedFile);
-  }
-
-  edit(change: object) {
-    this.write(merge(this.settings, change as never));
-    return this.stack.up();
-  }
-
   /** A new host gets the role or pool of `like`. */
   async listHosts({ add, like, remove }: { add?: LabNode; like?: LabNode; remove?: LabNode }) {
     const { nodes } = this.settings.hosts;
@@ -111,12 +81,6 @@ export class Migration {
         hosts: { nodes: [...kept, ...(add ? [{ name: add.name, address: add.address, role, pool }] : [])] },
       }),
     );
-  }
-
-  async cli(...args: string[]) {
-    const { code, output } = await this.stack.kubestead(...args);
-    if (code !== 0) throw new Error(`kubestead ${args.join(" ")} failed:\n${output}`);
-    return output;
   }
 
   /** What the kubelet itself says that it runs with. */
