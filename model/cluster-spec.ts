@@ -21,6 +21,8 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   admission?: AdmissionConfig;
   /** Each new one replaces the key that encrypts Secrets. */
   keyRevision?: number;
+  /** Each higher one replaces the CAs. */
+  authorityRevision?: number;
   /** The stack file agrees to etcd's move from a service into static pods. `kubeadm` then has no external etcd. */
   movesEtcd?: true;
   /** An adopted cluster's controller manager has no flag for `nodeCidrPrefix`, and gets none. */
@@ -57,6 +59,7 @@ export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint
     oidc: kubernetes.oidc,
     admission: kubernetes.admission,
     keyRevision: kubernetes.rotation?.encryptionKey || undefined,
+    authorityRevision: kubernetes.rotation?.certificateAuthorities || undefined,
     movesEtcd: kubernetes.moveEtcdToPods || undefined,
   };
 }

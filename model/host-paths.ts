@@ -17,6 +17,12 @@ export const HOST_PATHS = {
   kubeletCommand: `${UNITS}/kubelet.service.d/zz-kubestead.conf`,
   /** The kubelet has not been restarted since its kubeconfig changed. */
   kubeletIsStale: `${STATE_FOLDER}/kubelet-is-stale`,
+  /** On each control plane while the CAs are replaced: the new ones, and how far it has come with them. */
+  nextAuthorities: `${STATE_FOLDER}/next-authorities`,
+  /** The kubelet has not been restarted since it got certificates from the new CA. */
+  kubeletLacksAuthority: `${STATE_FOLDER}/kubelet-lacks-authority`,
+  /** The cluster's CA, signed by the one before it. */
+  authorityBridge: `${PKI_FOLDER}/ca-bridge.pem`,
   localProxyConfig: `${CONFIG_FOLDER}/api-proxy.cfg`,
   /** The digest of the settings that the host was last prepared with. */
   preparedWith: `${STATE_FOLDER}/prepared-with`,

@@ -1,28 +1,34 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import type { Taint } from "../model/config/fields";
 import type { DisruptionRules } from "../model/config/kubernetes";
+import { UserError } from "../model/errors";
 import { currentContext } from "../model/kubeconfig";
 import { mapValues } from "../model/objects";
 import type { KubeadmSettings } from "../model/node-settings";
 import { NO_PLAN } from "../model/plan/plan";
-import { planRenewal } from "../model/plan/upkeep";
+import { downtimeRefusal } from "../model/plan/rollout";
+import { isHighlyAvailable, nodesIn } from "../model/plan/roster";
+import { planRenewal, planRotation } from "../model/plan/upkeep";
 import { refusedSpecChanges, type SpecOnHosts } from "../model/spec-changes";
 import { UNFINISHED } from "../model/stored-state";
 import { managedCluster } from "../operations/cluster/entry";
 import { linkIfAnswering } from "../operations/cluster/observe";
 import { type ClusterHandle, declare } from "../operations/cluster/service";
+import { beginRotation } from "../operations/distributions/kubeadm/authorities";
 import { bootstrap } from "../operations/distributions/kubeadm/bootstrap";
 import { clusterExpiry, expiryOf, isNear, renewCertificates } from "../operations/distributions/kubeadm/certificates";
 import { type FounderInputs, noteFailedRoll, offerOrigin, withOrigin } from "./origin";
 import { type Provider, withoutTrust } from "./provider";
 
-/** Only `cluster` is compared. An update makes the kubeconfig unknown at preview, and with it all that is deployed. */
+/** Only `cluster` and what concerns the CAs are compared. An update makes the kubeconfig unknown at preview, and with it all that is deployed. */
 export interface ClusterInitInputs extends KubeadmSettings, FounderInputs {
   cluster: ClusterHandle;
   /** By control plane, for whichever one is first. */
   taints: Record<string, Taint[]>;
   rules: DisruptionRules;
   renewBeforeDays: number;
+  /** The `Intent`'s serial of the last edit of the CAs' revision. */
+  authoritiesEdit?: number;
 }
 
 export interface Credentials {
@@ -58,6 +64,24 @@ function needsRenewal(
   return dates.some((date) => date && isNear(date, renewBeforeDays));
 }
 
+const raisesAuthorities = (before: ClusterInitInputs, after: ClusterInitInputs): boolean =>
+  (after.spec.authorityRevision ?? 0) > (before.spec.authorityRevision ?? 0);
+
+/** A rotation that was cut off and then taken back is finished too. */
+const mayRotate = (before: ClusterInitInputs, after: ClusterInitInputs): boolean =>
+  raisesAuthorities(before, after) || before.authoritiesEdit !== after.authoritiesEdit;
+
+function refuseUnsafeRotation(before: ClusterInitInputs, after: ClusterInitInputs): void {
+  if (!isHighlyAvailable(before.roster) && !after.rules.allowApiDowntime)
+    throw new UserError(downtimeRefusal({ distribution: "kubeadm" }));
+  const staying = new Set(nodesIn(after.roster).map(({ node }) => node));
+  const leaving = nodesIn(before.roster).filter(({ node }) => !staying.has(node));
+  if (leaving.length > 0)
+    throw new UserError(
+      `Nodes leave last, and the new CAs would shut out ${leaving.map(({ node }) => node).join(" and ")} before the drain. Remove nodes in one \`pulumi up\`, and replace the CAs in the next.`,
+    );
+}
+
 async function credentialsOf(link: ClusterLink): Promise<Credentials> {
   link.reconnect();
   return { kubeconfig: (await link.server()).kubeconfig, certificatesExpire: await clusterExpiry(link.access) };
@@ -79,11 +103,20 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
 
   plan(state, inputs) {
     if (state?.drift === UNFINISHED) noteFailedRoll(inputs.spec.name);
-    if (state === undefined || !needsRenewal(state, inputs)) return NO_PLAN;
-    return planRenewal(Object.keys(inputs.cluster.controlPlanes));
+    if (state === undefined) return NO_PLAN;
+    const controlPlanes = Object.keys(inputs.cluster.controlPlanes);
+    if (!mayRotate(state, inputs)) return needsRenewal(state, inputs) ? planRenewal(controlPlanes) : NO_PLAN;
+    const isRaised = raisesAuthorities(state, inputs);
+    if (isRaised) refuseUnsafeRotation(state, inputs);
+    const joined = controlPlanes.filter((name) => Object.hasOwn(state.cluster.controlPlanes, name));
+    return planRotation(joined, isRaised);
   },
 
-  compared: ({ cluster }) => comparedAccess(cluster),
+  compared: ({ cluster, spec, authoritiesEdit }) => ({
+    ...comparedAccess(cluster),
+    authorityRevision: spec.authorityRevision,
+    authoritiesEdit,
+  }),
   isDue: needsRenewal,
   id: ({ spec }) => spec.name,
 
@@ -94,9 +127,12 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
 
   async update(before, after, _id, plan) {
     const { kubeconfig, certificatesExpire } = before;
-    if (!needsRenewal(before, after)) return { kubeconfig, certificatesExpire };
+    const [rotates, renews] = [mayRotate(before, after), needsRenewal(before, after)];
+    if (!rotates && !renews) return { kubeconfig, certificatesExpire };
     const cluster = managedCluster(after.cluster, after, after.rules, plan);
-    await renewCertificates(cluster, after.renewBeforeDays);
+    const revision = raisesAuthorities(before, after) ? after.spec.authorityRevision : undefined;
+    const isRenewed = rotates && (await beginRotation(cluster, revision));
+    if (renews && !isRenewed) await renewCertificates(cluster, after.renewBeforeDays);
     return credentialsOf(cluster.link);
   },
 

@@ -205,10 +205,11 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
 
     const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
+    const authoritiesEdit = intent.serial("authorities");
     const init = new Managed(
       "ClusterInit",
       name,
-      { ...settings, cluster, taints, rules, renewBeforeDays, roster, origin: pulumi.secret("") },
+      { ...settings, cluster, taints, rules, renewBeforeDays, roster, authoritiesEdit, origin: pulumi.secret("") },
       { parent: this, dependsOn: prepared(Object.keys(controlPlanes)), additionalSecretOutputs: ["kubeconfig"] },
       ["kubeconfig"],
     );

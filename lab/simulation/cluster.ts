@@ -7,6 +7,7 @@ import { valueAt } from "../../model/objects";
 import type { Loss } from "../../model/plan/plan";
 import { ADOPTION_ACTS } from "./adoption";
 import { type Answer, NODES, SimulatedApi } from "./api";
+import { AUTHORITY_ACTS } from "./authorities";
 import { blankSystem, type Distribution, SimulatedHost } from "./host";
 import { K3S_ACTS, reconcileK3sNode } from "./k3s";
 import { KUBE_PROXY, KUBEADM_ACTS } from "./kubeadm";
@@ -17,7 +18,15 @@ import { readScript } from "./script";
 import { SYSTEM_ACTS } from "./system";
 import { Workloads } from "./workloads";
 
-const ACTS = [...POD_ACTS, ...ADOPTION_ACTS, ...KUBEADM_ACTS, ...K3S_ACTS, ...MICROK8S_ACTS, ...SYSTEM_ACTS];
+const ACTS = [
+  ...AUTHORITY_ACTS,
+  ...POD_ACTS,
+  ...ADOPTION_ACTS,
+  ...KUBEADM_ACTS,
+  ...K3S_ACTS,
+  ...MICROK8S_ACTS,
+  ...SYSTEM_ACTS,
+];
 const ADMISSION = "/apis/admissionregistration.k8s.io/v1";
 const SERVER = { server: "https://127.0.0.1:6443", "certificate-authority-data": "AUTHORITY" };
 const KUBECONFIG = kubeconfigFor("simulated", SERVER, "admin", { token: "simulated" });

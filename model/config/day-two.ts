@@ -69,7 +69,15 @@ export const dayTwoFields = {
     .optional()
     .describe("Encrypts Secrets in etcd, as a new cluster does by default. It cannot be turned off again."),
   rotation: z
-    .strictObject({ encryptionKey: z.int().min(0).optional().describe("Raise it to give the Secrets a new key.") })
+    .strictObject({
+      encryptionKey: z.int().min(0).optional().describe("Raise it to give the Secrets a new key."),
+      certificateAuthorities: z
+        .int()
+        .min(0)
+        .max(9999)
+        .optional()
+        .describe("Raise it to replace the CAs, and with them every certificate and kubeconfig."),
+    })
     .optional()
     .describe("Replaces keys."),
   auditLog: auditLog.optional().describe("Writes /var/log/kubernetes/audit.log on each control plane."),

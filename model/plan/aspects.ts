@@ -14,6 +14,7 @@ export type AspectName =
   | "podNetwork"
   | "etcd"
   | "encryptionKey"
+  | "authorities"
   | "endpoint"
   | "localProxy"
   | OwnAspectName
@@ -39,7 +40,11 @@ export interface Aspect {
   isProbed?: boolean;
   /** Kubernetes itself replaces the pods of a DaemonSet. */
   isDaemonSet?: boolean;
+  /** It takes the nodes in turn several times, by what their hosts have, and apart from the other aspects. */
+  hasOwnRolls?: boolean;
 }
+
+export const AUTHORITIES_SETTING = "kubernetes.rotation.certificateAuthorities";
 
 const upgrade = (setting: string): Aspect => ({
   name: "version",
@@ -154,6 +159,16 @@ export const ASPECTS: Record<DistributionKind, Aspect[]> = {
       loss: "services",
       effect: "its API server restarts three times, while the Secrets get a new key",
       restartsApi: true,
+      hasOwnRolls: true,
+    },
+    {
+      name: "authorities",
+      settings: [AUTHORITIES_SETTING],
+      on: "all",
+      loss: "services",
+      effect: "it comes to trust only the new CAs, so its kubelet and any control plane's pods restart",
+      restartsApi: true,
+      hasOwnRolls: true,
     },
     {
       name: "endpoint",

@@ -4,7 +4,7 @@ import { UserError } from "../errors";
 import { KUBELET_SKEW, type Stop, stopsOf, whyNoPath } from "../releases/path";
 import { UNKNOWN } from "../unknown";
 import { minorOf } from "../versions";
-import { appliesTo, type Aspect, type AspectName, aspectsOf } from "./aspects";
+import { appliesTo, type Aspect, type AspectName, aspectsOf, AUTHORITIES_SETTING } from "./aspects";
 import type { Snapshot } from "./snapshot";
 import { type Serials, serialOf } from "./intent";
 import { removalStep } from "./members";
@@ -98,7 +98,7 @@ export const ETCD_MOVE_BEGUN = `${ETCD_MOVE} cannot be turned off: etcd has begu
 
 export const ENCRYPTION_BEGUN = `${ENCRYPTION} cannot be turned off: some Secrets may be encrypted already. Set it again, and let \`pulumi up\` finish.`;
 
-const downtimeRefusal = ({ distribution }: Snapshot): string =>
+export const downtimeRefusal = ({ distribution }: Pick<Snapshot, "distribution">): string =>
   "With fewer than three control planes, this stops the API for a while. " +
   `Set ${distribution === "kubeadm" ? "kubernetes" : distribution}.allowApiDowntime to allow it.`;
 
@@ -118,6 +118,8 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
     yield `${ENCRYPTION}, once it is on, cannot be changed on a running cluster. Put the old value back.`;
   else if (baseline.hasEncrypted && !encrypts(after)) yield ENCRYPTION_BEGUN;
   if (hasEtcdOutside(after) && (!hasEtcdOutside(before) || baseline.hasMovedEtcd)) yield ETCD_MOVE_BEGUN;
+  if ((after.authorityRevision ?? 0) < (before.authorityRevision ?? 0))
+    yield `${AUTHORITIES_SETTING} cannot be lowered, since the old CAs are gone. Put the old value back.`;
   if (has(before, "runtime", OWN_CONTAINERD) && !has(after, "runtime", OWN_CONTAINERD))
     yield `${OWN_CONTAINERD} cannot go back to the distribution's package on a running cluster. Put the old value back.`;
   // One that is new in the file may be what an adopted cluster has had all along. The servers are asked about that.
@@ -136,7 +138,7 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
 
 /** The first change that reaches a node which is out of step brings it into step, and that takes a drain. */
 function withCatchingUp(step: Step, aspect: Aspect, baseline: Baseline): Step[] {
-  if (aspect.isDaemonSet || aspect.name === "version") return [step];
+  if (aspect.isDaemonSet || aspect.hasOwnRolls || aspect.name === "version") return [step];
   if (baseline.behind?.includes(step.node)) {
     const effect = "it is upgraded, since it runs another version than the stack file has";
     return [{ ...step, loss: "pods", effect, stopsApi: stopsApi(step, baseline.roster) }];
@@ -238,6 +240,8 @@ export function planRollout(baseline: Baseline, wanted: Wanted): Plan {
   const irreversible = [
     before.version !== after.version && `Kubernetes cannot go back from ${after.version} to ${before.version}.`,
     encrypts(after) && !encrypts(before) && `${ENCRYPTION} cannot be turned off again.`,
+    before.authorityRevision !== after.authorityRevision &&
+      "Every kubeconfig with a certificate from the old CA is refused from then on.",
     hasEtcdOutside(before) && !hasEtcdOutside(after) && "etcd cannot go back from static pods to the hosts' service.",
   ];
   const path = stopsFor(baseline, wanted).map(({ version }) => version);

@@ -10,10 +10,11 @@ import { needsLoginsInConfig, registryLogins } from "../render/containerd";
 import { isKnown, UNKNOWN } from "../unknown";
 import { type AspectName, aspectOf, ASPECTS, covers, type OwnAspectName } from "./aspects";
 
-/** What a plan needs of a cluster's settings. It holds no value but the version. */
+/** What a plan needs of a cluster's settings. It holds no value but the version and the revision of the CAs. */
 export interface Snapshot {
   distribution: DistributionKind;
   version: string;
+  authorityRevision?: number;
   /** For each aspect, the digests of its settings by their paths. One that is not known yet is `UNKNOWN`. */
   aspects: Partial<Record<AspectName, Record<string, string>>>;
 }
@@ -35,7 +36,8 @@ function asInStackFile(settings: NodeSettings): Tree {
   const endpoint = { localProxy: settings.spec.endpoint.localProxy && true };
   const ofCluster = { version, kubeadm, kubelet, kubeProxy, encryptSecrets, auditLog, moveEtcdToPods, endpoint };
   const ofHosts = { swap, sysctls, cniPluginsVersion, containerd, kubeletFlags, kernelModules, packages, files };
-  const ofAccess = { oidc, admission, rotation: { encryptionKey: keyRevision } };
+  const rotation = { encryptionKey: keyRevision, certificateAuthorities: settings.spec.authorityRevision };
+  const ofAccess = { oidc, admission, rotation };
   return { kubernetes: { ...ofCluster, ...ofAccess, ...ofHosts, ...settings.podNetwork }, sources };
 }
 
@@ -106,5 +108,6 @@ export function snapshotOf(settings: NodeSettings): Snapshot {
     // Every node must reach every server without the proxy. No node opens a connection to an agent.
     if (settings.spec.peers) record("runtimeEnvironment", "hosts.nodes", settings.spec.peers.controlPlanes);
   }
-  return { distribution, version: settings.spec.version, aspects };
+  const authorityRevision = isKubeadm(settings) ? settings.spec.authorityRevision : undefined;
+  return { distribution, version: settings.spec.version, authorityRevision, aspects };
 }

@@ -1,5 +1,6 @@
 // What patching and the renewal of certificates cost. Only the nodes know whether they need either.
 import type { PatchingConfig } from "../config/patching";
+import { AUTHORITIES_SETTING } from "./aspects";
 import { HIGHLY_AVAILABLE, type Loss, type Plan } from "./plan";
 import { nodesIn, type Roster, stopsApi } from "./roster";
 
@@ -38,6 +39,16 @@ export const planRenewal = (controlPlanes: string[]): Plan => ({
     why: ["kubernetes.renewBeforeDays"],
     certain: false,
     stopsApi: controlPlanes.length < HIGHLY_AVAILABLE || undefined,
+  })),
+});
+
+/** The first half of a rotation of the CAs. The roll has the second. */
+export const planRotation = (controlPlanes: string[], certain: boolean): Plan => ({
+  steps: planRenewal(controlPlanes).steps.map((step) => ({
+    ...step,
+    effect: "it gets certificates from new CAs, and the control plane's pods restart",
+    why: [AUTHORITIES_SETTING],
+    certain,
   })),
 });
 

@@ -188,7 +188,9 @@ fi
 for copy in ${DATA_BEFORE_RESTORE} ${DATA_BEFORE_RESTORE}/*Z; do
   [ ! -d "$copy/member" ] || echo "kept $copy"
   [ ! -e "$copy/pki/ca.crt" ] || echo "ca $(base64 -w0 "$copy/pki/ca.crt")"
-done`;
+done
+# Workers trust this one before the control planes do.
+[ ! -e ${HOST_PATHS.nextAuthorities}/ca.crt ] || echo "ca $(base64 -w0 ${HOST_PATHS.nextAuthorities}/ca.crt)"`;
 
 export const PLACE_RESTORED_DATA = sh`
 ${HOST_LOCK}

@@ -47,7 +47,7 @@ export function unpackForServiceScript({ flags }: EtcdService, members: EtcdServ
   const cluster = members.map((member) => `${member.flags.name}=${peerOf(member.flags)}`).join();
   return sh`
 ${HOST_LOCK}
-cmp -s ${STAGE}/pki/ca.crt ${PKI_FOLDER}/ca.crt || fail "the backup is of another cluster"
+cmp -s ${STAGE}/pki/ca.crt ${PKI_FOLDER}/ca.crt || fail "the backup is of another cluster, or from before the CAs were replaced"
 tool=$(command -v etcdutl || command -v etcdctl) || fail "it has neither etcdutl nor etcdctl"
 # The revision must not go back, or every controller's cache would look current.
 "$tool" snapshot restore ${STAGE}/snapshot.db --data-dir ${STAGE}/data --name ${flags.name} --bump-revision 1000000000 --mark-compacted \

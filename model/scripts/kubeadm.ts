@@ -12,7 +12,13 @@ export type Member = Omit<Membership, "stage">;
 /** What every control plane shares. The rest, kubeadm signs anew on each. */
 export const SHARED_PKI = ["ca", "front-proxy-ca", "etcd/ca"]
   .flatMap((name) => [`${name}.crt`, `${name}.key`])
-  .concat("sa.key", "sa.pub", ENCRYPTION_FILE);
+  .concat("sa.key", "sa.pub", "ca-bridge.pem", ENCRYPTION_FILE);
+
+/** kubeadm writes the API server's certificate alone. A pod that read an earlier CA as it started needs the bridge from that. */
+export const KEEP_BRIDGE = sh`
+if [ -e ${HOST_PATHS.authorityBridge} ]; then
+  put ${PKI_FOLDER}/apiserver.crt 644 "$(sed /END/q ${PKI_FOLDER}/apiserver.crt && cat ${HOST_PATHS.authorityBridge})"$'\n'
+fi`;
 
 const record = (member: Member, stage: Stage): Script =>
   sh`put ${HOST_PATHS.membership} 644 ${formatMembership({ ...member, stage })}`;
@@ -146,6 +152,7 @@ ${ignoreChecks(
 )}
 ${loggedKubeadm(sh`${action} --config ${HOST_PATHS.kubeadmConfig} ${action === "init" && "--skip-token-print"} ${skipped} "\${ignored[@]}"`)}
 ${action === "init" && !keepsRecords && STORE_SHARED_KUBELET_SETTINGS}
+${KEEP_BRIDGE}
 ${afterwards}
 ${record(member, "joined")}`;
 }
@@ -210,7 +217,7 @@ pkill -KILL -f '^[^ ]*containerd-shim[^ ]* -namespace k8s.io ' || true
 # An etcd that runs as a service of the host is somebody else's.
 etcd_services=$(systemctl list-unit-files 'etcd*.service' --state=enabled --no-legend || true)$(systemctl list-units 'etcd*.service' --no-legend)
 [ ! -d /var/lib/etcd ] || [ -n "$etcd_services" ] || find /var/lib/etcd -mindepth 1 -delete
-rm -f ${[HOST_PATHS.kubeadmConfig, HOST_PATHS.inService]}
+rm -rf ${[HOST_PATHS.kubeadmConfig, HOST_PATHS.inService, HOST_PATHS.nextAuthorities]}
 ${REMOVE_POD_NETWORK}
 systemctl restart containerd
 ${record(member, "prepared")}`;

@@ -5,7 +5,7 @@ import { valueAt } from "../objects";
 import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
-import { ignoreChecks, type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { IS_UNKNOWN_FLAG } from "./kubelet";
 import { downloadTools, programsOf, useStaged } from "./programs";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
@@ -43,7 +43,8 @@ ${phases.map((phase) => loggedKubeadm(sh`init phase ${phase} --config ${CONFIG}`
 
 const NEW_API_CERTIFICATE = sh`
 rm -f ${PKI_FOLDER}/apiserver.{crt,key}
-${loggedKubeadm(sh`init phase certs apiserver --config ${CONFIG}`)}`;
+${loggedKubeadm(sh`init phase certs apiserver --config ${CONFIG}`)}
+${KEEP_BRIDGE}`;
 
 /** The API server reads it again by itself. */
 export const apiCertificateScript = (files: KubeadmFiles): Script => sh`
@@ -86,6 +87,7 @@ ${writeKubeadmFiles(files)}
 ${renamesApiServer && NEW_API_CERTIFICATE}
 ${ignoreChecks(spec, ignored)}
 ${loggedKubeadm(sh`upgrade ${action} ${patches} "\${ignored[@]}"`)}
+${KEEP_BRIDGE}
 # Copies of etcd's data, which would fill the disk in time.
 rm -rf /etc/kubernetes/tmp/kubeadm-backup-etcd-*`;
 }
@@ -128,4 +130,5 @@ ${HOST_LOCK}
 ${PUT}
 put ${CONFIG} 600 ${config}
 ${loggedKubeadm(sh`certs renew all --config ${CONFIG}`)}
+${KEEP_BRIDGE}
 ${restartContainers(["kube-controller-manager", "kube-scheduler", "kube-apiserver"])}`;

@@ -191,7 +191,8 @@ export class Rollout {
       progress.isDue(edit, done, baseline, wanted.serials) || (edit.aspect.name === "version" && this.isBehind(node));
     const planned = { node: node.machine.name, controlPlane: node.controlPlane };
     return this.edits
-      .filter((edit) => !edit.aspect.isDaemonSet && appliesTo(edit.aspect, planned) && isDue(edit))
+      .filter(({ aspect }) => !aspect.isDaemonSet && !aspect.hasOwnRolls)
+      .filter((edit) => appliesTo(edit.aspect, planned) && isDue(edit))
       .map(({ aspect }) => aspect);
   }
 

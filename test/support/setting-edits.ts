@@ -115,6 +115,7 @@ edit("kubernetes", { "kubeadm.patches": { "corednsdeployment.yaml": { spec: { re
 edit("kubernetes", { adopt: true }, { adopt: false, encryptSecrets: true });
 edit("kubernetes", { encryptSecrets: true }, { encryptSecrets: false });
 edit("kubernetes", { "rotation.encryptionKey": 1 }, { encryptSecrets: true });
+edit("kubernetes", { "rotation.certificateAuthorities": 1 });
 edit("kubernetes", { hardening: "cis" });
 edit(
   "kubernetes.oidc",

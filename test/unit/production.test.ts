@@ -1,3 +1,4 @@
+import { TRUSTED_CA } from "../../lab/simulation/authorities";
 import { inOrder } from "../../model/addons/order";
 import { kubeletDrift, whyNotReady } from "../../model/ailments";
 import { addonsSchema } from "../../model/config/addons";
@@ -109,4 +110,36 @@ describe("a new cluster", () => {
       await expectConverged(stack, rotated, `killed at ${at}`);
     }
   }, 600_000);
+});
+
+describe("a rotation of the CAs", () => {
+  const file = fileOnHosts("kubeadm");
+  const at = (certificateAuthorities: number, from = file) =>
+    edited(from, { kubernetes: { rotation: { certificateAuthorities } } });
+  const trusted = ({ cluster }) =>
+    new Set([...cluster.hosts.values()].filter((host) => cluster.isMember(host)).map((host) => host.read(TRUSTED_CA)));
+
+  test("ends with one CA everywhere, wherever it is killed and whether or not it is taken back", async () => {
+    const { steps } = await succeeding((await runningStack(file)).up(at(1)));
+    for (let step = 1; step <= steps.length; step += process.env.FAULT_STRIDE === "1" ? 1 : 23)
+      for (const next of [at(1), file]) {
+        const stack = await runningStack(file);
+        await stack.up(at(1), { fault: { at: step, kind: "killed after" } });
+        const { error } = await stack.up(next);
+        expect(error).toBeUndefined();
+        await expectConverged(stack, next, `killed at ${step}`);
+        expect([...trusted(stack)]).toEqual([next === file ? expect.any(String) : "1"]);
+      }
+  }, 3_600_000);
+
+  test("is refused downwards, beside a removal, and with a node that is down", async () => {
+    const stack = await runningStack(file);
+    const smaller = fileOnHosts("kubeadm", ["cp1", "cp2", "cp3", "w1"]);
+    expect((await stack.up(at(1, smaller))).error).toContain("would shut out w2");
+    await succeeding(stack.up(at(2)));
+    expect((await stack.up(at(1))).error).toContain("cannot be lowered");
+    stack.cluster.hosts.get("w2").downUntil = Infinity;
+    expect((await stack.up(at(3))).error).toContain("not every node is Ready: w2");
+    expect([...trusted(stack)]).toEqual(["2"]);
+  });
 });

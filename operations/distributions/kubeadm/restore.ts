@@ -17,6 +17,7 @@ import type { ClusterAccess } from "../../../model/machine";
 import { valueAt } from "../../../model/objects";
 import type { HostSettings } from "../../../model/host-settings";
 import { atVersion, type KubeadmSettings } from "../../../model/node-settings";
+import { AUTHORITIES_SETTING } from "../../../model/plan/aspects";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import {
   DISCARD_BACKUP,
@@ -244,6 +245,8 @@ export async function restore(
 
   const workers = nodes.filter(({ controlPlane }) => !controlPlane);
   const authorities = { restored: backup.caCertificate.trim(), former };
+  if (former.length > 0 && former.at(-1) !== authorities.restored)
+    warn(spec.name, `has the backup's CAs again. If those had been replaced, raise ${AUTHORITIES_SETTING} once more.`);
   const { results: back, errors } = await settleAll(workers, async (worker) => {
     await bringBackWorker(link, kubeadm, worker, authorities);
     return worker;

@@ -24,6 +24,7 @@ import { forAll } from "../../concurrency";
 import { whyEtcdAils } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
+import { finishRotation } from "./authorities";
 import { beginEncryption, finishEncryption, refuseLossOfKey, rotateKey, writesEverywhere } from "./encryption";
 import { hasMoveBegun, moveEtcdToPods, whyEtcdCannotMove } from "./etcd-move";
 import { takeEtcdSteps, whyNotOwnEtcd } from "./etcd-steps";
@@ -113,6 +114,8 @@ export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings } = cluster;
   const { spec } = settings;
   const inheritances = await takeStock(cluster, roll);
+  const rotation = roll.edits.find(({ aspect }) => aspect.name === "authorities");
+  if (rotation !== undefined) await finishRotation(cluster, roll, rotation.isChanged);
   if (!roll.skippedChecks.includes("flags")) await refuseNewUnknownFlags(link, settings, previousOf(roll));
   const stage = ({ node }: NodeChange): Promise<string> => {
     const [{ hostSettings }, inheritance] = [ofNode(settings, node), inheritances.get(node.name)];

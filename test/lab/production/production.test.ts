@@ -206,3 +206,42 @@ test("the encryption key is rotated by an edit that is killed once", async () =>
   expect(keys.match(/key\d/g)).toEqual(["key2"]);
   expect(await kubectl.run("get", "secrets", "-A", "-o", "yaml")).toContain(btoa("swordfish"));
 });
+
+test("after a rotation of the CAs that is killed twice, the old kubeconfig is refused and the pods have kept running", async () => {
+  const { kubeconfig } = await prod.stack.outputs();
+  const containers = async () =>
+    (await (await prod.kubectl()).get("pods", "-A")).items
+      .filter(({ metadata }) => metadata.labels?.tier !== "control-plane")
+      .map(({ metadata, status }) => [metadata.name, status.containerStatuses?.map(({ containerID }) => containerID)]);
+  const before = await containers();
+  const authorities = "cd /etc/kubernetes/pki; sha256sum {,front-proxy-,etcd/}ca.key";
+  const oldKeys = (await cp1.shell(authorities)).trim().split("\n");
+
+  prod.write(merge(prod.settings, { kubernetes: { rotation: { certificateAuthorities: 1 } } }));
+  await prod.stack.killUp(/cp2: getting certificates from the new CAs/, async () => undefined);
+  await prod.stack.killUp(/cp2: ending its trust/, async () => undefined);
+  await prod.stack.up();
+  await prod.stack.expectNoChanges();
+
+  await expect((await as(kubeconfig)).nodeNames()).rejects.toThrow(/Unauthorized|provide credentials/);
+  const newKeys = await cp1.shell(authorities);
+  for (const key of oldKeys) expect(newKeys).not.toContain(key);
+  expect(await containers()).toEqual(before);
+  await expectLogsAndMetrics();
+  // The DNS pods read the old CA as they started, and must still hear of a new Service.
+  const kubectl = await prod.kubectl();
+  await kubectl.serve("later", "w2");
+  expect(await kubectl.fetch("shop", "later")).toBe("later");
+});
+
+test("a control plane joins again after the rotation, and serves the pods that are older than that", async () => {
+  const { settings } = prod;
+  const { cp3: _leaving, ...nodes } = settings.hosts.nodes;
+  const bridge = await cp1.shell("cat /etc/kubernetes/pki/ca-bridge.pem");
+  prod.write({ ...settings, hosts: { ...settings.hosts, nodes } });
+  await prod.stack.up();
+  prod.write(settings);
+  await prod.stack.up();
+  expect(await hosts[2].shell("openssl s_client -showcerts -connect 127.0.0.1:6443 </dev/null")).toContain(bridge);
+  await expectLogsAndMetrics();
+});
