@@ -11,14 +11,17 @@ export interface Gap {
   failed: number;
 }
 
-/** `place` runs a command where the client is to be. */
+export interface Client {
+  folder: string;
+  kubeconfig: string;
+  /** In place of the kubeconfig's. */
+  url?: string;
+  /** Runs a command where the client is to be. */
+  place: (command: Command) => Command;
+}
+
 export async function gapDuring(
-  {
-    folder,
-    kubeconfig,
-    url,
-    place,
-  }: { folder: string; kubeconfig: string; url?: string; place: (command: Command) => Command },
+  { folder, kubeconfig, url, place }: Client,
   work: () => Promise<unknown>,
 ): Promise<Gap> {
   const own = fs.mkdtempSync(path.join(folder, "client-"));

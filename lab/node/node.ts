@@ -114,6 +114,11 @@ export class LabNode {
     }
   }
 
+  /** Runs a program of this machine in the node's network, until the node next boots. */
+  inside(command: Command): Command {
+    return ["nsenter", `--net=/proc/${this.supervisor.pid ?? ""}/root/run/netns/node`, ...command];
+  }
+
   /** Runs a shell command as root and returns what it printed. */
   async shell(command: string): Promise<string> {
     return (await run(this.ssh(command))).trim();

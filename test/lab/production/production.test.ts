@@ -173,6 +173,34 @@ test("ssh, a read-only login and a support bundle need nothing but the stack", a
   expect(await run(["sh", "-c", `tar -xzOf ${file} | grep -a 'aloud\\|PRIVATE KEY'`])).toBe("said [secret] aloud\n");
 });
 
+test("the files and flags are as the page on CIS says", async () => {
+  const secret = "/etc/kubernetes/{*.conf,manifests/*,pki/*.key,pki/etcd/*.key}";
+  expect(await cp1.shell(`stat -c '%a %U:%G' ${secret} | sort -u`)).toBe("600 root:root");
+  expect(await cp1.shell("stat -c %a /var/lib/etcd; find /etc/kubernetes/pki -perm /022")).toBe("700");
+  expect((await cp1.shell("pgrep -a ^kube-")).match(/--profiling=false/g)).toHaveLength(3);
+  expect(await cp1.shell("head -n 1 /var/log/kubernetes/audit.log")).toContain('"kind":"Event"');
+  const { kubeletconfig } = JSON.parse(await (await prod.kubectl()).run("get", "--raw=/api/v1/nodes/w1/proxy/configz"));
+  expect(kubeletconfig).toMatchObject({
+    authentication: { anonymous: { enabled: false } },
+    authorization: { mode: "Webhook" },
+    rotateCertificates: true,
+    seccompDefault: true,
+    podPidsLimit: 4096,
+  });
+  expect(kubeletconfig.readOnlyPort ?? 0).toBe(0);
+});
+
+test("status says when etcd needs defragmenting, and the command gives the space back", async () => {
+  await cp1.shell(`
+for key in $(seq 120); do head -c 1000000 /dev/zero | tr '\\0' x | etcdctl put /junk/$key; done
+etcdctl del --prefix /junk/
+etcdctl compact --physical "$(etcdctl endpoint status -w fields | awk '$1 == "\\"Revision\\"" {print $3}')"`);
+  await eventually("the advice", async () => (await prod.stack.kubestead("status")).output.includes("etcd defrag"));
+  await prod.cli("etcd", "defrag");
+  for (const host of hosts.slice(0, 3))
+    expect(Number(await host.shell("stat -c %s /var/lib/etcd/member/snap/db"))).toBeLessThan(50e6);
+});
+
 test("destroy is refused", async () => {
   expect(await prod.stack.failing("destroy", "--yes", "--skip-preview")).toContain("protect");
   await prod.stack.expectNoChanges();
@@ -244,4 +272,12 @@ test("a control plane joins again after the rotation, and serves the pods that a
   await prod.stack.up();
   expect(await hosts[2].shell("openssl s_client -showcerts -connect 127.0.0.1:6443 </dev/null")).toContain(bridge);
   await expectLogsAndMetrics();
+});
+
+test("a program of the control plane that does not come up is quoted, and taken back", async () => {
+  const { settings } = prod;
+  const scheduler = { extraArgs: [{ name: "config", value: "/no/such/file" }] };
+  prod.write(merge(settings, { kubernetes: { kubeadm: { cluster: { scheduler } } } }));
+  expect(await prod.stack.failingUp()).toMatch(/The last lines of kube-scheduler:[^]*\/no\/such\/file/);
+  expect(await cp1.shell("cat /etc/kubernetes/manifests/kube-scheduler.yaml")).not.toContain("/no/such/file");
 });
