@@ -165,7 +165,7 @@ export class Fleet extends pulumi.ComponentResource {
         nodes.filter(({ role }) => isControlPlane(role)).map((vm) => [vm.name, vm.address]),
       );
       const args = { network, name, address: endpoint.host, port: endpoint.port, members, allowFrom, provider };
-      const balancer = new LoadBalancer(id, args, { parent: this, dependsOn: guard });
+      const balancer = new LoadBalancer(id, { ...args, readinessPath: "/readyz" }, { parent: this, dependsOn: guard });
       return { parts: [balancer], floatingIp: balancer.floatingIp };
     }
     // Never attached. It keeps the address from being given away, and carries the floating IP.

@@ -16,10 +16,17 @@ export interface LoadBalancerArgs {
   allowFrom: string[];
   /** Octavia's provider. By default, the cloud's. */
   provider?: string;
+  /** A path that the members answer by HTTPS while they are ready. Without it, and with `ovn`, an open port is enough. */
+  readinessPath?: string;
 }
 
 /** An hour, so that `kubectl exec` and watches are not cut off after Octavia's 50 s. */
 const IDLE_MS = 3_600_000;
+
+const BY_PORT = { type: "TCP", delay: 5, timeout: 3 };
+
+/** Two failures take less time than an API server goes on serving. One that takes no anonymous request answers 401. */
+const BY_REQUEST = { type: "HTTPS", delay: 2, timeout: 2, httpMethod: "GET", expectedCodes: "200,401" };
 
 /** A TCP load balancer with a health monitor, and with a floating IP if the network has an external one. */
 export class LoadBalancer extends pulumi.ComponentResource {
@@ -47,12 +54,15 @@ export class LoadBalancer extends pulumi.ComponentResource {
     const listener = new Listener(resourceName, listening, child);
     const lbMethod = isOvn ? "SOURCE_IP_PORT" : "ROUND_ROBIN";
     const { id: poolId } = new Pool(resourceName, { name, listenerId: listener.id, protocol: "TCP", lbMethod }, child);
-    // Octavia takes one change at a time.
+    const urlPath = isOvn ? undefined : args.readinessPath;
+    const check = urlPath === undefined ? BY_PORT : { ...BY_REQUEST, urlPath };
     const monitor = new Monitor(
       resourceName,
-      { name, poolId, type: "TCP", delay: 5, timeout: 3, maxRetries: 1, maxRetriesDown: 2 },
-      child,
+      { name, poolId, ...check, maxRetries: 1, maxRetriesDown: 2 },
+      // A running balancer keeps its check, since another type would replace the monitor.
+      { ...child, ignoreChanges: [...Object.keys(BY_REQUEST), "urlPath"] },
     );
+    // Octavia takes one change at a time.
     const listed = Object.entries(members).map(([name, address]) => ({ name, address, protocolPort, subnetId }));
     new Members(resourceName, { poolId, members: listed }, { ...child, dependsOn: monitor });
 

@@ -42,6 +42,8 @@ test("each next run takes in what the last one made, and leaves alone what only 
   await stack.expectNoChanges();
   await stack.expectNoChanges("--refresh");
 
+  expect(await os("loadbalancer", "healthmonitor", "list")).toMatchObject([{ type: "HTTPS" }]);
+
   await stack.destroy();
   await lab.cloud.client("demo", ["router", "delete", foreign.id]);
   expect(await leftovers()).toEqual([]);

@@ -24,6 +24,7 @@ new openstack.LoadBalancer("balancer", {
   address: "10.78.0.10",
   port: 6443,
   members: { killed: "10.78.0.11" },
+  readinessPath: "/readyz",
   allowFrom: [],
 });
 new openstack.CloudController("killed", { network, clusterName: "killed", kubernetesVersion: "1.37.3" });
