@@ -16,6 +16,8 @@ export interface SettingEdit {
   cost?: FixedCost;
   /** The kinds of cluster on which it has that cost, if not all. */
   only?: (Distribution | "libvirt")[];
+  /** The stack file does not say which containerd an adopted kubeadm cluster has, so its preview warns of a restart. */
+  dependsOnRuntime?: boolean;
 }
 
 /** Any text that has this in it is encrypted, in a stack file that has secrets. */
@@ -243,7 +245,13 @@ edit("sources", {
 });
 const MIRROR_LOGIN = { "sources.registries": { "docker.io": "https://me:hush-mirror@mirror.example.test" } };
 edits.push(
-  { setting: "sources.registries", sets: MIRROR_LOGIN, given: {}, only: ["kubeadm", "k3s", "libvirt"] },
+  {
+    setting: "sources.registries",
+    sets: MIRROR_LOGIN,
+    given: {},
+    only: ["kubeadm", "k3s", "libvirt"],
+    dependsOnRuntime: true,
+  },
   // There a login restarts containerd, as a proxy does.
   {
     setting: "sources.proxy.url",

@@ -174,7 +174,9 @@ test.each([...new Set(SETTING_EDITS.map(({ setting }) => setting.split(".")[0]))
         const cost = edit.cost ?? costs[0];
         const { verdict, hasWrittenFiles } = await tryEdits(world, [edit]);
         const problems = [...verdict.lies];
-        if (!costs.includes(cost) || !isAsStated(cost, verdict, hasWrittenFiles))
+        const isOnlyWarned = edit.dependsOnRuntime && world.isAdopted && world.kind === "kubeadm";
+        const judged = isOnlyWarned ? { ...verdict, announced: {} } : verdict;
+        if (!costs.includes(cost) || !isAsStated(cost, judged, hasWrittenFiles))
           problems.push(
             `its cost is not ${cost?.["name"] ?? cost}: ${JSON.stringify({ ...verdict, lies: undefined, hasWrittenFiles })}`,
           );

@@ -33,7 +33,16 @@ afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 test("preview shows every resource before any host exists", async () => {
   const perHost = NAMES.flatMap((name) => [`create HostPreparation ${name}`, `create Member ${name}`]);
   const markers = NAMES.slice(0, 3).map((name) => `create ServiceMarker ${name}`);
-  const kinds = ["Preflight", "Releases", "Intent", "ClusterInit", "Rollout", "PodNetwork", "Readiness"];
+  const kinds = [
+    "Preflight",
+    "Releases",
+    "Intent",
+    "ClusterInit",
+    "Rollout",
+    "PodNetwork",
+    "Readiness",
+    "BackupSchedule",
+  ];
   expect(await stack.preview()).toEqual(
     [...perHost, ...markers, ...kinds.map((kind) => `create ${kind} cluster`)].sort(),
   );
