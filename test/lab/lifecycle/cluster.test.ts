@@ -51,7 +51,7 @@ beforeAll(async () => {
     images: [BUSYBOX_IMAGE],
     serve: ["registry", "apt", "files"],
   };
-  settings.kubernetes.version = OLDER_VERSION;
+  Object.assign(settings.kubernetes, { version: OLDER_VERSION, encryptSecrets: false });
   settings.hosts.nodes = [cp1, w1].map((host) => entry(host));
   stack.write(settings);
   await bundle();
