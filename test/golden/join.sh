@@ -51,6 +51,9 @@ if ! kubeadm join --config /etc/kubestead/kubeadm.yaml   "${ignored[@]}" >/var/l
 fi
 kill "$watcher" 2>/dev/null || true
 
+if [ -e /etc/kubernetes/pki/ca-bridge.pem ]; then
+  put /etc/kubernetes/pki/apiserver.crt 644 "$(sed /END/q /etc/kubernetes/pki/apiserver.crt && cat /etc/kubernetes/pki/ca-bridge.pem)"$'\n'
+fi
 
 put /var/lib/kubestead/membership 644 'v1 joined cp1 kubestead/prod/prod'
 } </dev/null

@@ -29,7 +29,7 @@ pkill -KILL -f '^[^ ]*containerd-shim[^ ]* -namespace k8s.io ' || true
 # An etcd that runs as a service of the host is somebody else's.
 etcd_services=$(systemctl list-unit-files 'etcd*.service' --state=enabled --no-legend || true)$(systemctl list-units 'etcd*.service' --no-legend)
 [ ! -d /var/lib/etcd ] || [ -n "$etcd_services" ] || find /var/lib/etcd -mindepth 1 -delete
-rm -f /etc/kubestead/kubeadm.yaml /var/lib/kubestead/in-service
+rm -rf /etc/kubestead/kubeadm.yaml /var/lib/kubestead/in-service /var/lib/kubestead/next-authorities
 rm -f /etc/cni/net.d/0-kubestead.conflist /etc/cni/net.d/10-flannel.conflist /etc/cni/net.d/10-calico.conflist /etc/cni/net.d/05-cilium.conflist /etc/cni/net.d/calico-kubeconfig
 # Cilium sets the files of others aside.
 for file in /etc/cni/net.d/*.cilium_bak; do
