@@ -14,6 +14,7 @@ import { declareAirGap, declareKubeadm, type Shared } from "./stack/kubeadm";
 import { declareOtherCluster } from "./stack/other-clusters";
 import type { ClusterOutputs } from "./stack/outputs";
 import { declarePasswords } from "./stack/passwords";
+import { listingParts, Protection } from "./stack/protection";
 import { declareSettings } from "./stack/settings";
 import { reportingMistakes } from "./user-errors";
 
@@ -69,7 +70,10 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     const { settings, secretSettings = false } = args;
     const layout = reportingMistakes([CONFIG_KEY], () => planLayout(settings));
     // Only on hosts is a missing alias found as late as `up`.
-    super("kubestead:index:Cluster", name, {}, layout.backend === "hosts" ? passingAliasesDown(options) : options);
+    const aliased = layout.backend === "hosts" ? passingAliasesDown(options) : options;
+    const { protect } = layout.config;
+    const parts: pulumi.Resource[] = [];
+    super("kubestead:index:Cluster", name, {}, protect ? listingParts(parts, aliased) : aliased);
     const airGap = declareAirGap(name, layout, this);
     const passwords = layout.config.passwords && declarePasswords(name, layout.config.passwords, this);
     this.outputs = { ...declare(name, layout, { secretSettings, airGap, passwords }, this), passwords };
@@ -95,11 +99,10 @@ export class Cluster extends pulumi.ComponentResource implements Listing {
     ];
     const after = declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
     const given = { settings, secretSettings, written: args.written };
-    // It is the first that a destroy would delete, so its protection is the stack's.
-    declareSettings(name, given, this.outputs, {
+    new Protection(name, protect, this);
+    declareSettings(name, given, this.outputs, protect, {
       parent: this,
-      dependsOn: [...(dependsOn ?? []), ...after],
-      protect: layout.config.protect || undefined,
+      dependsOn: [...(dependsOn ?? []), ...after, ...parts.filter((part) => part !== this)],
     });
     this.registerOutputs(reviewOf(args, layout));
   }

@@ -8,12 +8,14 @@ export function declareSettings(
   name: string,
   given: GivenSettings,
   { kubeconfig, sshConfig, patching, nodeGroups, installConfig }: ClusterOutputs,
+  isProtected: boolean,
   options: pulumi.CustomResourceOptions,
 ): void {
   const results = pulumi.output<unknown[]>([kubeconfig ?? sshConfig, patching, nodeGroups, installConfig]);
   const inputs = {
     packed: new Packed({ settings: flatten(given) }),
     after: pulumi.unsecret(results.apply(() => true)),
+    isProtected: isProtected || undefined,
   };
   new Managed<"Settings", "settings">("Settings", name, inputs, options);
 }

@@ -201,8 +201,10 @@ etcdctl compact --physical "$(etcdctl endpoint status -w fields | awk '$1 == "\\
     expect(Number(await host.shell("stat -c %s /var/lib/etcd/member/snap/db"))).toBeLessThan(50e6);
 });
 
-test("destroy is refused", async () => {
-  expect(await prod.stack.failing("destroy", "--yes", "--skip-preview")).toContain("protect");
+test("destroy is refused, and deletes nothing even without its preview", async () => {
+  expect(await prod.stack.failing("destroy", "--yes")).toContain("because it is protected");
+  for (const flags of [[], ["--exclude-protected"]])
+    expect(await prod.stack.failing("destroy", "--yes", "--skip-preview", ...flags)).toContain("nothing was deleted");
   await prod.stack.expectNoChanges();
 });
 
