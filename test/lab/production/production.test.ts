@@ -266,7 +266,7 @@ test("after a rotation of the CAs that is killed twice, the old kubeconfig is re
 
 test("a control plane joins again after the rotation, and serves the pods that are older than that", async () => {
   const { settings } = prod;
-  const { cp3: _leaving, ...nodes } = settings.hosts.nodes;
+  const nodes = settings.hosts.nodes.filter(({ name }) => name !== "cp3");
   const bridge = await cp1.shell("cat /etc/kubernetes/pki/ca-bridge.pem");
   prod.write({ ...settings, hosts: { ...settings.hosts, nodes } });
   await prod.stack.up();
