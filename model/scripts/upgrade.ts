@@ -116,7 +116,10 @@ systemctl is-active --quiet kubelet || { journalctl --unit kubelet --lines 8 --n
 /** kubelet starts them again. */
 export const restartContainers = (names: string[]): Script => sh`
 for name in ${names}; do
-  for id in $(ctr --namespace k8s.io containers list --quiet "labels.\"io.kubernetes.container.name\"==$name"); do
+  # ctr warns of deprecations, and would die of that once the connection is cut.
+  ids=$(ctr --namespace k8s.io containers list --quiet "labels.\"io.kubernetes.container.name\"==$name" 2>/dev/null) ||
+    fail "containerd does not list its containers"
+  for id in $ids; do
     ctr --namespace k8s.io tasks kill "$id" 2>/dev/null || continue
     for _ in {1..15}; do ctr --namespace k8s.io tasks ps "$id" >/dev/null 2>&1 && sleep 1 || break; done
     # An API server waits a minute for its watches to end.
