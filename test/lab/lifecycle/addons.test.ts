@@ -84,7 +84,7 @@ test("Cilium gets the network's MTU; manifests and charts come and go, and Longh
 });
 
 test("a new chart runs its hooks, one that is there as objects stays so, and a manifest can wait for a chart", async () => {
-  const hook = configMap("hooked", { ran: "yes" });
+  const hook = configMap("hooked", { ran: "once" });
   const hookAnnotations = { ...annotations, "helm.sh/hook": "pre-install" };
   file("fresh/templates/hook.yaml", { ...hook, metadata: { ...hook.metadata, annotations: hookAnnotations } });
   const cilium = { cni: "cilium", cilium: { chart: "./cilium" } };
@@ -96,7 +96,7 @@ test("a new chart runs its hooks, one that is there as objects stays so, and a m
     after: { late: ["fresh"] },
   });
   expect([await dataOf("hooked"), await kubectl.get("configmap", "-n", "kube-system", "old")]).toEqual([
-    { ran: "yes" },
+    { ran: "once" },
     before,
   ]);
   const revisionOf = async (name: string) =>
