@@ -72,6 +72,7 @@ export class Lab {
     await this.removeNodes();
     await Promise.all(HYPERVISORS.map((name) => this.hypervisor(name).remove()));
     await Promise.all([this.upstream.stop(), this.agent.stop()]);
+    await Promise.all(["minio", "issuer"].map((name) => new Daemon(this.folder, name).stop()));
     await this.network.remove();
     fs.rmSync(this.folder, { recursive: true, force: true });
   }
