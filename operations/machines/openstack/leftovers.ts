@@ -69,7 +69,8 @@ export async function resolveDoubts(cloud: CloudSelector, doubts: Doubts, isPrev
   }
   for (const [name, id] of Object.entries(doubts.unanswered)) {
     const cluster = await new Magnum(session, id).findCluster();
-    if (cluster?.status === "CREATE_FAILED") findings.failedClusters.push(name);
+    // The provider gives up on a deletion that Magnum has not begun yet, and Magnum then goes on with it.
+    if (cluster === undefined || /^(CREATE_FAILED|DELETE_)/.test(cluster.status)) findings.failedClusters.push(name);
   }
   return findings;
 }

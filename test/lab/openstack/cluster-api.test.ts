@@ -5,8 +5,8 @@ import { leftovers, openCloudStack, os, startCloud } from "../support/openstack"
 import { lab, type Stack } from "../support/stack";
 
 const [OLD, NEW] = ["v1.36.8", "v1.37.3"];
-/** The OpenStack provider can ask for a new cluster before Magnum has stored it. The next run then finds it. */
-const EARLY_POLL = /unexpected state 'DELETE_COMPLETE'|become ready: .* got 400/;
+/** The OpenStack provider can ask about a cluster before Magnum has begun to make or delete it. The next run goes on. */
+const EARLY_POLL = /unexpected state 'DELETE_COMPLETE'|become ready: .* got 400|become deleted: .* error state/;
 
 beforeAll(startCloud);
 
@@ -117,7 +117,8 @@ test("a template is corrected after its cluster has failed to be made, and is he
   expect(await stack.failingUp()).not.toContain("cannot change");
   expect(await os("coe", "cluster", "list")).toMatchObject([{ status: "CREATE_FAILED" }]);
   write("calico");
-  await stack.up().catch((error) => expect(error.message).toMatch(EARLY_POLL));
+  // Once for the deletion, and once for the new cluster.
+  for (let tries = 2; tries > 0; tries--) await stack.up().catch((error) => expect(error.message).toMatch(EARLY_POLL));
   await stack.up();
   await stack.expectNoChanges();
   write("cilium");
