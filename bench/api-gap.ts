@@ -6,8 +6,9 @@ import { KUBERNETES_VERSION } from "../lab/build/kubernetes";
 import { defaultReleases } from "../lab/build/releases";
 import { DEV_NODES, devSettings } from "../lab/dev";
 import type { LabNode } from "../lab/node/node";
-import type { Command } from "../lab/processes";
 import { merge, type Tree } from "../model/objects";
+import { haproxyConfig } from "../model/render/local-proxy";
+import { quote } from "../model/scripts/shell";
 import type { Measurement } from "./measure";
 import { benchLab, BenchStack } from "./stacks";
 
@@ -16,7 +17,7 @@ const POWER_LOSS_SECONDS = 30;
 
 const PROXY_PORT = 7445;
 
-const EDITS = {
+const EDITS: Record<string, Tree> = {
   settings: {
     kubernetes: { kubeadm: { cluster: { apiServer: { extraArgs: [{ name: "event-ttl", value: "2h" }] } } } },
   },
@@ -30,56 +31,54 @@ function measured(name: string, target: number, { seconds, requests, failed }: G
   return { name: `api-gap ${name}`, ratio: seconds, target, detail };
 }
 
-interface Cluster {
-  /** Measures an edit, which stays in the stack file. */
-  gapOf(edit: Tree): Promise<Gap>;
-  gapWithout(controlPlane: LabNode): Promise<Gap>;
+/** On a host that is no node, so that its client is never drained or rebooted. */
+async function startProxy(host: LabNode, controlPlanes: string[]): Promise<void> {
+  const config = haproxyConfig({ port: PROXY_PORT, apiServerPort: 6443, controlPlanes });
+  await host.shell(`apt-get -qq update && apt-get -qq install -y --no-install-recommends haproxy
+echo ${quote(config)} >/etc/haproxy/haproxy.cfg && systemctl restart haproxy`);
 }
 
-async function clusterOn(hosts: LabNode[], kubernetes: Tree, place: Client["place"], url?: string): Promise<Cluster> {
-  await benchLab.removeNodes();
-  await Promise.all(hosts.map((host) => host.powerOn()));
-  const nodes = hosts.map(({ name, address }) => ({ name, address, role: name.startsWith("cp") ? "both" : "worker" }));
-  let settings = merge(devSettings(), { hosts: { nodes } });
-  settings.kubernetes = { ...(settings.kubernetes as Tree), ...kubernetes };
-  const stack = (await BenchStack.open(`api-gap-${hosts.length}`)).write(settings);
-  await stack.up();
-  const kubeconfig = await stack.read("stack", "output", "kubeconfig", "--show-secrets");
-  const client = { folder: benchLab.folder, kubeconfig, url, place };
-  return {
-    gapOf: (edit) => gapDuring(client, () => stack.write((settings = merge(settings, edit))).up()),
-    gapWithout: (host) => gapDuring(client, () => Promise.all([host.powerOff(), sleep(POWER_LOSS_SECONDS * 1000)])),
-  };
-}
-
-/** The client is outside the cluster. */
-async function throughVirtualIp(controlPlanes: LabNode[]): Promise<Measurement[]> {
-  const cluster = await clusterOn(controlPlanes, { version: OLDER }, (command) => benchLab.network.inside(command));
-  const results: Measurement[] = [];
-  for (const [name, edit] of Object.entries(EDITS)) results.push(measured(name, 1, await cluster.gapOf(edit)));
+/** The worst one to lose has the virtual IP and leads etcd. */
+async function worstToLose(controlPlanes: LabNode[]): Promise<LabNode> {
   const holdings = await Promise.all(controlPlanes.map((host) => host.shell("ip -o address show to 10.77.0.10")));
   const holder = controlPlanes[holdings.findIndex((text) => text !== "")];
   if (holder === undefined) throw new Error("No control plane has the virtual IP.");
-  return [...results, measured("power", 5, await cluster.gapWithout(holder))];
-}
-
-/** The client is on the worker, which therefore is not patched. */
-async function throughLocalProxy(controlPlanes: LabNode[], worker: LabNode): Promise<Measurement[]> {
-  const kubernetes = { endpoint: { localProxy: { port: PROXY_PORT } } };
-  const place = (command: Command): Command => worker.inside(command);
-  const cluster = await clusterOn([...controlPlanes, worker], kubernetes, place, `https://127.0.0.1:${PROXY_PORT}`);
-  const settings = measured("proxy settings", 1, await cluster.gapOf(EDITS.settings));
-  const roles = await Promise.all(controlPlanes.map((host) => host.shell("etcdctl endpoint status -w fields")));
-  const leader = controlPlanes[roles.findIndex((text) => /"MemberID" : (\d+)[^]*"Leader" : \1\b/.test(text))];
-  if (leader === undefined) throw new Error("etcd has no leader.");
-  return [settings, measured("proxy power", 5, await cluster.gapWithout(leader))];
+  const endpoints = controlPlanes.map(({ address }) => `https://${address}:2379`).join();
+  await holder.shell(`etcdctl --endpoints ${endpoints} move-leader $(etcdctl endpoint status | cut -d, -f2)`);
+  return holder;
 }
 
 export async function apiGap(): Promise<Measurement[]> {
   benchLab.upstream.publish(await defaultReleases(OLDER));
   await benchLab.upstream.stop();
   await benchLab.upstream.start(await images({ olderVersions: [OLDER] }));
+  await benchLab.removeNodes();
   const controlPlanes = DEV_NODES.slice(0, 3).map((spec) => benchLab.node(spec));
-  const worker = benchLab.node({ name: "w1", number: 21 });
-  return [...(await throughVirtualIp(controlPlanes)), ...(await throughLocalProxy(controlPlanes, worker))];
+  const outsider = benchLab.node({ name: "outsider", number: 21 });
+  await Promise.all([...controlPlanes, outsider].map((host) => host.powerOn()));
+  const nodes = controlPlanes.map(({ name, address }) => ({ name, address, role: "both" }));
+  const addresses = nodes.map(({ address }) => address);
+  let settings = merge(devSettings(), { kubernetes: { version: OLDER }, hosts: { nodes } });
+  const stack = (await BenchStack.open("api-gap")).write(settings);
+  await Promise.all([stack.up(), startProxy(outsider, addresses)]);
+  const client: Client = {
+    folder: benchLab.folder,
+    kubeconfig: await stack.read("stack", "output", "kubeconfig", "--show-secrets"),
+    place: (command) => outsider.inside(command),
+  };
+
+  const results: Measurement[] = [];
+  async function measure(name: string, target: number, work: () => Promise<unknown>): Promise<void> {
+    const throughProxy = await gapDuring({ ...client, url: `https://127.0.0.1:${PROXY_PORT}` }, async () =>
+      results.push(measured(name, target, await gapDuring(client, work))),
+    );
+    results.push(measured(`${name} by proxy`, target, throughProxy));
+  }
+  for (const [name, edit] of Object.entries(EDITS)) {
+    settings = merge(settings, edit);
+    await measure(name, 1, () => stack.write(settings).up());
+  }
+  const lost = await worstToLose(controlPlanes);
+  await measure("power", 5, () => Promise.all([lost.powerOff(), sleep(POWER_LOSS_SECONDS * 1000)]));
+  return results;
 }
