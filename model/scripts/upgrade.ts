@@ -65,7 +65,29 @@ export interface NodeUpgrade extends KubeadmFiles {
   keepsKubeletConfig: boolean;
 }
 
-/** kubeadm puts a control plane's old manifests back if the new ones do not come up. */
+const MANIFESTS = "/etc/kubernetes/manifests";
+const OLD_MANIFESTS = "/run/kubestead-old-manifests";
+
+/** kubeadm is content once a pod has been seen running, which a program that refuses its settings is for a moment. */
+const TAKE_BACK_CRASHING = sh`
+stays_up() {
+  local process
+  for _ in {1..20}; do
+    process=$(pgrep --exact --newest "\${1:0:15}") || process=
+    sleep 3
+    [ -z "$process" ] || [ ! -d "/proc/$process" ] || return 0
+  done
+  return 1
+}
+for old in ${OLD_MANIFESTS}/kube-{apiserver,controller-manager,scheduler}.yaml; do
+  program=$(basename "$old" .yaml)
+  if [ ! -e "$old" ] || cmp -s "$old" ${MANIFESTS}/"$program.yaml" || stays_up "$program"; then continue; fi
+  said=$(tail -n 6 "$(ls -t /var/log/pods/kube-system_"$program"-*/*/*.log | sed -n 1p)" | cut -d' ' -f4- | cut -c-400) || true
+  cp -p "$old" ${MANIFESTS}/"$program.yaml"
+  fail "The last lines of $program:"$'\n'"$said"$'\n'"It does not stay up, so it has its old settings again."
+done`;
+
+/** A control plane's old manifests are put back if the new ones do not come up. */
 export function upgradeNodeScript(upgrade: NodeUpgrade): Script {
   const { spec, isFirst, renamesApiServer, keepsKubeProxy, keepsKubeletConfig, ...files } = upgrade;
   const { version } = spec;
@@ -86,8 +108,11 @@ ${useKubeadm(version)}
 ${writeKubeadmFiles(files)}
 ${renamesApiServer && NEW_API_CERTIFICATE}
 ${ignoreChecks(spec, ignored)}
+rm -rf ${OLD_MANIFESTS}
+[ ! -d ${MANIFESTS} ] || cp -aH ${MANIFESTS} ${OLD_MANIFESTS}
 ${loggedKubeadm(sh`upgrade ${action} ${patches} "\${ignored[@]}"`)}
 ${KEEP_BRIDGE}
+${TAKE_BACK_CRASHING}
 # Copies of etcd's data, which would fill the disk in time.
 rm -rf /etc/kubernetes/tmp/kubeadm-backup-etcd-*`;
 }
