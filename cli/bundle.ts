@@ -79,7 +79,7 @@ export async function list(file: string, { json }: { json?: boolean }): Promise<
     ),
     ...section(
       "Files",
-      Object.keys(files).filter((path) => !/^apt\/|\.sha256(sum)?$/.test(path)),
+      Object.keys(files).filter((path) => !/^(apt|rpm)\/|\.sha256(sum)?$/.test(path)),
     ),
   ];
   console.log(lines.join("\n"));

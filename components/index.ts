@@ -4,6 +4,7 @@ export type { KubernetesSettings } from "../model/config/kubernetes";
 export type { OfflineSettings } from "../model/config/offline";
 export type { PatchingSettings } from "../model/config/patching";
 export type { SourceSettings } from "../model/config/sources";
+export type { Port } from "../model/firewall";
 export type { Role } from "../model/machine";
 export { Addons, type AddonsArgs } from "./addons/addons";
 export { PodNetwork, type PodNetworkArgs } from "./addons/pod-network";

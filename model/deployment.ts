@@ -16,7 +16,7 @@ import { settingsOfNode } from "./node-tuning";
 import { isTree, type Tree, valueAt } from "./objects";
 import type { SeededImage, SeedTarget } from "./oci/seeded";
 import type { CloudSelector } from "./openstack/credentials";
-import type { PatchSource } from "./scripts/patch";
+import type { PatchSource } from "./os/family";
 import { UNFINISHED, unpacked } from "./stored-state";
 
 export const SIGNATURE = "4dabf18193072939515e22adb298388d";

@@ -11,11 +11,16 @@ export interface HostFacts {
   /** Such as "debian 13". */
   os: string;
   arch: string;
+  /** `debian`, `rhel` or `none`. */
+  family?: string;
+  glibc?: string;
   hasSystemd: boolean;
   hasCgroupV2: boolean;
   hasMemoryCgroup: boolean;
   /** The kernel's release, if it is known to lack that module. */
   kernelWithoutVxlan?: string;
+  /** The same for br_netfilter. */
+  kernelWithoutNetfilter?: string;
   cpus: number;
   memoryMib: number;
   freeDiskMib: number;
@@ -64,10 +69,13 @@ export function parseFacts(output: string, now: number): HostFacts {
   return {
     os: one("os"),
     arch: one("arch"),
+    family: all("family")[0],
+    glibc: all("glibc")[0],
     hasSystemd: one("systemd") === "yes",
     hasCgroupV2: one("cgroup2") === "yes",
     hasMemoryCgroup: one("memory-cgroup") === "yes",
     kernelWithoutVxlan: all("kernel-without-vxlan")[0],
+    kernelWithoutNetfilter: all("kernel-without-netfilter")[0],
     cpus: Number(one("cpus")),
     memoryMib: Math.floor(Number(one("memory-kib")) / 1024),
     freeDiskMib: Math.floor(Number(one("free-kib")) / 1024),

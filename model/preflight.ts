@@ -3,8 +3,12 @@ import type { Endpoint } from "./endpoint";
 import type { HostFacts } from "./host-facts";
 import { CONTROL_PLANE_NEEDS } from "./machine";
 import { groupBy } from "./objects";
+import { NO_PACKAGE_MANAGER } from "./os";
+import { isKnownSystem, outdatedBy } from "./os/systems";
+import { isOlderRelease } from "./versions";
 
-const SUPPORTED_SYSTEMS = ["debian 12", "debian 13", "ubuntu 22.04", "ubuntu 24.04"];
+/** The newest symbols that upstream's containerd asks for. */
+const LEAST_GLIBC = "2.34";
 const WORKER_NEEDS = { cpus: 1, memoryMib: 700 };
 const LEAST_FREE_DISK_MIB = 2048;
 /** Between hosts. A certificate from a clock that is ahead is not valid yet on the others. */
@@ -45,12 +49,30 @@ function howToGetModules(os: string, kernel: string): string {
 /** A host that has joined has shown that it meets the rest, so only a change in these has every host checked again. */
 export const lastingRequirements = ({ needsVxlan, ...others }: Requirements): Requirements => others;
 
-function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements): Generator<string> {
-  if (!SUPPORTED_SYSTEMS.includes(facts.os))
-    yield `runs ${facts.os || "an unknown system"}; it needs one of ${SUPPORTED_SYSTEMS.join(", ")}`;
+const systemOf = ({ os }: HostFacts): string => os.replace(" ", "-");
+
+/** A system that is unknown by name is judged by what it can do. */
+export function warningAbout(facts: HostFacts): string | undefined {
+  if (isKnownSystem(systemOf(facts))) return undefined;
+  return `runs ${facts.os}, which kubestead does not know. It has what a node needs, and is treated like ${facts.family === "rhel" ? "RHEL" : "Debian"}.`;
+}
+
+function* releaseProblems(facts: HostFacts, { platforms }: Requirements): Generator<string> {
+  const oldest = outdatedBy(systemOf(facts));
+  if (oldest !== undefined) yield `runs ${facts.os}; it needs ${oldest.replace("-", " ")} or later`;
+  else if (facts.family === "none") yield `runs ${facts.os}, and ${NO_PACKAGE_MANAGER}`;
+  else if (facts.glibc !== undefined && isOlderRelease(`${facts.glibc}.0`, `${LEAST_GLIBC}.0`))
+    yield `runs ${facts.os} with glibc ${facts.glibc}; containerd needs ${LEAST_GLIBC}`;
   if (!["amd64", "arm64"].includes(facts.arch)) yield `has the architecture ${facts.arch}; it needs amd64 or arm64`;
-  const platform = `${facts.os.replace(" ", "-")}/${facts.arch}`;
-  if (needs.platforms?.includes(platform) === false) yield `runs ${platform}, which is not in offline.platforms`;
+  const platform = `${systemOf(facts)}/${facts.arch}`;
+  if (platforms?.includes(platform) === false) yield `runs ${platform}, which is not in offline.platforms`;
+  // Online, it is installed. A bundle cannot know which kernel a host runs.
+  if (platforms !== undefined && facts.family === "rhel" && facts.kernelWithoutNetfilter !== undefined)
+    yield `has no br_netfilter module. Install the package kernel-modules-extra-${facts.kernelWithoutNetfilter}`;
+}
+
+function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements): Generator<string> {
+  yield* releaseProblems(facts, needs);
   if (!facts.hasSystemd) yield "is not running systemd";
   if (!facts.hasMemoryCgroup)
     yield "has no memory cgroup. Add cgroup_enable=memory to its kernel command line and restart it";

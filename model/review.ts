@@ -57,6 +57,7 @@ export function offlineReaches({
       served.includes("files") ? [] : [sources.kubernetes, sources.cniPlugins],
     ),
     ...each("sources.apt", served.includes("apt") ? [] : sources.apt.map(({ url }) => url)),
+    ...each("sources.rpm", served.includes("apt") ? [] : (sources.rpm ?? []).map(({ url }) => url)),
     ...each(
       "sources.registries",
       served.includes("registry") || offline.registry

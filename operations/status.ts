@@ -24,7 +24,7 @@ import { firstExpiry } from "./distributions/kubeadm/certificates";
 import { examineBackups, examineNode, lacksOf } from "./distributions/kubeadm/health";
 import { ofNode } from "./distributions/kubeadm/inheritance";
 import { reach } from "./machines/first-contact";
-import { pendingUpdates } from "./patching/apt";
+import { pendingUpdates } from "./patching/packages";
 
 interface CertificateRequest {
   spec: { username: string };

@@ -2,6 +2,7 @@ import { reportUnchecked } from "../clients/progress";
 import type { HostSettings } from "../model/host-settings";
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { settingsOfNode } from "../model/node-tuning";
+import { shutOut } from "../operations/cluster/firewalls";
 import { isForgotten } from "../operations/cluster/forgotten";
 import { removeNode } from "../operations/cluster/removal";
 import { type ClusterHandle, isInService, latest } from "../operations/cluster/service";
@@ -39,6 +40,20 @@ async function prepareOrClaim({
   return {};
 }
 
+async function giveBack({ machine, controlPlane, cluster }: HostPreparationInputs): Promise<void> {
+  if (isForgotten(machine.name)) return;
+  if (machine.disposable && !(await isInService(latest(cluster)))) return;
+  // Its member has said so if it cannot be reached.
+  const state = await nodeStateIfReachable(machine);
+  if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
+  // A join that was killed has left no Member to do this. A node that was only claimed is not ours to remove.
+  const isOnlyClaimed = state.isAdopted && !state.isCopy && state.membership.stage === "joined";
+  if (hasLeftovers(state) && !isOnlyClaimed) await removeNode(cluster, { name: machine.name, controlPlane, machine });
+  const isLeftRunning = hasLeftovers(state) && (await nodeState(machine)).hasKubelet;
+  if (isLeftRunning || (state.isAdopted && !state.isCopy)) await release(machine);
+  else if (!machine.disposable) await unprepare(machine);
+}
+
 /** Installs what a new host needs to become a node of a kubeadm cluster, and takes that back once it has left. */
 export const hostPreparation: Provider<HostPreparationInputs> = {
   compared: ({ machine, controlPlane }) => ({ machine: withoutTrust(machine), controlPlane }),
@@ -53,17 +68,8 @@ export const hostPreparation: Provider<HostPreparationInputs> = {
     return state instanceof Error || state.membership !== undefined ? {} : "gone";
   },
 
-  async delete({ machine, controlPlane, cluster }) {
-    if (isForgotten(machine.name)) return;
-    if (machine.disposable && !(await isInService(latest(cluster)))) return;
-    // Its member has said so if it cannot be reached.
-    const state = await nodeStateIfReachable(machine);
-    if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
-    // A join that was killed has left no Member to do this. A node that was only claimed is not ours to remove.
-    const isOnlyClaimed = state.isAdopted && !state.isCopy && state.membership.stage === "joined";
-    if (hasLeftovers(state) && !isOnlyClaimed) await removeNode(cluster, { name: machine.name, controlPlane, machine });
-    const isLeftRunning = hasLeftovers(state) && (await nodeState(machine)).hasKubelet;
-    if (isLeftRunning || (state.isAdopted && !state.isCopy)) await release(machine);
-    else if (!machine.disposable) await unprepare(machine);
+  async delete(state) {
+    await giveBack(state);
+    await shutOut(state.cluster.id, state.machine);
   },
 };

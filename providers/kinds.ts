@@ -7,6 +7,7 @@ import { hostClaim } from "./distributions/claim";
 import { distributionCluster } from "./distributions/cluster";
 import { distributionMember } from "./distributions/member";
 import { existingCluster, hostSurvey } from "./distributions/survey";
+import { firewall } from "./firewall";
 import { owner, sshKey } from "./generated";
 import { guard } from "./guard";
 import { hostPackages } from "./host-packages";
@@ -90,4 +91,5 @@ export const PROVIDERS = {
   Settings: settingsRecord,
   MirrorClients: mirrorClients,
   OtherMachines: otherMachines,
+  Firewall: firewall,
 };

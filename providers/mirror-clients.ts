@@ -4,7 +4,7 @@ import { credentialsIn, type Sources } from "../model/config/sources";
 import { messageOf } from "../model/errors";
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { canonical, mapValues } from "../model/objects";
-import { offerMirrorScript, WITHDRAW_MIRROR } from "../model/scripts/apt";
+import { offerMirrorScript, WITHDRAW_MIRROR } from "../model/os";
 import { isForgotten } from "../operations/cluster/forgotten";
 import { forAll, settleAll } from "../operations/concurrency";
 import { type Provider, withoutTrust } from "./provider";
@@ -15,11 +15,12 @@ export interface MirrorClientsInputs {
   bundleId: string;
 }
 
-const supplyOf = ({ sources, bundleId }: MirrorClientsInputs): string => canonical([sources.apt, bundleId]);
+const supplyOf = ({ sources, bundleId }: MirrorClientsInputs): string =>
+  canonical([sources.apt, sources.rpm, bundleId]);
 
 async function offer({ machines, sources }: MirrorClientsInputs, done: KnownMachine[] = []): Promise<object> {
   const due = Object.values(machines).filter((machine) => !done.some((each) => isSameSystem(each, machine)));
-  const doing = "pointing apt at the mirror";
+  const doing = "offering the mirror's packages";
   const options = { seconds: 1500, secrets: credentialsIn(sources) };
   if (due.length > 0)
     await step("nodes", doing, () =>
@@ -28,7 +29,7 @@ async function offer({ machines, sources }: MirrorClientsInputs, done: KnownMach
   return {};
 }
 
-/** Lets `apt-get install` on a node find what the mirror has. */
+/** Lets apt or dnf on a node find what the mirror has. */
 export const mirrorClients: Provider<MirrorClientsInputs> = {
   compared: (inputs) => [supplyOf(inputs), mapValues(inputs.machines, withoutTrust)],
   id: () => "clients",
@@ -38,8 +39,8 @@ export const mirrorClients: Provider<MirrorClientsInputs> = {
   async delete({ machines }) {
     const known = Object.values(machines).filter(({ name }) => !isForgotten(name));
     const { errors } = await settleAll(known, (machine) =>
-      Host.of(machine).run("editing apt's sources", WITHDRAW_MIRROR),
+      Host.of(machine).run("editing its package sources", WITHDRAW_MIRROR),
     );
-    for (const error of errors) warn("nodes", `one keeps the mirror among apt's sources: ${messageOf(error)}`);
+    for (const error of errors) warn("nodes", `one keeps the mirror among its package sources: ${messageOf(error)}`);
   },
 };

@@ -13,11 +13,12 @@ import {
   type Target,
   urlsOf,
 } from "../../model/bundle/own-repositories";
-import { CODENAMES, type Platform } from "../../model/config/offline";
+import type { Platform } from "../../model/config/offline";
 import type { Sources } from "../../model/config/sources";
 import { lastLines, UserError } from "../../model/errors";
+import { aptLine } from "../../model/os/apt";
+import { codenameOf } from "../../model/os/systems";
 import { redact } from "../../model/redact";
-import { aptLine } from "../../model/scripts/apt";
 import { collect } from "../bytes";
 import { Http } from "../http";
 import { readLocalFile } from "../local-files";
@@ -115,7 +116,7 @@ export class PrivateApt {
     const lines = own?.lines ?? [];
     for (const [index, repository] of repositories.entries()) {
       const keyFile = await apt.write(`key-${index}.asc`, `${repository.key ?? ""}\n`);
-      lines.push(aptLine(repository, keyFile).replaceAll("{codename}", CODENAMES[platform.os]));
+      lines.push(aptLine(repository, keyFile).replaceAll("{codename}", codenameOf(platform.os)));
     }
     await apt.write("sources.list", `${lines.join("\n")}\n`);
     await apt.write("nothing", "");

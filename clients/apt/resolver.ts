@@ -2,7 +2,7 @@
 import type { OfferedPackage } from "../../model/bundle/apt-repository";
 import type { System } from "../../model/bundle/request";
 import { UserError } from "../../model/errors";
-import { SECURITY_PINS } from "../../model/scripts/patch";
+import { SECURITY_PINS } from "../../model/os/debian-patching";
 import type { PrivateApt } from "./private-apt";
 
 export interface ResolvedPackage extends OfferedPackage {

@@ -5,6 +5,7 @@ import { type DisruptionRules, rulesOf, type UpgradeCheck } from "../../model/co
 import { sourcesSchema } from "../../model/config/sources";
 import type { DistributionSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
+import { packagedPolicy, type Port } from "../../model/firewall";
 import { withHost } from "../../model/kubeconfig";
 import { k3sProblems } from "../../model/layout/distributions";
 import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
@@ -16,6 +17,7 @@ import type { Listing } from "../listing";
 import { Managed, Packed } from "../managed";
 import { claimVms } from "../upkeep";
 import { reportingMistakes, validated } from "../user-errors";
+import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
 import { factsOf } from "./nodes";
@@ -26,6 +28,8 @@ import { type HostedClusterArgs, surveyHosts } from "./surveyed";
 export interface DistributionArgs extends HostedClusterArgs {
   /** More packages for every node, such as those that Longhorn needs. */
   packages?: string[];
+  /** More ports that the nodes open to each other in their own firewalls, such as `9100/tcp`. */
+  ports?: Port[];
 }
 
 export interface K3sClusterArgs extends DistributionArgs {
@@ -43,6 +47,7 @@ export interface MicroK8sClusterArgs extends DistributionArgs {
 interface Particulars extends Pick<DistributionSpec, "distribution" | "version" | "k3s"> {
   rules: DisruptionRules;
   skipUpgradeChecks?: UpgradeCheck[];
+  apiFrom?: string[];
 }
 
 /** A cluster that is installed, or adopted where it is there already. */
@@ -63,7 +68,7 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     const { nodes, clusterName = name, secretSettings: hide = false } = args;
-    const { distribution, version, k3s, rules, skipUpgradeChecks } = particulars;
+    const { distribution, version, k3s, rules, skipUpgradeChecks, apiFrom } = particulars;
     const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
     reportingMistakes([name], () => {
       const problems = [...duplicateProblems(factsOf(nodes)), ...controlPlaneProblems(factsOf(nodes), ["nodes"])];
@@ -86,11 +91,13 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const roster = rosterOfNodes(nodes);
     const intent = new Intent(name, { nodes, settings: { spec }, patching: args.patching }, this);
     claimVms({ name: clusterName, nodes, settings: { spec }, rules, rulesKey: distribution });
+    const policy = packagedPolicy(particulars, apiFrom, args.ports);
+    const firewall = declareFirewall(name, policy, new Packed({ cluster: access, machines }), { parent: this });
     const founder = new Managed(
       "DistributionCluster",
       name,
       { cluster: access, spec, rules, roster, origin: pulumi.secret("") },
-      { parent: this, additionalSecretOutputs: ["kubeconfig"] },
+      { parent: this, dependsOn: firewall, additionalSecretOutputs: ["kubeconfig"] },
       ["authority", "kubeconfig"],
     );
 
@@ -106,7 +113,10 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const forClaims = new Packed({ cluster });
     const members = nodes.map((node) => {
       const inputs = { machine: machineOf(machines, node), controlPlane: isControlPlane(node.role), packed: forClaims };
-      const claim = new Managed<"HostClaim", "cluster">("HostClaim", node.resourceName, inputs, { parent: node });
+      const claim = new Managed<"HostClaim", "cluster">("HostClaim", node.resourceName, inputs, {
+        parent: node,
+        dependsOn: firewall,
+      });
       return declareMember("DistributionMember", node, membership, [rollout, claim]);
     });
     const marker = new Managed<"InService", "cluster" | "machines">(
@@ -149,7 +159,8 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
 export class K3sCluster extends DistributionCluster {
   constructor(name: string, args: K3sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = validated(name, k3sSchema, args.k3s);
-    const { version, skipUpgradeChecks, maxUnavailable, allowApiDowntime, timeoutSeconds, drain, ...own } = settings;
+    const { version, skipUpgradeChecks, maxUnavailable, allowApiDowntime, timeoutSeconds, drain, apiFrom, ...own } =
+      settings;
     const pools = Object.keys(own.pools ?? {});
     reportingMistakes([name], () => {
       const problems = [...k3sProblems(settings, factsOf(args.nodes), pools)];
@@ -157,14 +168,24 @@ export class K3sCluster extends DistributionCluster {
     });
     const poolOf = Object.entries(args.poolOf ?? {}).filter(([, pool]) => pools.includes(pool));
     const k3s = { ...own, poolOf: poolOf.length > 0 ? Object.fromEntries(poolOf) : undefined };
-    super(name, args, { distribution: "k3s", version, k3s, rules: rulesOf(settings), skipUpgradeChecks }, options);
+    super(
+      name,
+      args,
+      { distribution: "k3s", version, k3s, rules: rulesOf(settings), skipUpgradeChecks, apiFrom },
+      options,
+    );
   }
 }
 
 export class MicroK8sCluster extends DistributionCluster {
   constructor(name: string, args: MicroK8sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = validated(name, microk8sSchema, args.microk8s);
-    const { channel: version, skipUpgradeChecks } = settings;
-    super(name, args, { distribution: "microk8s", version, rules: rulesOf(settings), skipUpgradeChecks }, options);
+    const { channel: version, skipUpgradeChecks, apiFrom } = settings;
+    super(
+      name,
+      args,
+      { distribution: "microk8s", version, rules: rulesOf(settings), skipUpgradeChecks, apiFrom },
+      options,
+    );
   }
 }

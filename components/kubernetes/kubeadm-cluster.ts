@@ -9,6 +9,7 @@ import type { PatchingSettings } from "../../model/config/patching";
 import type { SourceSettings } from "../../model/config/sources";
 import { apiServerPort, endpointUrl, outsideOf } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
+import { kubeadmPolicy, type Port } from "../../model/firewall";
 import { withServer } from "../../model/kubeconfig";
 import { isControlPlane, type Trust } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
@@ -26,6 +27,7 @@ import { supplyFor } from "../offline/supply";
 import { declareDefaults } from "../releases";
 import { claimVms } from "../upkeep";
 import { reportingMistakes } from "../user-errors";
+import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from "./kubeadm-network";
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
@@ -55,6 +57,8 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   patching?: PatchingSettings;
   /** More packages for every node, such as those that Longhorn needs. */
   packages?: string[];
+  /** More ports that the nodes open to each other in their own firewalls, such as `9100/tcp`. */
+  ports?: Port[];
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
   /** By node name: the entry of `kubernetes.pools` whose settings it gets. */
@@ -191,6 +195,9 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       apiTimeoutSeconds,
     });
 
+    const everyNode = new Packed({ cluster, machines });
+    const policy = kubeadmPolicy(spec, kubernetes.apiFrom, args.ports);
+    const firewall = declareFirewall(name, policy, everyNode, { parent: this, dependsOn: supply });
     const forHosts = new Packed({ cluster, settings: settings.hostSettings });
     const preparations = mapValues(
       nodes,
@@ -199,7 +206,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
           "HostPreparation",
           node.resourceName,
           { machine: machineOf(machines, node), controlPlane: isControlPlane(node.role), adopts, packed: forHosts },
-          { parent: node, dependsOn: supply },
+          { parent: node, dependsOn: [firewall, ...(supply ?? [])] },
         ),
     );
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
@@ -213,7 +220,6 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: prepared(Object.keys(controlPlanes)), additionalSecretOutputs: ["kubeconfig"] },
       ["kubeconfig"],
     );
-    const everyNode = new Packed({ cluster, machines });
     const approvals = asksForServingCertificates(kubernetes)
       ? [
           new Managed<"CertificateApprover", "cluster" | "machines">(

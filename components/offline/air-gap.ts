@@ -126,6 +126,7 @@ export class AirGap extends pulumi.ComponentResource implements OfflineSupply {
             contents?.registries ?? [],
             spec && credentials && { ...spec, ...credentials },
             offline.registry,
+            this.platforms,
           ),
         ),
     );

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { hostPackagesOf, kubeletFor } from "../../model/addons/needs";
+import { hostPackagesOf, hostPortsOf, kubeletFor } from "../../model/addons/needs";
 import { planCluster } from "../../model/cluster-plan";
 import type { Layout } from "../../model/layout/layout";
 import { needsOf } from "../../model/layout/offline";
@@ -98,6 +98,7 @@ export function declareKubeadm(
         otherMachines,
         patching,
         packages: hostPackagesOf(addons),
+        ports: hostPortsOf(addons),
         offline: airGap,
       },
       { parent, dependsOn },

@@ -1,6 +1,6 @@
 // Stacks on `hosts` whose cluster kubeadm does not build.
 import type * as pulumi from "@pulumi/pulumi";
-import { hostPackagesOf } from "../../model/addons/needs";
+import { hostPackagesOf, hostPortsOf } from "../../model/addons/needs";
 import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster";
 import { ExistingCluster } from "../kubernetes/existing-cluster";
 import { listMachines } from "../listing";
@@ -28,6 +28,7 @@ export function declareOtherCluster(
     patching,
     secretSettings,
     packages: hostPackagesOf(addons),
+    ports: hostPortsOf(addons),
   };
   const options = {
     parent,

@@ -68,11 +68,23 @@ async function indexRepository(cwd: string): Promise<void> {
   fs.writeFileSync(path.join(cwd, "Packages"), await run(["apt-ftparchive", "packages", "."], { cwd }));
   fs.writeFileSync(path.join(cwd, "Release"), await run(["apt-ftparchive", "release", "."], { cwd }));
 
+  await withSigningKey("ed25519", async (gpg) => {
+    await gpg("--clearsign", "--output", path.join(cwd, "InRelease"), path.join(cwd, "Release"));
+    await gpg("--armor", "--output", path.join(cwd, "key.asc"), "--export");
+  });
+}
+
+export const SIGNER = "kubestead lab";
+
+/** Makes a key that lasts as long as `work`. */
+export async function withSigningKey(
+  algorithm: string,
+  work: (gpg: (...args: string[]) => Promise<string>, env: NodeJS.ProcessEnv) => Promise<void>,
+): Promise<void> {
   const env = { GNUPGHOME: fs.mkdtempSync("/tmp/lab-gpg-") };
-  const gpg = (...args: string[]): Promise<string> => run(["gpg", "--batch", "--passphrase=", ...args], { cwd, env });
-  await gpg("--quick-generate-key", "kubestead lab", "ed25519", "sign", "never");
-  await gpg("--clearsign", "--output", "InRelease", "Release");
-  await gpg("--armor", "--output", "key.asc", "--export");
+  const gpg = (...args: string[]): Promise<string> => run(["gpg", "--batch", "--passphrase=", ...args], { env });
+  await gpg("--quick-generate-key", SIGNER, algorithm, "sign", "never");
+  await work(gpg, env);
   await run(["gpgconf", "--kill", "gpg-agent"], { env });
   fs.rmSync(env.GNUPGHOME, { recursive: true, force: true });
 }

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
-import { debian, type Release } from "../build/debian";
+import { type HostSystem, hostSystem } from "../build/systems";
 import type { Lab } from "../lab";
 import { CLUSTER_NET, MANAGEMENT_NET, MTU } from "../network";
 import { labSource } from "../paths";
@@ -16,7 +16,7 @@ export interface NodeSpec {
   name: string;
   /** The last part of its addresses. */
   number: number;
-  release?: Release;
+  release?: HostSystem;
   mtu?: number;
   /** Adds a second NIC on the management network, which also takes the default route. */
   management?: boolean;
@@ -49,9 +49,10 @@ export class LabNode {
 
   async powerOn(): Promise<void> {
     const { name, number, release = "trixie", mtu = MTU, management = false } = this.spec;
-    const system = await debian(release);
+    const system = await hostSystem(release);
     const rootfs = path.join(system, "rootfs");
     this.lab.upstream.publish({ [`debian/${release}`]: path.join(system, "repository") });
+    if (release === "rocky") this.lab.upstream.publish({ "rocky/9": path.join(system, "rpm") });
     if (!fs.existsSync(path.join(this.disk, "upper"))) {
       await this.mountDisk();
       const authorizedKey = fs.readFileSync(`${this.lab.keyFile}.pub`, "utf8");

@@ -38,8 +38,8 @@ const ping = ({ groups }: ScriptRun): string =>
 export const SYSTEM_ACTS: Act[] = [
   [/echo "has kubeadm"/, survey],
   [/echo "saved /, () => "saved /var/backups/kubestead/simulated.tar.gz"],
-  [/upgrade \|\| status/, upgradePackages],
-  [/upgrade --simulate/, ({ host }) => updatesOf(host)],
+  [/install_updates \|\| status/, upgradePackages],
+  [/^list_updates$/m, ({ host }) => updatesOf(host)],
   [/systemctl reboot/, ({ cluster, host, failsHalfWay }) => void (failsHalfWay || cluster.reboot(host))],
   [/random\/boot_id\) /, ({ host }) => `${host.bootId} 1`],
   [/^cat \S+\/boot_id$/m, ({ host }) => host.bootId],
@@ -53,5 +53,8 @@ export const SYSTEM_ACTS: Act[] = [
   [new RegExp(`^rm -r?f (${STATE_FOLDER}\\S*)$`, "m"), ({ host, groups }) => host.remove(groups[0] ?? "")],
   [/^put \S+\/encryption\.yaml/m, ({ host, files }) => host.write(files)],
   // These change nothing that is simulated.
-  [/--download-only|echo "certificate |install_packages|cloud-init status|growpart|KUBESTEAD_NODE=/, () => ""],
+  [
+    /^firewalls=|^download_updates |echo "certificate |install_packages|cloud-init status|growpart|KUBESTEAD_NODE=/m,
+    () => "",
+  ],
 ];

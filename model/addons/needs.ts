@@ -1,5 +1,6 @@
 // What a stack's add-ons and pod network take from outside.
 import type { AddonsConfig } from "../config/addons";
+import type { Port } from "../firewall";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
 import { type Tree, valueAt } from "../objects";
@@ -14,6 +15,10 @@ export const longhornManifest = ({ manifest, version }: NonNullable<AddonsConfig
 
 export const hostPackagesOf = (addons: AddonsConfig | undefined): string[] =>
   addons?.longhorn ? ["cryptsetup", "dmsetup", "nfs-common", "open-iscsi"] : [];
+
+/** MetalLB's speakers agree over these on which of them answers for an address. */
+export const hostPortsOf = (addons: AddonsConfig | undefined): Port[] =>
+  addons?.metalLb ? ["7946/tcp", "7946/udp"] : [];
 
 export const kubeletFor = (addons: AddonsConfig | undefined, kubelet: Tree | undefined): Tree | undefined =>
   addons?.metricsServer?.kubeletInsecureTls === false ? { serverTLSBootstrap: true, ...kubelet } : kubelet;

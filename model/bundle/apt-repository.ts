@@ -1,11 +1,7 @@
 // The files that make a folder of packages a repository. It is flat, with the security fixes also in a suite of their own.
 import { digestOf, hexOf } from "../oci/manifest";
-import type { System } from "./request";
 
 export const SECURITY_SUITE = "security/";
-
-/** Lists the packages that were looked up upstream for a bundle, so that a host can tell which of its own were not. */
-export const checkedFile = (architecture: string): string => `checked-${architecture}`;
 
 export interface OfferedPackage {
   name: string;
@@ -35,13 +31,4 @@ export function indexFiles(codename: string, packages: OfferedPackage[]): Record
     [`${SECURITY_SUITE}Packages`]: fixes,
     [`${SECURITY_SUITE}Release`]: `${release.join("\n")}\n`,
   };
-}
-
-/** A name stands for any version of a package that is offered. Of the others, only the versions asked about are known. */
-export function checkedList(packages: OfferedPackage[], systems: System[], date: string): string {
-  const offered = new Set(packages.map(({ name }) => name));
-  const asked = systems.flatMap((system) =>
-    Object.entries(system.packages).flatMap(([name, version]) => (offered.has(name) ? [] : `${name}=${version}`)),
-  );
-  return [date.slice(0, 10), ...[...new Set([...offered, ...asked])].sort(), ""].join("\n");
 }

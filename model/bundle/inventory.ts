@@ -4,7 +4,7 @@ import { hexOf } from "../oci/manifest";
 import { parseImageName } from "../oci/reference";
 import { isOlderRelease } from "../versions";
 import type { Item } from "./fields";
-import type { BundleManifest, Deb } from "./manifest";
+import type { BundleManifest, PackageFile } from "./manifest";
 import { RELEASE_FOLDERS } from "./needs";
 
 const MAX_NAMES = 12;
@@ -29,13 +29,19 @@ function imagesIn({ images }: BundleManifest): Item[] {
 }
 
 export function inventoryOf(manifest: BundleManifest): Item[] {
-  const { debs, charts, files } = manifest;
+  const { packageFiles, charts, files } = manifest;
   const others = Object.entries(files).filter(
     ([path]) => /^(manifests|vm-images)\//.test(path) || (manifest.version === 1 && path.startsWith("charts/")),
   );
   return [
     ...programsIn(manifest),
-    ...debs.map(({ name, version, platform, digest }): Item => ({ kind: "package", name, version, platform, digest })),
+    ...packageFiles.map(({ name, version, platform, digest }): Item => ({
+      kind: "package",
+      name,
+      version,
+      platform,
+      digest,
+    })),
     ...imagesIn(manifest),
     ...charts.map(({ name, version, path }): Item => ({ kind: "chart", name, version, digest: files[path] ?? "" })),
     ...others.map(([name, digest]): Item => ({ kind: "file", name, version: "", digest })),
@@ -65,7 +71,7 @@ export interface Change extends Pick<Item, "kind" | "name" | "platform"> {
 
 const keyOf = ({ kind, name, platform = "" }: Item): string => `${kind} ${name} ${platform}`;
 
-function changesOf(before: Item[], after: Item[], debs: Map<string, Deb>): Change[] {
+function changesOf(before: Item[], after: Item[], packageFiles: Map<string, PackageFile>): Change[] {
   const notIn = (others: Item[]) => (item: Item) => !others.some(({ digest }) => digest === item.digest);
   const gone = before.filter(notIn(after));
   const added = after.filter(notIn(before));
@@ -79,19 +85,24 @@ function changesOf(before: Item[], after: Item[], debs: Map<string, Deb>): Chang
   if (added.length === 0)
     return gone.map((item) => ({ ...pick(item), from: label(item), to: undefined, isSecurityFix: false }));
   return added.map((item) => {
-    const deb = debs.get(`${item.platform} ${item.digest}`);
-    return { ...pick(item), from: deb?.replaces ?? from, to: label(item), isSecurityFix: deb?.isSecurityFix ?? false };
+    const file = packageFiles.get(`${item.platform} ${item.digest}`);
+    return {
+      ...pick(item),
+      from: file?.replaces ?? from,
+      to: label(item),
+      isSecurityFix: file?.isSecurityFix ?? false,
+    };
   });
 }
 
 const pick = ({ kind, name, platform }: Item): Pick<Item, "kind" | "name" | "platform"> => ({ kind, name, platform });
 
 export function changesSince(before: Item[], manifest: BundleManifest): Change[] {
-  const debs = new Map(manifest.debs.map((deb) => [`${deb.platform} ${deb.digest}`, deb]));
+  const packageFiles = new Map(manifest.packageFiles.map((file) => [`${file.platform} ${file.digest}`, file]));
   const old = groupBy(before, keyOf);
   const now = groupBy(inventoryOf(manifest), keyOf);
   const keys = [...new Set([...old.keys(), ...now.keys()])].sort();
-  return keys.flatMap((key) => changesOf(old.get(key) ?? [], now.get(key) ?? [], debs));
+  return keys.flatMap((key) => changesOf(old.get(key) ?? [], now.get(key) ?? [], packageFiles));
 }
 
 function counted(noun: string, changes: Change[]): string {

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { CODENAMES, type Platform } from "../config/offline";
 import { formatPath, UserError } from "../errors";
 import { valueAt } from "../objects";
 import { MEDIA_TYPES, parseJson } from "../oci/manifest";
 import { tryParseImageName } from "../oci/reference";
+import { codenameOf } from "../os/systems";
 import { digest, item, repository, sizesByDigest } from "./fields";
 
 export const BUNDLE_VERSION = 2;
@@ -26,18 +26,18 @@ export interface BundleLocation {
 /** No part starts with a dot, so none can climb out of the folder that it is served from. */
 const servedPath = z.string().regex(/^\w[\w.+~-]*(\/\w[\w.+~-]*)*$/);
 
-const deb = z.object({
+const packageFile = z.object({
   platform: z.string(),
   name: z.string(),
   version: z.string(),
   architecture: z.string(),
   digest,
-  /** A security suite has this very version. */
+  /** Its repository says that this version fixes a vulnerability. */
   isSecurityFix: z.boolean().optional(),
   /** The version that a machine of the request has. */
   replaces: z.string().optional(),
 });
-export type Deb = z.output<typeof deb>;
+export type PackageFile = z.output<typeof packageFile>;
 
 const chart = z.object({
   /** Of where it came from. */
@@ -77,7 +77,7 @@ const schema = z.object({
   ),
   /** By platform: the packages that it has with all that they depend on. */
   packages: z.record(z.string(), z.array(z.string())),
-  debs: z.array(deb).default([]),
+  packageFiles: z.array(packageFile).default([]),
   charts: z.array(chart).default([]),
   /** Of the local archives and charts that it was made from, by the keys of their paths. */
   fingerprints: z.record(z.string(), digest).default({}),
@@ -97,10 +97,10 @@ export const isDeltaOnMirror = ({ base, request }: BundleManifest): boolean =>
   base !== undefined && request !== undefined;
 
 /** Format 1 has its packages only as files, in whose names an epoch ends with a hyphen. */
-function debsInFiles({ files, packages }: BundleManifest): Deb[] {
+function debsInFiles({ files, packages }: BundleManifest): PackageFile[] {
   return Object.keys(packages).flatMap((platform) => {
-    const [os, arch] = platform.split("/") as [Platform["os"], string];
-    const pattern = new RegExp(`^apt/${CODENAMES[os]}/([^_]+)_(.+)_(all|${arch === "arm64" ? arch : "amd64"})\\.deb$`);
+    const [os, arch] = platform.split("/") as [string, string];
+    const pattern = new RegExp(`^apt/${codenameOf(os)}/([^_]+)_(.+)_(all|${arch === "arm64" ? arch : "amd64"})\\.deb$`);
     return Object.entries(files).flatMap(([path, digest]) => {
       const [, name, version = "", architecture = ""] = pattern.exec(path) ?? [];
       return name === undefined ? [] : [{ platform, name, version, architecture, digest }];
@@ -120,7 +120,7 @@ export function parseBundleManifest(bytes: Buffer): BundleManifest {
     (each) => !(each in data.blobs),
   );
   if (unlisted !== undefined) throw new UserError(`its manifest names ${unlisted} without listing it`);
-  return data.version === 1 ? { ...data, debs: debsInFiles(data) } : data;
+  return data.version === 1 ? { ...data, packageFiles: debsInFiles(data) } : data;
 }
 
 /** What makes the bundle readable by other tools too. It follows from the manifest, and kubestead never reads it. */

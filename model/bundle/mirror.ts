@@ -3,6 +3,7 @@ import type { Sources } from "../config/sources";
 import { mapValues } from "../objects";
 import { digestOf } from "../oci/manifest";
 import { parseRegistryUrl, registryFolder } from "../oci/reference";
+import { familyOf } from "../os/systems";
 import { RELEASE_FOLDERS } from "./needs";
 
 export const MIRROR_USERS = { pull: "node", push: "admin" };
@@ -50,6 +51,7 @@ export function offlineSources(
   upstreams: string[],
   mirror: (MirrorSpec & Pick<MirrorCredentials, "caCertificate" | "pullPassword">) | undefined,
   site: SiteRegistry | undefined,
+  platforms: string[] = [],
 ): Sources {
   const { node, pulumi, plugins, helm, ...ofNodes } = own;
   const sources = {
@@ -71,6 +73,10 @@ export function offlineSources(
   // Its packages were verified on the way into the bundle and again on the way out, and TLS covers the rest.
   if (services.includes("apt"))
     sources.apt = [{ url: `${files}/apt/{codename}`, suite: "./", components: [], trusted: true }];
+  if (services.includes("apt"))
+    sources.rpm = platforms.some((platform) => familyOf(platform) === "rhel")
+      ? [{ url: `${files}/rpm/{platform}`, trusted: true }]
+      : undefined;
   if (services.includes("ntp")) sources.ntp = [address];
   if (services.includes("dns")) sources.dns = [address];
   // A proxy in the stack file is for making the bundle, unless something is left that it must carry.

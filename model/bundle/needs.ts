@@ -3,6 +3,8 @@ import { isArchive, type OfflineConfig, type Platform, type Service } from "../c
 import { canonical, mapValues, shortDigest, valueAt } from "../objects";
 import { digestOf, hexOf } from "../oci/manifest";
 import { formatImageName, parseImageName } from "../oci/reference";
+import { RHEL_NODE_PACKAGES, rpmNameOf, VERSION_LOCK } from "../os/rhel";
+import { familyOf } from "../os/systems";
 import { redact } from "../redact";
 import {
   KUBERNETES_PROGRAMS,
@@ -118,18 +120,18 @@ export function bundleNeeds(
   const { host, virtualIp, localProxy } = kubernetes.endpoint ?? {};
   const usesLocalProxy = localProxy !== undefined || (vmImages.length === 0 && (host ?? virtualIp) === undefined);
   const tunings = [kubernetes, ...Object.values(kubernetes.pools ?? {}), ...Object.values(kubernetes.nodes ?? {})];
-  const packages = [
-    ...new Set([
-      ...NODE_PACKAGES,
-      ...runtime,
-      "apparmor",
-      "keepalived",
-      ...(usesLocalProxy ? ["haproxy"] : []),
-      ...tunings.flatMap(({ packages = [] }) => packages),
-      ...mirrorPackages(services),
-      ...offline.packages,
-    ]),
-  ].sort();
+  const common = [
+    ...NODE_PACKAGES,
+    "keepalived",
+    ...(usesLocalProxy ? ["haproxy"] : []),
+    ...tunings.flatMap(({ packages = [] }) => packages),
+    ...offline.packages,
+  ];
+  const byFamily = {
+    debian: [...common, ...runtime, "apparmor", ...mirrorPackages(services)],
+    rhel: [...common.map(rpmNameOf), ...RHEL_NODE_PACKAGES, VERSION_LOCK],
+  };
+  const packagesFor = ({ os }: Platform): string[] => [...new Set(byFamily[familyOf(os)])].sort();
   const named = offline.images.filter((text) => !isArchive(text));
   const archives = offline.images.filter(isArchive).map((path) => [shortDigest(path), path] as const);
   const images = [...(kubernetes.cni === "flannel" ? FLANNEL_IMAGES : []), ...named].map((name) =>
@@ -152,7 +154,9 @@ export function bundleNeeds(
     architectures,
     images: hasImages ? images : undefined,
     packages: Object.fromEntries(
-      services.includes("apt") ? offline.platforms.map((platform) => [platformName(platform), packages]) : [],
+      services.includes("apt")
+        ? offline.platforms.map((platform) => [platformName(platform), packagesFor(platform)])
+        : [],
     ),
     releases: [...programsOf(kubernetes.version, served), ...pinned],
     documents: Object.fromEntries(documents),

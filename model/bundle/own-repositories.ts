@@ -1,6 +1,7 @@
 // The repositories of the machine that makes a bundle, as they would be for another release or architecture.
-import { CODENAMES, type Platform } from "../config/offline";
+import type { Platform } from "../config/offline";
 import { UserError } from "../errors";
+import { codenameOf } from "../os/systems";
 import { platformName } from "./needs";
 
 export interface OwnSystem {
@@ -53,7 +54,7 @@ export function sourceLinesFor(platform: Platform, own: OwnSystem, targets: Targ
     const pocket = ["", "-updates", "-security"].find((each) => target.suite === own.codename + each);
     if (pocket === undefined || !target.mirrors.some(isOfDistribution)) return [];
     const uri = own.id === "ubuntu" && own.arch !== platform.arch ? ubuntuArchiveFor(platform, target) : target.uri;
-    return `deb [signed-by=${keyring}] ${uri} ${CODENAMES[platform.os]}${pocket} ${target.component}`;
+    return `deb [signed-by=${keyring}] ${uri} ${codenameOf(platform.os)}${pocket} ${target.component}`;
   });
   return [...new Set(lines)];
 }

@@ -10,7 +10,7 @@ const system = z.object({
   machines: z.array(z.string()).min(1),
   platform: z.string(),
   /** Versions by name. These go into a status file for apt, so they hold nothing that could start a line. */
-  packages: z.record(z.string().regex(/^[a-z\d][a-z\d.+_-]*$/i), z.string().regex(/^[\w.+:~-]+$/)),
+  packages: z.record(z.string().regex(/^[a-z\d][a-z\d.+_-]*$/i), z.string().regex(/^[\w.+:~^-]+$/)),
 });
 export type System = z.output<typeof system>;
 

@@ -1,5 +1,6 @@
 // A bundle's contents as CycloneDX.
 import { hexOf } from "../oci/manifest";
+import { familyOf } from "../os/systems";
 import type { Item } from "./fields";
 import { inventoryOf } from "./inventory";
 import type { BundleManifest } from "./manifest";
@@ -27,7 +28,12 @@ function purlOf({ kind, name, version, platform = "", digest }: Item, architectu
   const encoded = encodeURIComponent;
   if (kind === "package") {
     const os = platform.replace(/\/.*/, "");
-    return `pkg:deb/${os.replace(/-.*/, "")}/${encoded(name)}@${encoded(version)}?arch=${architecture}&distro=${os}`;
+    const vendor = os.replace(/-.*/, "");
+    const qualifiers = `arch=${architecture}&distro=${os}`;
+    if (familyOf(os) === "debian") return `pkg:deb/${vendor}/${encoded(name)}@${encoded(version)}?${qualifiers}`;
+    const [, epoch, release = ""] = /^(?:(\d+):)?(.*)$/.exec(version) ?? [];
+    const rpm = `${vendor === "rhel" ? "redhat" : vendor}/${encoded(name)}@${encoded(release)}`;
+    return `pkg:rpm/${rpm}?${qualifiers}${epoch === undefined ? "" : `&epoch=${epoch}`}`;
   }
   if (kind === "image") {
     const tag = version === "" ? "" : `&tag=${encoded(version)}`;
@@ -39,7 +45,7 @@ function purlOf({ kind, name, version, platform = "", digest }: Item, architectu
 
 /** It lists all that the bundle stands for, and so for a delta also what its base has. The same bundle gives the same text. */
 export function cycloneDx(id: string, manifest: BundleManifest): object {
-  const architectures = new Map(manifest.debs.map(({ digest, architecture }) => [digest, architecture]));
+  const architectures = new Map(manifest.packageFiles.map(({ digest, architecture }) => [digest, architecture]));
   const components = inventoryOf(manifest).map((item) => ({
     "bom-ref": [item.kind, item.platform, item.name, item.version, hexOf(item.digest)].filter(Boolean).join("/"),
     type: TYPES[item.kind],

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
 import { hostAddress, domainName, filePath, nodeName, passedThrough, secret, shaped, shortName, url } from "./fields";
-import { disruptionFields, skipUpgradeChecks } from "./kubernetes";
+import { apiFrom, disruptionFields, skipUpgradeChecks } from "./kubernetes";
 
 const ownFlags = z.record(z.string(), z.unknown()).superRefine((flags, context) => {
   for (const flag of Object.keys(flags).filter((each) => Object.hasOwn(CRITICAL_FLAGS, each)))
@@ -33,6 +33,7 @@ export const k3sSchema = z.strictObject({
     .describe("Holds `VERSION/k3s` and its checksums."),
   installer: url().default("https://get.k3s.io").describe("k3s's install script."),
   preloadImages: z.boolean().default(false).describe("Fetches k3s's air-gap image archive from `releases` too."),
+  apiFrom,
   skipUpgradeChecks,
   ...disruptionFields,
 });
@@ -42,6 +43,7 @@ export const microk8sSchema = z.strictObject({
   channel: shaped(/^1\.\d+\/(stable|candidate|beta|edge)$/, "a snap channel, such as 1.36/stable").describe(
     "The snap's channel. Raise it to upgrade.",
   ),
+  apiFrom,
   skipUpgradeChecks,
   ...disruptionFields,
 });

@@ -116,6 +116,13 @@ export const skipUpgradeChecks = z
   .describe("The checks before an upgrade that you knowingly leave out.");
 export type UpgradeCheck = NonNullable<z.output<typeof skipUpgradeChecks>>[number];
 
+export const apiFrom = z
+  .array(cidr)
+  .optional()
+  .describe(
+    "Networks that a host's own firewall lets reach the API, besides the nodes. By default, the address that SSH first came from.",
+  );
+
 const patchName = shaped(
   /^(etcd|kube-apiserver|kube-controller-manager|kube-scheduler|kubeletconfiguration|corednsdeployment|kubeproxydaemonset)[\w-]*(\+(strategic|merge|json))?\.(yaml|json)$/,
   "the name of a kubeadm patch, such as kube-apiserver+strategic.yaml",
@@ -154,6 +161,7 @@ export const kubernetesSchema = z.strictObject({
     .min(1)
     .optional()
     .describe("How long the API and etcd may be away before a run stops. 120 by default; raise it on slow machines."),
+  apiFrom,
   skipUpgradeChecks,
   ...dayTwoFields,
   ...accessFields,

@@ -1,27 +1,31 @@
 import { z } from "zod";
 import { tryParseImageName } from "../oci/reference";
+import { familyOf, SYSTEMS } from "../os/systems";
 import { checked, filePath, nodeName, port, shaped, url } from "./fields";
 import { imageSource } from "./libvirt";
-import { aptRepository, certificate } from "./sources";
+import { aptRepository, certificate, rpmRepository } from "./sources";
 
 export const isArchive = (text: string): boolean => /^(\.{0,2}|~)\/|^[^:@]+\.(tar(\.(gz|xz|zst))?|tgz)$/.test(text);
 
 const SERVICES = ["registry", "apt", "files", "ntp", "dns"] as const;
 export type Service = (typeof SERVICES)[number];
 
-const platform = z.strictObject({
-  os: z.enum(["debian-12", "debian-13", "ubuntu-22.04", "ubuntu-24.04"]).describe("The release."),
-  arch: z.enum(["amd64", "arm64"]).default("amd64").describe("The architecture."),
-  apt: z.array(aptRepository).optional().describe("Where `bundle create` gets its packages. `sources.apt` by default."),
-});
+const platform = z
+  .strictObject({
+    os: z.enum(SYSTEMS).describe("The release."),
+    arch: z.enum(["amd64", "arm64"]).default("amd64").describe("The architecture."),
+    apt: z
+      .array(aptRepository)
+      .optional()
+      .describe("Where `bundle create` gets its packages. `sources.apt` by default."),
+    rpm: z.array(rpmRepository).optional().describe("The same for the RHEL family. `sources.rpm` by default."),
+  })
+  .superRefine((given, context) => {
+    const [wrong, right] = familyOf(given.os) === "rhel" ? (["apt", "rpm"] as const) : (["rpm", "apt"] as const);
+    if (given[wrong] !== undefined)
+      context.addIssue({ code: "custom", path: [wrong], message: `does not apply to ${given.os}; use ${right}` });
+  });
 export type Platform = z.output<typeof platform>;
-
-export const CODENAMES: Record<Platform["os"], string> = {
-  "debian-12": "bookworm",
-  "debian-13": "trixie",
-  "ubuntu-22.04": "jammy",
-  "ubuntu-24.04": "noble",
-};
 
 const registry = z.strictObject({
   url: url().describe("The registry, with a path prefix and credentials if it needs them."),
@@ -50,7 +54,7 @@ export const offlineSchema = z.strictObject({
     .default([])
     .describe("Your own images: by name, or as an archive or OCI folder, such as `./app.tar`."),
   packages: z
-    .array(shaped(/^[a-z\d][a-z\d.+-]*[a-z\d+]$/, "a package name"))
+    .array(shaped(/^[A-Za-z\d][\w.+-]*[A-Za-z\d+]$/, "a package name"))
     .default([])
     .describe("More packages for the mirror to offer."),
   manifests: z

@@ -16,11 +16,11 @@ const window = z
 
 export const patchingSchema = z.strictObject({
   revision: shaped(/^[^\p{Cc}]{1,100}$/u, "text on one line").describe("Any text. Change it to patch the cluster."),
-  securityOnly: z.boolean().default(false).describe("Takes updates from security suites alone."),
+  securityOnly: z.boolean().default(false).describe("Takes only security fixes."),
   hold: z
-    .array(shaped(/^[a-z\d*][a-z\d*+.-]*$/, "a package name, in which * stands for anything"))
+    .array(shaped(/^[A-Za-z\d*][\w*+.-]*$/, "a package name, in which * stands for anything"))
     .default([])
-    .describe("Packages to keep as they are, besides Kubernetes' own and those that apt holds."),
+    .describe("Packages to keep as they are, besides Kubernetes' own and those that apt or dnf holds."),
   reboot: z.enum(["if-needed", "always", "never"]).default("if-needed").describe("When a node is rebooted."),
   window: window.optional().describe("No node is started outside it."),
   podSelector: shaped(/^[\w./=!,() -]+$/, "a label selector")

@@ -4,6 +4,18 @@ import { address, hostName, shaped, url } from "./fields";
 
 export const certificate = shaped(/^-----BEGIN CERTIFICATE-----/, "a PEM certificate");
 
+const signing = {
+  key: shaped(/^-----BEGIN PGP PUBLIC KEY BLOCK-----/, "an ASCII-armoured public key")
+    .optional()
+    .describe("Its signing key, unless the hosts trust it already."),
+  trusted: z.boolean().optional().describe("Use it although it is not signed."),
+};
+
+export const rpmRepository = z.strictObject({
+  url: url().describe("The folder that holds `repodata`. dnf fills in `$releasever` and `$basearch`."),
+  ...signing,
+});
+
 export const aptRepository = z.strictObject({
   url: url().describe("The repository. `{codename}` stands for the host's release, here and in `suite`."),
   suite: shaped(/^[\w./{}-]+$/, "an apt suite")
@@ -13,10 +25,7 @@ export const aptRepository = z.strictObject({
     .array(shaped(/^[\w./-]+$/, "an apt component"))
     .default(["main"])
     .describe("Ignored for a flat repository."),
-  key: shaped(/^-----BEGIN PGP PUBLIC KEY BLOCK-----/, "an ASCII-armoured public key")
-    .optional()
-    .describe("Its signing key, unless the hosts trust it already."),
-  trusted: z.boolean().optional().describe("Use it although it is not signed."),
+  ...signing,
 });
 
 const proxy = z.strictObject({
@@ -69,7 +78,8 @@ export const sourcesSchema = z.strictObject({
     .default({})
     .describe("A mirror for each image registry, by host name. The URL may have credentials and a path prefix."),
   apt: z.array(aptRepository).default([]).describe("Repositories to install from, in place of the host's own."),
-  proxy: proxy.optional().describe("An HTTP proxy for apt, downloads and image pulls."),
+  rpm: z.array(rpmRepository).optional().describe("The same, for hosts of the RHEL family."),
+  proxy: proxy.optional().describe("An HTTP proxy for packages, downloads and image pulls."),
   ntp: z.array(hostName).default([]).describe("NTP servers for the nodes' timesyncd or chrony."),
   dns: z.array(address).default([]).describe("DNS servers for the nodes, in place of their own."),
   caCertificate: certificate.optional().describe("A private CA that the hosts should trust, as PEM text."),
@@ -89,7 +99,7 @@ export type SourceSettings = z.input<typeof sourcesSchema>;
 
 /** The credentials in the sources' URLs. */
 export function credentialsIn(sources: Sources): string[] {
-  const { kubernetes, cniPlugins, containerd, runc, crictl, registries, apt, proxy } = sources;
+  const { kubernetes, cniPlugins, containerd, runc, crictl, registries, apt, rpm = [], proxy } = sources;
   const urls = [
     kubernetes,
     cniPlugins,
@@ -98,7 +108,7 @@ export function credentialsIn(sources: Sources): string[] {
     crictl,
     ...[sources.node, sources.pulumi, sources.plugins, sources.helm],
     ...Object.values(registries),
-    ...apt.map((each) => each.url),
+    ...[...apt, ...rpm].map((each) => each.url),
     proxy?.url,
   ];
   return urls

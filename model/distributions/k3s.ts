@@ -6,7 +6,7 @@ import { MANAGED } from "../render/containerd";
 import { managedLines, proxyVariables } from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { toYaml } from "../render/yaml";
-import { packageFunctions } from "../scripts/apt";
+import { packageFunctions } from "../os";
 import { DOWNLOAD, exportProxy } from "../scripts/download";
 import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
 import { layered } from "./k3s-flags";
@@ -137,7 +137,6 @@ ${exportProxy(spec.sources, [])}
 ${packageFunctions(spec.sources)}
 install_packages ca-certificates curl
 ${DOWNLOAD}
-arch=$(dpkg --print-architecture)
 work=$(mktemp -d -p ${STATE_FOLDER})
 trap 'rm -rf "$work"' EXIT
 verified() {
@@ -155,6 +154,7 @@ if [ "$(k3s --version 2>/dev/null | awk 'NR == 1 {print $3}')" != ${spec.version
   program=k3s-$arch
   verified "\${program%-amd64}"
   install -m 755 "$work/\${program%-amd64}" "$(command -v k3s || echo /usr/local/bin/k3s)"
+  relabel "$(command -v k3s)"
 fi
 ${writeSettings(k3sFiles(spec, host.controlPlane, host.name), sh`${[SETTINGS_FILE, REGISTRIES_FILE, PROXY_FILE, ...PROXY_DROP_INS]}`)}
 ${holdVirtualIp(spec, host)}`;
@@ -188,7 +188,10 @@ if [ -z "$unit" ]; then
   ${claim(name, cluster)}
   ${writeJoinFile}
   download ${installer} "$work/install.sh"
-  INSTALL_K3S_SKIP_DOWNLOAD=true INSTALL_K3S_SKIP_START=true sh "$work/install.sh" ${controlPlane ? "server" : "agent"} >&2
+  # Where SELinux needs one, the installer still fetches k3s's policy.
+  skipped=true
+  [ "$family" != rhel ] || skipped=binary
+  INSTALL_K3S_SKIP_DOWNLOAD=$skipped INSTALL_K3S_SKIP_START=true sh "$work/install.sh" ${controlPlane ? "server" : "agent"} >&2
   ${FIND_UNIT}
 elif [ -e ${JOIN_FILE} ]; then
   ${writeJoinFile}

@@ -3,7 +3,7 @@ import { STATE_FOLDER } from "../host-paths";
 import { canonical } from "../objects";
 import { registryLogins, registryMirror } from "../render/containerd";
 import { proxyVariables } from "../render/host-files";
-import { packageFunctions } from "../scripts/apt";
+import { packageFunctions } from "../os";
 import { exportProxy } from "../scripts/download";
 import { HOST_LOCK, PUT, quote, RUN_LOCK, type Script, sh } from "../scripts/shell";
 import { HOLD_SNAP, snapdProxy } from "./snap";

@@ -12,6 +12,7 @@ function* hiddenAddresses({ kubernetes, sources }: ClusterConfig, nodes: NodeFac
   const urls: [ConfigPath, string | undefined][] = [
     ...Object.entries(sources.registries).map(([name, url]): [ConfigPath, string] => [["registries", name], url]),
     ...sources.apt.map(({ url }, index): [ConfigPath, string] => [["apt", index], url]),
+    ...(sources.rpm ?? []).map(({ url }, index): [ConfigPath, string] => [["rpm", index], url]),
     [["proxy"], sources.proxy?.url],
   ];
   const needed = [

@@ -12,7 +12,7 @@ export interface Updates {
   packages: PackageChange[];
   /** Why a reboot is due. */
   reboot?: string;
-  /** dpkg was cut off, or a package's script failed. */
+  /** The package manager was cut off, or a package's script failed. */
   isInterrupted: boolean;
   /** The packages that have a security fix. Only `status` asks. */
   fixes: string[];

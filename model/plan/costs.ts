@@ -40,6 +40,7 @@ const DRAIN = [
   ...within("drain", "disposableNamespaces disposableLabels discardLocalVolumes"),
 ].join(" ");
 const APT = "url suite components key trusted";
+const RPM = "url key trusted";
 const CLOUD_INIT =
   "authorizedKeys password users.*.name users.*.authorizedKeys users.*.password users.*.sudo ntp packages userData";
 
@@ -56,7 +57,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
       "kubernetes",
       "apiTimeoutSeconds adopt resetOnDestroy renewBeforeDays backup.schedule backup.keep backup.folder",
     ),
-    ...within("kubernetes k3s microk8s", "skipUpgradeChecks"),
+    ...within("kubernetes k3s microk8s", "skipUpgradeChecks apiFrom"),
     ...within("existing", "kubeconfigFile kubeconfig context"),
     ...within("patching", "securityOnly hold reboot podSelector evictReplicas beforeDrain afterReboot"),
     ...within("patching.window", "days start end timeZone"),
@@ -75,6 +76,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("k3s", "releases installer preloadImages"),
     ...within("sources", "kubernetes cniPlugins containerd runc crictl checksums ntp dns"),
     ...within("sources.apt.*", APT),
+    ...within("sources.rpm.*", RPM),
     ...within("libvirt", "image imageChecksum network.dns network.gateway"),
     ...within("libvirt.cloudInit openstack.cloudInit", CLOUD_INIT),
     ...within("openstack", "image volumeZone"),
@@ -133,6 +135,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("offline", "bundle bases publicKey mirror port serve registry.url registry.caCertificate"),
     ...within("offline", "images packages manifests charts exclude vmImage platforms.*.os platforms.*.arch"),
     ...within("offline.platforms.*.apt.*", APT),
+    ...within("offline.platforms.*.rpm.*", RPM),
     ...within("sources", "node pulumi plugins helm"),
     // OpenShift's nodes are its installer's.
     ...within("openshift", "cloud baseDomain pullSecret pullSecretFile sshKeys apiFloatingIp ingressFloatingIp"),

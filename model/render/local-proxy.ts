@@ -37,7 +37,10 @@ ${[...servers("", "check check-ssl verify none inter 1s fall 2 rise 1"), ...serv
 `;
 }
 
-/** A unit of our own, which leaves any other HAProxy on the host alone. A reload drops no connection. */
+/**
+ * A unit of our own, which leaves any other HAProxy on the host alone. A reload drops no connection. Started through env, it
+ * stays out of SELinux's domain for the packaged service, which may not use these ports.
+ */
 export const LOCAL_PROXY_SERVICE = `${MANAGED}
 [Unit]
 Description=Proxy for the Kubernetes API
@@ -46,7 +49,8 @@ Before=kubelet.service
 
 [Service]
 Type=notify
-ExecStart=/usr/sbin/haproxy -Ws -f ${HOST_PATHS.localProxyConfig}
+SyslogIdentifier=haproxy
+ExecStart=/usr/bin/env /usr/sbin/haproxy -Ws -f ${HOST_PATHS.localProxyConfig}
 ExecReload=/usr/sbin/haproxy -c -q -f ${HOST_PATHS.localProxyConfig}
 ExecReload=/bin/sh -c 'kill -USR2 $MAINPID'
 KillMode=mixed

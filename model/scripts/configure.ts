@@ -7,7 +7,7 @@ import { containerdConfig, MANAGED, registryMirror } from "../render/containerd"
 import * as files from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { REMOVE_APPROVER } from "./approver";
-import { packageFunctions, RELEASE_PACKAGES } from "./apt";
+import { packageFunctions, RELEASE_PACKAGES } from "../os";
 import { UNSCHEDULE } from "./backup";
 import { MULTIPATH_FILE } from "./extra-packages";
 import { exportProxy } from "./download";
@@ -15,6 +15,7 @@ import { copiedFiles, hostFiles, LOAD_COPIED_SETTINGS } from "./host-files";
 import { inheritedKubelet, ownKubelet } from "./kubelet";
 import { localProxy, REMOVE_LOCAL_PROXY } from "./local-proxy";
 import { LOGIN_TOOLS, REMOVE_LOGIN_TOOLS } from "./login-tools";
+import { RETURN_POD_INTERFACES, SPARE_POD_INTERFACES } from "./network-manager";
 import { podResolver } from "./pod-resolver";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 import { siteServices } from "./site-services";
@@ -205,6 +206,7 @@ ${kernel(settings)}
 ${siteServices(settings.sources)}
 ${podResolver(settings)}
 ${inherited ? inheritedKubelet(settings, inherited) : ownKubelet(settings)}
+${SPARE_POD_INTERFACES}
 ${keepalived}
 ${proxyOf(settings)}
 ${LOGIN_TOOLS}
@@ -225,6 +227,7 @@ ${REMOVE_LOCAL_PROXY}
 ${UNSCHEDULE}
 ${REMOVE_APPROVER}
 ${RELEASE_PACKAGES}
+${RETURN_POD_INTERFACES}
 ${RESTORE_SWAP}
 ${REMOVE_LOGIN_TOOLS}
 if [ -e ${STATE_FOLDER}/installed-containerd ]; then

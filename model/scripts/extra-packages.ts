@@ -1,7 +1,7 @@
 // The packages that add-ons need on every node.
 import type { Sources } from "../config/sources";
 import { managedLines } from "../render/host-files";
-import { packageFunctions } from "./apt";
+import { packageFunctions } from "../os";
 import { exportProxy } from "./download";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 

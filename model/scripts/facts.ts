@@ -1,5 +1,6 @@
 import type { Endpoint } from "../endpoint";
 import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
+import { FIND_SYSTEM } from "../os";
 import { type Script, sh } from "./shell";
 
 const CLUSTER_FILES = [
@@ -15,15 +16,18 @@ const CLUSTER_FILES = [
 export function factsScript(endpoint?: Endpoint): Script {
   return sh`
 set +e
-. /etc/os-release
-echo "os \${ID:-} \${VERSION_ID:-}"
-echo "arch $(dpkg --print-architecture 2>/dev/null || uname -m)"
+${FIND_SYSTEM}
+echo "os \${system%-*} \${system##*-}"
+echo "arch $arch"
+echo "family \${family:-none}"
+getconf GNU_LIBC_VERSION
 [ -d /run/systemd/system ] && echo "systemd yes"
 [ -e /sys/fs/cgroup/cgroup.controllers ] && echo "cgroup2 yes"
 { [ -d /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers; } && echo "memory-cgroup yes"
 modules=/lib/modules/$(uname -r)
 [ -d /sys/module/vxlan ] || [ ! -e "$modules/modules.dep" ] || grep -qs '/vxlan\.ko' "$modules"/modules.{dep,builtin} ||
   echo "kernel-without-vxlan $(uname -r)"
+[ -d /proc/sys/net/bridge ] || modinfo br_netfilter &>/dev/null || echo "kernel-without-netfilter $(uname -r)"
 echo "cpus $(nproc)"
 awk '$1 == "MemTotal:" {print "memory-kib", $2}' /proc/meminfo
 df -Pk /var/lib | awk 'NR == 2 {print "free-kib", $4}'

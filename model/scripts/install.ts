@@ -1,5 +1,5 @@
 import type { HostSettings } from "../host-settings";
-import { packageFunctions } from "./apt";
+import { byFamily, packageFunctions } from "../os";
 import { downloadTools, programsOf } from "./programs";
 import { HOST_LOCK, type Script, sh } from "./shell";
 
@@ -15,6 +15,12 @@ export const NODE_PACKAGES = [
   "procps",
 ];
 
+const PACKAGED_CONTAINERD = sh`
+if ! command -v containerd >/dev/null; then
+  [ "$family" = debian ] || fail "its system has no package of containerd. Set kubernetes.containerd.version to an upstream release"
+  packages+=(containerd)
+fi`;
+
 /** Installs what is missing, and prints what the configuration depends on. */
 export function installScript(settings: HostSettings, address: string): Script {
   const { version, containerd, sources } = settings;
@@ -26,15 +32,15 @@ ${downloadTools(settings)}
 ${packageFunctions(sources)}
 
 packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"} ${settings.packages})
-# containerd refuses to start containers where AppArmor is on and its parser is missing.
-if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
-${containerd.version === undefined && sh`command -v containerd >/dev/null || packages+=(containerd)`}
+${byFamily(({ nodePackages }) => nodePackages)}
+${containerd.version === undefined && PACKAGED_CONTAINERD}
 ${containerd.runcVersion === undefined && sh`command -v runc >/dev/null || packages+=(runc)`}
 install_packages "\${packages[@]}"
 # An unattended upgrade would restart the runtime on every node on the same morning.
 hold_package containerd
 hold_package runc
 ${programsOf(settings, "fetch")}
+relabel /usr/local/bin /usr/local/sbin
 hash -r
 
 echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"

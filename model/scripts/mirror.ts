@@ -10,7 +10,7 @@ import {
   type MirrorUnit,
   PRIVATE_FOLDERS,
 } from "../render/mirror";
-import { packageFunctions } from "./apt";
+import { FIND_SYSTEM, packageFunctions } from "../os";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 
 const BLOBS = `${MIRROR_DATA}/blobs`;
@@ -22,8 +22,9 @@ const unitFile = (name: MirrorUnit): string => `/etc/systemd/system/kubestead-mi
 
 /** Prints what the host is, whose mirror it is, and which files and layers it has. Changes nothing. */
 export const MIRROR_STATE_SCRIPT = sh`
-. /etc/os-release
-echo "platform $ID-\${VERSION_ID:-}/$(dpkg --print-architecture)"
+${FIND_SYSTEM}
+[ "$family" = debian ] || fail "the mirror needs Debian or Ubuntu, since other systems have no package of its registry. Name such a host in offline.mirror"
+echo "platform $platform"
 df -Pk /var/lib | awk 'NR == 2 {print "free-kib", $4}'
 [ ! -e ${OWNER_FILE} ] || echo "owner $(cat ${OWNER_FILE})"
 [ ! -d ${BLOBS} ] || find ${BLOBS} -type f ! -name '*.*' -printf 'blob sha256:%f %s\n'

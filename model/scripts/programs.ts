@@ -12,6 +12,7 @@ import {
   type ReleaseSource,
   urlIn,
 } from "../releases/downloads";
+import { FIND_SYSTEM } from "../os";
 import { DOWNLOAD, exportProxy } from "./download";
 import { PUT, type Script, sh } from "./shell";
 
@@ -94,7 +95,7 @@ function trustedDigests({ sources }: HostSettings, file: ReleaseFile): Script {
 /** Defines `put`, `stage` and `fetch`. */
 export const downloadTools = (settings: HostSettings): Script => sh`
 ${exportProxy(settings.sources, settings.internal)}
-arch=$(dpkg --print-architecture)
+${FIND_SYSTEM}
 downloads=${DOWNLOADS}
 mkdir -p "$downloads"
 declare -A pinned=() known=()

@@ -12,7 +12,7 @@ const TOOLS = sh`
 say() { echo "$* $(base64 -w0)"; }
 pid_of() { systemctl show --property MainPID --value "$1" | grep -vx 0; }
 flag_of() { tr '\0' '\n' <"/proc/$1/cmdline" | sed -n "s/^--$2=//p; /^--$2\$/{n;p}" | tail -1; }
-is_from() { dpkg-query --listfiles "$1" 2>/dev/null | grep -qx ".*bin/$1" && [[ $(command -v "$1") != /usr/local/* ]]; }`;
+is_from() { { dpkg-query --listfiles "$1" || rpm --query --list "$1" || true; } 2>/dev/null | grep -qx ".*bin/$1" && [[ $(command -v "$1") != /usr/local/* ]]; }`;
 
 const KUBELET = sh`
 if pid=$(pid_of kubelet); then

@@ -130,7 +130,7 @@ export async function createBundle(order: BundleOrder, say: Say): Promise<string
   const inManifests = await fetchDocuments(order, fetcher, say);
   const chartOrder = { installed: order.charts, offered: offline.charts, kubernetes: needs.version };
   const { charts, images: inCharts, digests: ofCharts } = await fetchCharts(chartOrder, fetcher, say);
-  const debs = await fetchPackages({ needs, platforms: offline.platforms, request }, fetcher, say);
+  const packageFiles = await fetchPackages({ needs, platforms: offline.platforms, request }, fetcher, say);
   const images = new ImageFetcher(cache, sources, needs.architectures, say);
   if (needs.images !== undefined)
     await fetchImages(order, kubeadmImages, new Map([...inManifests, ...inCharts]), { images, say });
@@ -156,7 +156,7 @@ export async function createBundle(order: BundleOrder, say: Say): Promise<string
     },
     images: images.images,
     packages: needs.packages,
-    debs,
+    packageFiles,
     charts,
     fingerprints,
     files: fetcher.files,

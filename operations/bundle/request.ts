@@ -7,7 +7,7 @@ import { messageOf } from "../../model/errors";
 import { keyedLines } from "../../model/host-facts";
 import type { KnownMachine } from "../../model/machine";
 import { parseManifest } from "../../model/oci/manifest";
-import { INSTALLED_PACKAGES } from "../../model/scripts/apt";
+import { INSTALLED_PACKAGES } from "../../model/os";
 import { forAll, settleAll } from "../concurrency";
 import { reach } from "../machines/first-contact";
 import { mirrorState } from "../mirror/state";

@@ -6,6 +6,7 @@ import { HOST_PATHS } from "../../model/host-paths";
 import { type KnownMachine, type Machine, type SshAccess, type Trust, trustedAccess } from "../../model/machine";
 import { type Membership, parseMembership } from "../../model/membership";
 import { canonical, groupBy } from "../../model/objects";
+import { FIND_SYSTEM, NO_PACKAGE_MANAGER } from "../../model/os";
 import { sh } from "../../model/scripts/shell";
 import { settleAll } from "../concurrency";
 import { expectedAccess } from "../distributions/kubeadm/preflight";
@@ -27,12 +28,15 @@ for address in $(hostname -I); do echo "address $address"; done
 ! command -v k3s >/dev/null || echo "has k3s"
 [ ! -e /var/snap/microk8s/current ] || echo "has microk8s"
 [ -d /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers || echo "lacks memory-cgroup"
-command -v apt-get >/dev/null || echo "lacks apt"`;
+${FIND_SYSTEM}
+[ -n "$family" ] || echo "lacks packages"
+[ "$family" != rhel ] || command -v snap >/dev/null || echo "lacks snap"`;
 
 const LACKS: Record<string, string> = {
   "memory-cgroup":
     "it has no memory cgroup. Add cgroup_memory=1 cgroup_enable=memory to its kernel command line, on a Raspberry Pi in /boot/firmware/cmdline.txt, and restart it.",
-  apt: "it has no apt, and kubestead installs only on Debian, Ubuntu and their derivatives.",
+  packages: `it ${NO_PACKAGE_MANAGER}.`,
+  snap: "it has no snapd, which MicroK8s needs. Install that from EPEL.",
 };
 
 interface Inspected extends MarkedHost {
@@ -73,7 +77,8 @@ function problemOf({ name, membership, installed, lacks, addresses }: Inspected,
   }
   const other = installed.find((each) => each !== distribution);
   if (other !== undefined) return `${name}: it has ${other}, beside which ${distribution} cannot run.`;
-  if (installed.length === 0 && lacks.length > 0) return `${name}: ${lacks.map((each) => LACKS[each]).join(" And ")}`;
+  const needed = lacks.filter((each) => each !== "snap" || distribution === "microk8s");
+  if (installed.length === 0 && needed.length > 0) return `${name}: ${needed.map((each) => LACKS[each]).join(" And ")}`;
   const address = hosts[name]?.address ?? "";
   if (!addresses.includes(address)) return `${name}: ${address} is not one of its addresses (${addresses.join(", ")}).`;
   return undefined;

@@ -7,10 +7,12 @@ import { type MirrorCredentials, type MirrorSpec, siteOf } from "../../model/bun
 import { isServed } from "../../model/bundle/needs";
 import { credentialsIn, type Sources } from "../../model/config/sources";
 import { messageOf, UserError } from "../../model/errors";
+import { mirrorOpenings } from "../../model/firewall";
 import { keyedLines } from "../../model/host-facts";
 import type { KnownMachine } from "../../model/machine";
 import { digestOf, hexOf } from "../../model/oci/manifest";
 import { mirrorServices } from "../../model/render/mirror";
+import { firewallScript } from "../../model/scripts/firewall";
 import {
   answeringResolversScript,
   claimMirrorScript,
@@ -119,9 +121,11 @@ export async function setUpMirror(host: Host, request: MirrorRequest): Promise<v
   await step(host.name, doing, () =>
     host.run(doing, mirrorScript(spec, services, sources), { seconds: 3600, secrets: credentialsIn(sources) }),
   );
+  await host.run("setting its firewall", firewallScript("mirror", mirrorOpenings(spec, Object.values(names))));
 }
 
 export async function removeMirror(host: Host, owner: string): Promise<void> {
-  if ((await mirrorState(host)).owner === owner)
-    await step(host.name, "removing the mirror", () => host.run("removing the mirror", REMOVE_MIRROR_SCRIPT));
+  if ((await mirrorState(host)).owner !== owner) return;
+  await host.run("closing its ports", firewallScript("mirror", []));
+  await step(host.name, "removing the mirror", () => host.run("removing the mirror", REMOVE_MIRROR_SCRIPT));
 }

@@ -6,9 +6,9 @@ import { UserError } from "../../model/errors";
 import type { KnownMachine, OtherMachine } from "../../model/machine";
 import { describeIdle, describeOutcome, mergedChanges, type PatchOutcome } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
-import type { PatchSource } from "../../model/scripts/patch";
+import type { PatchSource } from "../../model/os/family";
 import { reach } from "../machines/first-contact";
-import { installUpdates, pendingUpdates } from "./apt";
+import { installUpdates, pendingUpdates } from "./packages";
 import type { RunHistory } from "./history";
 import { bootMarkOf, reboot } from "./reboot";
 

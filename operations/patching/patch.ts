@@ -16,12 +16,13 @@ import {
 } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import { HIGHLY_AVAILABLE } from "../../model/plan/plan";
-import { downloadScript, type PatchSource, userCommand } from "../../model/scripts/patch";
+import type { PatchSource } from "../../model/os/family";
+import { downloadScript, userCommand } from "../../model/scripts/patch";
 import { forAll } from "../concurrency";
 import { identify, type IdentifiedNode } from "../cluster/identify";
 import type { Disruption, Sign } from "../disruption/disruption";
 import type { Disruptor } from "../disruption/disruptor";
-import { installUpdates, pendingUpdates, runOn } from "./apt";
+import { installUpdates, pendingUpdates, runOn } from "./packages";
 import { type Entry, RunHistory } from "./history";
 import { patchOther } from "./others";
 import { bootMarkOf, reboot } from "./reboot";

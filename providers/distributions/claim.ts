@@ -1,6 +1,7 @@
 import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { isOutOfReach } from "../../clients/ssh/errors";
 import type { KnownMachine } from "../../model/machine";
+import { shutOut } from "../../operations/cluster/firewalls";
 import { isForgotten } from "../../operations/cluster/forgotten";
 import { identify } from "../../operations/cluster/identify";
 import { removeNode } from "../../operations/cluster/removal";
@@ -25,6 +26,14 @@ async function hasOurInstallation({ machine, cluster }: HostClaimInputs): Promis
   }
 }
 
+async function removeInstallation({ machine, controlPlane, cluster: stored }: HostClaimInputs): Promise<void> {
+  const cluster = { ...latest(stored), authority: stored.authority };
+  const found = (await isInService(cluster))
+    ? await identify(ClusterLink.to(cluster).api, [machine], { skipsStrangers: true })
+    : undefined;
+  await removeNode(cluster, { name: found?.identified[0]?.name ?? machine.name, controlPlane, machine });
+}
+
 /** Stored before a host joins k3s or MicroK8s. A join that is killed leaves no member, so this removes that node. */
 export const hostClaim: Provider<HostClaimInputs> = {
   compared: ({ machine }) => withoutTrust(machine),
@@ -33,12 +42,7 @@ export const hostClaim: Provider<HostClaimInputs> = {
   update: () => Promise.resolve({}),
 
   async delete(state) {
-    if (!(await hasOurInstallation(state))) return;
-    const { machine, controlPlane } = state;
-    const cluster = { ...latest(state.cluster), authority: state.cluster.authority };
-    const found = (await isInService(cluster))
-      ? await identify(ClusterLink.to(cluster).api, [machine], { skipsStrangers: true })
-      : undefined;
-    await removeNode(cluster, { name: found?.identified[0]?.name ?? machine.name, controlPlane, machine });
+    if (await hasOurInstallation(state)) await removeInstallation(state);
+    await shutOut(state.cluster.id, state.machine);
   },
 };

@@ -62,6 +62,7 @@ edit("kubernetes k3s microk8s existing", {
 });
 
 edit("kubernetes k3s microk8s", { skipUpgradeChecks: ["apis"] });
+edit("kubernetes k3s microk8s", { apiFrom: ["192.0.2.0/24"] });
 
 edit("kubernetes", {
   version: "1.34.3",

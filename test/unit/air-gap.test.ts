@@ -63,12 +63,12 @@ const kubelet = (version: string) => ({ [`kubernetes/v${version}/bin/linux/amd64
 
 const older = manifestWith({
   files: kubelet("1.36.8"),
-  debs: [deb("curl", "8.1"), deb("libssl3", "1:3.0")],
+  packageFiles: [deb("curl", "8.1"), deb("libssl3", "1:3.0")],
   images: [image("docker.io/library/nginx:1"), image("quay.io/app:latest", "monday"), image("quay.io/gone:1")],
 });
 const newer = manifestWith({
   files: kubelet("1.37.3"),
-  debs: [
+  packageFiles: [
     deb("curl", "8.1"),
     deb("libssl3", "1:3.0+fix1", { isSecurityFix: true }),
     deb("sudo", "2", { replaces: "1" }),
@@ -95,7 +95,7 @@ test("a diff has versions, moved tags and security fixes, and the summary names 
 
 test("a bundle of format 1 lists its packages too", () => {
   const files = { "apt/trixie/curl_8.1_amd64.deb": digestOf("curl8.1"), "apt/trixie/curl_8.1_arm64.deb": digestOf("") };
-  expect(manifestWith({ version: 1, files, packages: { [PLATFORM]: [] } }).debs).toEqual([deb("curl", "8.1")]);
+  expect(manifestWith({ version: 1, files, packages: { [PLATFORM]: [] } }).packageFiles).toEqual([deb("curl", "8.1")]);
 });
 
 test("the SBOM", () => expectGolden("sbom.json", `${JSON.stringify(cycloneDx(digestOf(""), newer), null, 2)}\n`));

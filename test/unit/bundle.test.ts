@@ -67,7 +67,7 @@ test("parts of any size read as the whole", () =>
 test("the first format of the manifest stays readable", () => {
   expectGolden("bundle-v1.json", `${JSON.stringify(manifest, null, 1)}\n`);
   const parsed = parseBundleManifest(fs.readFileSync(path.join(__dirname, "../golden/bundle-v1.json")));
-  expect(parsed).toEqual({ ...manifest, debs: [], charts: [], fingerprints: {}, inRegistry: {} });
+  expect(parsed).toEqual({ ...manifest, packageFiles: [], charts: [], fingerprints: {}, inRegistry: {} });
 });
 
 test.each([

@@ -1,6 +1,6 @@
 #!/bin/sh -e
 # Stands in for install.sh of k3s 1.34, as it runs with the download and the start skipped.
-[ "$INSTALL_K3S_SKIP_DOWNLOAD" = true ] && [ -x /usr/local/bin/k3s ] || { echo "[ERROR] Executable k3s binary not found" && exit 1; }
+{ [ "$INSTALL_K3S_SKIP_DOWNLOAD" = true ] || [ "$INSTALL_K3S_SKIP_DOWNLOAD" = binary ]; } && [ -x /usr/local/bin/k3s ] || { echo "[ERROR] Executable k3s binary not found" && exit 1; }
 name=k3s
 [ "$1" = server ] || name=k3s-$1
 env | grep -Ei '^(no|https?)_proxy=' >/etc/systemd/system/$name.service.env || true

@@ -1,3 +1,4 @@
+import { warn } from "../../../clients/progress";
 import { isOutOfReach } from "../../../clients/ssh/errors";
 import { Host } from "../../../clients/ssh/host";
 import { RECLAIM, whyAlreadyClaimed } from "../../../model/claims";
@@ -6,7 +7,13 @@ import { parseFacts } from "../../../model/host-facts";
 import { type KnownMachine, type Machine, type SshAccess, type Trust, trustedAccess } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
 import { canonical, mapValues } from "../../../model/objects";
-import { type Candidate, lastingRequirements, preflightProblems, type Requirements } from "../../../model/preflight";
+import {
+  type Candidate,
+  lastingRequirements,
+  preflightProblems,
+  type Requirements,
+  warningAbout,
+} from "../../../model/preflight";
 import { factsScript } from "../../../model/scripts/facts";
 import { adoptionProblems, surveyCluster, surveyHosts } from "../../adoption/survey";
 import { settleAll } from "../../concurrency";
@@ -130,6 +137,10 @@ export async function inspectFleet(
     ...preflightProblems(results, requirements, { clusterId, machineIds, witness }),
   ];
   if (problems.length > 0) throw new UserError(`Preflight failed, and no host was changed:\n${bulleted(problems)}`);
+  for (const { name, facts } of results) {
+    const warning = warningAbout(facts);
+    if (warning !== undefined) warn(name, warning);
+  }
   const trust = Object.fromEntries([...kept, ...results.map(({ name, trust }) => [name, trust] as const)]);
   await refuseUnlessAdoptable(fleet, results, trust, witness === undefined);
   return trust;

@@ -67,7 +67,7 @@ describe.each(STACKS)("what %s stored", (name) => {
 
   test("changes only what kubestead keeps for itself", () => {
     const bookkeeping =
-      /^(create .*:(BackupSchedule|CloudServices|HostClaim|Intent|OtherMachines|Owner|Protection|Releases|Rollout|ServiceMarker|Settings|VmInventory|Magnum(Roster|Lifetime|Upgrade))|update .*:(Readiness|InService|BackupSchedule))::/;
+      /^(create .*:(BackupSchedule|CloudServices|Firewall|HostClaim|Intent|OtherMachines|Owner|Protection|Releases|Rollout|ServiceMarker|Settings|VmInventory|Magnum(Roster|Lifetime|Upgrade))|update .*:(Readiness|InService|BackupSchedule))::/;
     expect(changesIn(preview).filter((change) => !bookkeeping.test(change))).toEqual([]);
     expect(JSON.parse(preview).changeSummary.same).toBeGreaterThan(5);
   });

@@ -3,7 +3,8 @@ import { Host } from "../../clients/ssh/host";
 import { credentialsIn } from "../../model/config/sources";
 import type { KnownMachine } from "../../model/machine";
 import { parseUpdates, type Updates } from "../../model/patching/updates";
-import { type PatchSource, updatesScript, upgradeScript } from "../../model/scripts/patch";
+import type { PatchSource } from "../../model/os/family";
+import { updatesScript, upgradeScript } from "../../model/scripts/patch";
 import type { Script } from "../../model/scripts/shell";
 
 export const runOn = (machine: KnownMachine, source: PatchSource, doing: string, script: Script): Promise<string> =>

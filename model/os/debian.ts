@@ -1,7 +1,10 @@
-// All that is particular to Debian and Ubuntu's packages.
+// Debian, Ubuntu and their derivatives.
 import type { Sources } from "../config/sources";
 import { CONFIG_FOLDER, STATE_FOLDER } from "../host-paths";
-import { HOST_LOCK, PUT, type Script, sh } from "./shell";
+import { type Script, sh } from "../scripts/shell";
+import { APT_OPTIONS, aptLine, UPDATE_LISTS } from "./apt";
+import { patchFunctions } from "./debian-patching";
+import type { OsFamily } from "./family";
 
 const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
 const LIST_FILE = `${CONFIG_FOLDER}/apt.list`;
@@ -9,13 +12,6 @@ const LISTS_FOLDER = `${STATE_FOLDER}/apt-lists`;
 
 const HOSTS_OWN_LIST = "/etc/apt/sources.list.d/kubestead-mirror.list";
 const HOSTS_OWN_PIN = "/etc/apt/preferences.d/kubestead-mirror";
-
-export function aptLine({ url, suite, components, key, trusted }: Sources["apt"][number], keyFile: string): string {
-  const options = [key !== undefined && `signed-by=${keyFile}`, trusted && "trusted=yes"].filter(Boolean).join(" ");
-  return ["deb", ...(options ? [`[${options}]`] : []), url, suite, ...(suite.endsWith("/") ? [] : components)].join(
-    " ",
-  );
-}
 
 /** Points apt at the given repositories for our calls alone; the host's own sources stay as they are. */
 function useRepositories(repositories: Sources["apt"]): Script {
@@ -29,26 +25,7 @@ mkdir -p ${LISTS_FOLDER}/partial
 apt_options+=(-o Dir::Etc::SourceList=${LIST_FILE} -o Dir::Etc::SourceParts=- -o Dir::State::Lists=${LISTS_FOLDER})`;
 }
 
-export const APT_OPTIONS = sh`
-export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
-apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
-apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)`;
-
-/** Defines `update_lists`. DPkg::Lock::Timeout does not cover the lock on the lists, which apt's daily timer takes at boot. */
-export const UPDATE_LISTS = sh`
-update_lists() {
-  local output
-  for _ in {1..200}; do
-    output=$(apt-get "\${apt_options[@]}" update 2>&1) && return
-    [[ $output == *"Could not get lock"* ]] || break
-    sleep 3
-  done
-  echo "$output" >&2
-  return 1
-}`;
-
-/** Defines `install_packages NAME...` and `hold_package NAME`, and trusts the sources' CA. Needs `PUT`. */
-export function packageFunctions({ apt, caCertificate }: Sources): Script {
+function packageFunctions({ apt, caCertificate }: Sources): Script {
   const trustCa = sh`
 put ${CA_FILE} 644 ${`${caCertificate ?? ""}\n`}
 [ -e /etc/ssl/certs/ca-certificates.crt ] || apt_options+=(-o Acquire::https::CaInfo=${CA_FILE})`;
@@ -61,6 +38,7 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '\${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+relabel() { :; }
 ${UPDATE_LISTS}
 install_packages() {
   local name missing=()
@@ -73,13 +51,10 @@ install_packages() {
 }`;
 }
 
-/** For whoever logs in. The mirror wins over the host's other sources, whose lists may name files that are out of reach. */
-export function offerMirrorScript(sources: Sources): Script {
-  const origin = new URL(sources.apt[0]?.url ?? "").hostname;
+/** The mirror wins over the host's other sources, whose lists may name files that are out of reach. */
+function offerMirror({ apt: [mirror] }: Sources): Script {
+  const origin = mirror === undefined ? "" : new URL(mirror.url).hostname;
   return sh`
-${HOST_LOCK}
-${PUT}
-${packageFunctions(sources)}
 put ${HOSTS_OWN_LIST} 644 "$(cat ${LIST_FILE})"$'\n'
 put ${HOSTS_OWN_PIN} 644 ${`Package: *\nPin: origin "${origin}"\nPin-Priority: 600\n`}
 apt_options+=(-o Dir::Etc::SourceList=${HOSTS_OWN_LIST} -o Dir::State::Lists=/var/lib/apt/lists -o APT::Get::List-Cleanup=false)
@@ -87,17 +62,18 @@ apt_options+=(-o APT::Update::Error-Mode=any)
 update_lists || fail "the mirror's package list could not be fetched"`;
 }
 
-export const WITHDRAW_MIRROR = sh`rm -f ${[HOSTS_OWN_LIST, HOSTS_OWN_PIN]}`;
-
-/** Prints the host's platform, and each package of its own architecture that is installed. */
-export const INSTALLED_PACKAGES = sh`
-. /etc/os-release
-arch=$(dpkg --print-architecture)
-echo "platform $ID-\${VERSION_ID:-}/$arch"
-dpkg-query -W -f '\${db:Status-Status} \${Architecture} \${Package} \${Version}\n' |
-  awk -v arch="$arch" '$1 !~ /^(not-installed|config-files)$/ && ($2 == arch || $2 == "all") {print "package", $3, $4}'`;
-
-export const RELEASE_PACKAGES = sh`
-${WITHDRAW_MIRROR}
+export const debian: OsFamily = {
+  packageFunctions,
+  nodePackages: sh`
+# containerd refuses to start containers where AppArmor is on and its parser is missing.
+if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi`,
+  offerMirror,
+  withdrawMirror: sh`rm -f ${[HOSTS_OWN_LIST, HOSTS_OWN_PIN]}`,
+  release: sh`
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
-if [ -e ${CA_FILE} ]; then rm ${CA_FILE} && update-ca-certificates --fresh >&2; fi`;
+if [ -e ${CA_FILE} ]; then rm ${CA_FILE} && update-ca-certificates --fresh >&2; fi`,
+  listInstalled: sh`
+dpkg-query -W -f '\${db:Status-Status} \${Architecture} \${Package} \${Version}\n' |
+  awk -v arch="$arch" '$1 !~ /^(not-installed|config-files)$/ && ($2 == arch || $2 == "all") {print $3, $4}'`,
+  patchFunctions,
+};
