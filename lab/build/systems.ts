@@ -21,24 +21,14 @@ async function debianWith(out: string, packages: string[]): Promise<string> {
   return root;
 }
 
-/** Ubuntu 26.04 has these in place of sudo and of GNU's coreutils, but for cp, mv and rm. */
-async function useRustTools(root: string): Promise<void> {
-  const newer = `${root}.newer`;
-  await mmdebstrap(["--variant=extract", "--include=rust-coreutils,sudo-rs", "forky", newer]);
-  const tools = path.join(newer, "usr/lib/cargo/bin/coreutils");
-  await run(["cp", "--dereference", path.join(tools, "ls"), path.join(root, "usr/bin/coreutils")]);
-  for (const name of fs.readdirSync(tools).filter((each) => !["cp", "mv", "rm"].includes(each))) {
-    if (!fs.existsSync(path.join(root, "usr/bin", name)) || name === "hostname") continue;
-    await run(["ln", "--force", path.join(root, "usr/bin/coreutils"), path.join(root, "usr/bin", name)]);
-  }
-  await run(["install", "-m", "4755", path.join(newer, "usr/lib/cargo/bin/sudo"), path.join(root, "usr/bin/sudo")]);
-  write(root, "etc/sudoers", 'Defaults secure_path="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"\n@includedir /etc/sudoers.d\n', 0o440);
-  fs.rmSync(newer, { recursive: true });
-}
-
+/** Ubuntu 26.04 has sudo-rs, and uutils in place of GNU's coreutils but for cp, mv and rm. */
 async function buildUbuntu(out: string): Promise<void> {
-  const root = await debianWith(out, ["ufw", "libsystemd0", "libselinux1"]);
-  await useRustTools(root);
+  const root = await debianWith(out, ["ufw", "sudo-rs", "rust-coreutils"]);
+  const programs = fs.readdirSync(path.join(root, "usr/lib/cargo/bin/coreutils"));
+  const replaced = programs.filter((name) => !["cp", "mv", "rm", "hostname"].includes(name));
+  for (const name of replaced.filter((each) => fs.existsSync(path.join(root, "usr/bin", each))))
+    await run(["ln", "-sf", `../lib/cargo/bin/coreutils/${name}`, path.join(root, "usr/bin", name)]);
+  await run(["ln", "-sf", "../lib/cargo/bin/sudo", path.join(root, "usr/bin/sudo")]);
   write(root, "etc/os-release", 'ID=ubuntu\nID_LIKE=debian\nVERSION_ID="26.04"\nVERSION_CODENAME=resolute\n');
 }
 
@@ -56,7 +46,16 @@ const REPACKED = {
 };
 /** The root file system has their files, or for container-selinux could not use them. */
 const EMPTY = [
-  ...["ca-certificates", "container-selinux", "diffutils", "dnf-plugins-core", "gzip", "iptables-nft", "openssl", "tar"],
+  ...[
+    "ca-certificates",
+    "container-selinux",
+    "diffutils",
+    "dnf-plugins-core",
+    "gzip",
+    "iptables-nft",
+    "openssl",
+    "tar",
+  ],
   "python3-dnf-plugin-versionlock",
 ];
 const PARTICULARS: Record<string, Partial<RpmRecipe>> = {
@@ -73,7 +72,14 @@ cat /usr/share/ca-certificates/mozilla/* $(find /etc/pki/ca-trust/source/anchors
 /** The libraries that those programs need and the root file system lacks are one package more. */
 async function repack(root: string, repository: string): Promise<void> {
   const scratch = `${root}.packages`;
-  const install = ["apt-get", "-y", "--download-only", "--no-install-recommends", "install", ...Object.values(REPACKED)];
+  const install = [
+    "apt-get",
+    "-y",
+    "--download-only",
+    "--no-install-recommends",
+    "install",
+    ...Object.values(REPACKED),
+  ];
   await run(["chroot", root, "apt-get", "update"]);
   await run(["chroot", root, ...install]);
   const archives = path.join(root, "var/cache/apt/archives");
@@ -113,7 +119,11 @@ async function buildRocky(out: string): Promise<void> {
     fs.rmSync(path.join(root, "usr/bin", program));
   fs.rmSync(path.join(root, "usr/sbin/update-ca-certificates"));
   write(root, "usr/bin/update-ca-trust", UPDATE_CA_TRUST, 0o755);
-  write(root, "etc/os-release", 'ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.6"\nPLATFORM_ID="platform:el9"\n');
+  write(
+    root,
+    "etc/os-release",
+    'ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.6"\nPLATFORM_ID="platform:el9"\n',
+  );
   write(root, "etc/rpm/macros", "%_dbpath /var/lib/rpm\n");
   write(root, "etc/dnf/vars/releasever", "9\n");
   write(root, "etc/dnf/dnf.conf", "[main]\ngpgcheck=1\nbest=True\nskip_if_unavailable=False\n");

@@ -274,6 +274,15 @@ edit(
   },
   { "/sources.apt": [{ url: "https://apt.example.test/debian" }] },
 );
+edit(
+  "sources.rpm.*",
+  {
+    url: "https://me:hush-rpm@rpm.example.test/other",
+    key: "-----BEGIN PGP PUBLIC KEY BLOCK-----\nQUE=",
+    trusted: true,
+  },
+  { "/sources.rpm": [{ url: "https://rpm.example.test/$releasever" }] },
+);
 
 const LOGIN = {
   port: 2222,
