@@ -42,7 +42,15 @@ test.each([
   ["mpatha dm-0 NETAPP,LUN", "", true],
   ["mpatha dm-0 IET,VIRTUAL-DISK", "multipath in-use\n", false],
 ])("with the multipath disk %s", async (disk, printed, isKeptOff) => {
-  standIn({ systemctl: "", multipath: `echo ${disk}`, multipathd: "", "dpkg-query": "echo installed" });
+  hosts.write("h", { "/etc/os-release": "ID=debian" });
+  standIn({
+    "apt-get": "",
+    dpkg: "",
+    systemctl: "",
+    multipath: `echo ${disk}`,
+    multipathd: "",
+    "dpkg-query": "echo installed",
+  });
   expect(await run(extraPackagesScript(["open-iscsi"], planOf().hostSettings.sources))).toBe(printed);
   expect([read(MULTIPATH_FILE).includes('vendor "IET"'), read("/calls").includes("reconfigure")]).toEqual([
     isKeptOff,

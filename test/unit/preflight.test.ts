@@ -1,5 +1,5 @@
 import { parseFacts } from "../../model/host-facts";
-import { preflightProblems } from "../../model/preflight";
+import { preflightProblems, warningAbout } from "../../model/preflight";
 import { planOf } from "../support/settings";
 
 const { requirements } = planOf();
@@ -24,6 +24,9 @@ test("sound hosts of mixed kinds pass", () => {
 
 test.each([
   [{ os: "ubuntu 20.04" }, "runs ubuntu 20.04"],
+  [{ os: "rocky 8", family: "rhel" }, "runs rocky 8; it needs rocky 9 or later"],
+  [{ os: "ol 8", family: "rhel", glibc: "2.28" }, "with glibc 2.28; containerd needs 2.34"],
+  [{ os: "opensuse-leap 16", family: "none" }, "has neither apt nor dnf 4"],
   [{ arch: "armhf" }, "has the architecture armhf"],
   [{ cpus: 1 }, "has 1 CPU; a control plane needs 2"],
   [{ memoryMib: 1024 }, "has 1024 MiB of memory"],
@@ -42,6 +45,24 @@ test.each([
   [{ membership: { stage: "joined", node: "old", cluster: "ours" } }, "is in this cluster already, as old"],
 ])("%j is refused", (facts, message) => {
   expect(problems([candidate(1, facts)])).toEqual([expect.stringContaining(message)]);
+});
+
+test.each([
+  ["ubuntu 26.04", false],
+  ["almalinux 10", false],
+  ["debian 14", true],
+  ["linuxmint 22.1", true],
+])("%s passes, and a warning is %s", (os, warns) => {
+  const host = candidate(1, { os, glibc: "2.39" });
+  expect([problems([host]), warningAbout(host.facts) !== undefined]).toEqual([[], warns]);
+});
+
+test("only a bundle cannot bring the modules of RHEL's running kernel", () => {
+  const host = candidate(1, { os: "rhel 10", family: "rhel", kernelWithoutNetfilter: "6.12.0-55.el10" });
+  expect(problems([host])).toEqual([]);
+  expect(problems([host], {}, { platforms: ["rhel-10/arm64"] })).toEqual([
+    expect.stringContaining("Install the package kernel-modules-extra-6.12.0-55.el10"),
+  ]);
 });
 
 test("requirements that come from the settings", () => {
