@@ -66,9 +66,20 @@ systemctl daemon-reload
 changed=
 [ ! -e /etc/systemd/timesyncd.conf.d/kubestead.conf ] || { rm /etc/systemd/timesyncd.conf.d/kubestead.conf && changed=yes; }
 [ -z "$changed" ] || systemctl try-restart systemd-timesyncd 2>/dev/null || true
+! grep -qsxF 'sourcedir /etc/chrony/sources.d' /etc/chrony.conf || sed -i '\|^sourcedir /etc/chrony/sources.d$|d' /etc/chrony.conf
 changed=
 [ ! -e /etc/chrony/sources.d/kubestead.sources ] || { rm /etc/chrony/sources.d/kubestead.sources && changed=yes; }
-[ -z "$changed" ] || systemctl try-restart chrony 2>/dev/null || true
+[ -z "$changed" ] || systemctl try-restart chronyd 2>/dev/null || true
+changed=
+if false; then
+  put /etc/NetworkManager/conf.d/kubestead-dns.conf 644 '# Written by kubestead. Edits are overwritten.
+[main]
+rc-manager=unmanaged
+'
+elif [ -e /etc/NetworkManager/conf.d/kubestead-dns.conf ]; then
+  rm /etc/NetworkManager/conf.d/kubestead-dns.conf && changed=yes
+fi
+if [ -n "$changed" ] && systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
 changed=
 [ ! -e /etc/systemd/resolved.conf.d/kubestead.conf ] || { rm /etc/systemd/resolved.conf.d/kubestead.conf && changed=yes; }
 [ -z "$changed" ] || systemctl try-restart systemd-resolved 2>/dev/null || true
@@ -107,6 +118,13 @@ WantedBy=multi-user.target
 if systemctl cat kubelet 2>/dev/null | grep -q /10-kubeadm.conf; then put /etc/systemd/system/kubelet.service.d/10-kubeadm.conf 644 ''; fi
 rm -f /etc/kubestead/kubelet.d/settings.conf
 rm -f /etc/systemd/system/kubelet.service.d/zz-kubestead.conf
+changed=
+[ ! -d /etc/NetworkManager/conf.d ] || put /etc/NetworkManager/conf.d/kubestead.conf 644 '# Written by kubestead. Edits are overwritten.
+[device-kubestead]
+match-device=interface-name:cni0;interface-name:flannel*;interface-name:cali*;interface-name:vxlan.calico;interface-name:tunl0;interface-name:cilium_*;interface-name:lxc*;interface-name:nodelocaldns;interface-name:kube-ipvs0
+managed=0
+'
+if [ -n "$changed" ] && systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
 put /etc/kubestead/keepalived.conf 644 '# Written by kubestead. Edits are overwritten.
 global_defs {
   enable_script_security
@@ -147,7 +165,8 @@ After=network-online.target
 
 [Service]
 RuntimeDirectory=kubestead-keepalived
-ExecStart=/usr/sbin/keepalived --dont-fork --vrrp --use-file=/etc/kubestead/keepalived.conf \
+SyslogIdentifier=keepalived
+ExecStart=/usr/bin/env /usr/sbin/keepalived --dont-fork --vrrp --use-file=/etc/kubestead/keepalived.conf \
   --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid
 Restart=always
 RestartSec=2

@@ -4,15 +4,26 @@ umask 022
 export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 fail() { echo "$*" >&2; exit 1; }
 set +e
-. /etc/os-release
-echo "os ${ID:-} ${VERSION_ID:-}"
-echo "arch $(dpkg --print-architecture 2>/dev/null || uname -m)"
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
+echo "os ${system%-*} ${system##*-}"
+echo "arch $arch"
+echo "family ${family:-none}"
+getconf GNU_LIBC_VERSION
 [ -d /run/systemd/system ] && echo "systemd yes"
 [ -e /sys/fs/cgroup/cgroup.controllers ] && echo "cgroup2 yes"
 { [ -d /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers; } && echo "memory-cgroup yes"
 modules=/lib/modules/$(uname -r)
 [ -d /sys/module/vxlan ] || [ ! -e "$modules/modules.dep" ] || grep -qs '/vxlan\.ko' "$modules"/modules.{dep,builtin} ||
   echo "kernel-without-vxlan $(uname -r)"
+[ -d /proc/sys/net/bridge ] || modinfo br_netfilter &>/dev/null || echo "kernel-without-netfilter $(uname -r)"
 echo "cpus $(nproc)"
 awk '$1 == "MemTotal:" {print "memory-kib", $2}' /proc/meminfo
 df -Pk /var/lib | awk 'NR == 2 {print "free-kib", $4}'

@@ -11,7 +11,15 @@ if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait
 export http_proxy=http://proxy.example:3128
 export https_proxy=http://proxy.example:3128
 export no_proxy=localhost,127.0.0.1,192.168.1.10,10.244.0.0/16,10.96.0.0/12,.svc,.cluster.local,.example
-arch=$(dpkg --print-architecture)
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
 downloads=/var/lib/kubestead/downloads
 mkdir -p "$downloads"
 declare -A pinned=() known=()
@@ -56,6 +64,16 @@ fetch() {
 }
 place_in() { install -m 755 "$2" "$1"; }
 unpack_into() { mkdir -p "$1" && tar -C "$1" --no-same-owner --no-overwrite-dir -xzf "$2"; }
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
+if [ "$family" = debian ]; then
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
 apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
 apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
@@ -70,6 +88,7 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+relabel() { :; }
 update_lists() {
   local output
   for _ in {1..200}; do
@@ -89,10 +108,62 @@ install_packages() {
   dpkg --configure -a --force-confdef --force-confold >&2 || true
   apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2
 }
+elif [ "$family" = rhel ]; then
+dnf_options=(--assumeyes --color=never --setopt=install_weak_deps=False)
+
+changed=
+[ ! -e /etc/pki/ca-trust/source/anchors/kubestead.crt ] || { rm /etc/pki/ca-trust/source/anchors/kubestead.crt && changed=yes; }
+[ -z "$changed" ] || update-ca-trust extract >&2
+
+declare -A rpm_names=([conntrack]=conntrack-tools
+[dmsetup]=device-mapper
+[iproute2]=iproute
+[iptables]=iptables-nft
+[iputils-ping]=iputils
+[nfs-common]=nfs-utils
+[open-iscsi]=iscsi-initiator-utils
+[procps]=procps-ng)
+# By what a package provides: curl-minimal stands for curl, and the two conflict.
+is_installed() { rpm --quiet --query --whatprovides "${rpm_names[$1]:-$1}" || rpm --quiet --query "$1"; }
+hold_package() {
+  is_installed "$1" || return 0
+  install_packages python3-dnf-plugin-versionlock
+  dnf --quiet --disablerepo='*' versionlock add $(rpm --query --whatprovides --queryformat '%{NAME} ' "$1") >&2
+}
+relabel() { if command -v restorecon >/dev/null; then restorecon -i -R "$@"; fi; }
+is_interrupted() { [ -n "$(dnf --quiet --disablerepo='*' repoquery --duplicates)" ]; }
+finish_transaction() { ! is_interrupted || dnf "${dnf_options[@]}" remove --duplicates; }
+install_packages() {
+  local name missing=()
+  for name; do is_installed "$name" || missing+=("${rpm_names[$name]:-$name}"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  finish_transaction >&2 || true
+  dnf "${dnf_options[@]}" install "${missing[@]}" >&2
+}
+else
+  fail 'it has neither apt nor dnf 4, or its system is an image that they cannot change'
+fi
 
 packages=(ca-certificates conntrack curl ethtool iproute2 iptables iputils-ping kmod procps keepalived )
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
+if [ "$family" = debian ]; then
 # containerd refuses to start containers where AppArmor is on and its parser is missing.
 if grep -qs Y /sys/module/apparmor/parameters/enabled; then packages+=(apparmor); fi
+elif [ "$family" = rhel ]; then
+packages+=(container-selinux diffutils dnf-plugins-core gzip openssl tar)
+# From release 10, br_netfilter and iptables' modules are in here. By its name alone, it would be that of the newest kernel.
+[ -d /proc/sys/net/bridge ] || modinfo br_netfilter &>/dev/null || packages+=("kernel-modules-extra-$(uname -r)")
+else
+  fail 'it has neither apt nor dnf 4, or its system is an image that they cannot change'
+fi
 
 
 install_packages "${packages[@]}"
@@ -106,6 +177,7 @@ fetch cni-plugins 1.9.1 https://github.com/containernetworking/plugins/releases/
 fetch kubeadm 1.34.3 https://dl.k8s.io/release/ v1.34.3/bin/linux/ARCH/kubeadm v1.34.3/bin/linux/ARCH/kubeadm.sha256 place_in /usr/local/bin
 fetch kubelet 1.34.3 https://dl.k8s.io/release/ v1.34.3/bin/linux/ARCH/kubelet v1.34.3/bin/linux/ARCH/kubelet.sha256 place_in /usr/local/bin
 fetch kubectl 1.34.3 https://dl.k8s.io/release/ v1.34.3/bin/linux/ARCH/kubectl v1.34.3/bin/linux/ARCH/kubectl.sha256 place_in /usr/local/bin
+relabel /usr/local/bin /usr/local/sbin
 hash -r
 
 echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"

@@ -13,6 +13,16 @@ put() {
   chmod "$2" "$1.new"
   if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1" && changed=yes; fi
 }
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
+if [ "$family" = debian ]; then
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l
 apt_options=(-q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3)
 apt_options+=(-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold)
@@ -27,6 +37,7 @@ if [ -n "$changed" ] && command -v update-ca-certificates >/dev/null; then updat
 
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 hold_package() { ! is_installed "$1" || apt-mark hold "$1" >&2; }
+relabel() { :; }
 update_lists() {
   local output
   for _ in {1..200}; do
@@ -46,6 +57,41 @@ install_packages() {
   dpkg --configure -a --force-confdef --force-confold >&2 || true
   apt-get "${apt_options[@]}" install --no-install-recommends "${missing[@]}" >&2
 }
+elif [ "$family" = rhel ]; then
+dnf_options=(--assumeyes --color=never --setopt=install_weak_deps=False)
+
+changed=
+[ ! -e /etc/pki/ca-trust/source/anchors/kubestead.crt ] || { rm /etc/pki/ca-trust/source/anchors/kubestead.crt && changed=yes; }
+[ -z "$changed" ] || update-ca-trust extract >&2
+
+declare -A rpm_names=([conntrack]=conntrack-tools
+[dmsetup]=device-mapper
+[iproute2]=iproute
+[iptables]=iptables-nft
+[iputils-ping]=iputils
+[nfs-common]=nfs-utils
+[open-iscsi]=iscsi-initiator-utils
+[procps]=procps-ng)
+# By what a package provides: curl-minimal stands for curl, and the two conflict.
+is_installed() { rpm --quiet --query --whatprovides "${rpm_names[$1]:-$1}" || rpm --quiet --query "$1"; }
+hold_package() {
+  is_installed "$1" || return 0
+  install_packages python3-dnf-plugin-versionlock
+  dnf --quiet --disablerepo='*' versionlock add $(rpm --query --whatprovides --queryformat '%{NAME} ' "$1") >&2
+}
+relabel() { if command -v restorecon >/dev/null; then restorecon -i -R "$@"; fi; }
+is_interrupted() { [ -n "$(dnf --quiet --disablerepo='*' repoquery --duplicates)" ]; }
+finish_transaction() { ! is_interrupted || dnf "${dnf_options[@]}" remove --duplicates; }
+install_packages() {
+  local name missing=()
+  for name; do is_installed "$name" || missing+=("${rpm_names[$name]:-$name}"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  finish_transaction >&2 || true
+  dnf "${dnf_options[@]}" install "${missing[@]}" >&2
+}
+else
+  fail 'it has neither apt nor dnf 4, or its system is an image that they cannot change'
+fi
 # The packages' own services would listen, unprotected, on ports 80 and 5000.
 for name in nginx docker-registry; do is_installed "$name" || systemctl mask --quiet "$name.service"; done
 install_packages ca-certificates curl nginx docker-registry chrony dnsmasq-base

@@ -16,9 +16,20 @@ put() {
 changed=
 [ ! -e /etc/systemd/timesyncd.conf.d/kubestead.conf ] || { rm /etc/systemd/timesyncd.conf.d/kubestead.conf && changed=yes; }
 [ -z "$changed" ] || systemctl try-restart systemd-timesyncd 2>/dev/null || true
+! grep -qsxF 'sourcedir /etc/chrony/sources.d' /etc/chrony.conf || sed -i '\|^sourcedir /etc/chrony/sources.d$|d' /etc/chrony.conf
 changed=
 [ ! -e /etc/chrony/sources.d/kubestead.sources ] || { rm /etc/chrony/sources.d/kubestead.sources && changed=yes; }
-[ -z "$changed" ] || systemctl try-restart chrony 2>/dev/null || true
+[ -z "$changed" ] || systemctl try-restart chronyd 2>/dev/null || true
+changed=
+if false; then
+  put /etc/NetworkManager/conf.d/kubestead-dns.conf 644 '# Written by kubestead. Edits are overwritten.
+[main]
+rc-manager=unmanaged
+'
+elif [ -e /etc/NetworkManager/conf.d/kubestead-dns.conf ]; then
+  rm /etc/NetworkManager/conf.d/kubestead-dns.conf && changed=yes
+fi
+if [ -n "$changed" ] && systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
 changed=
 [ ! -e /etc/systemd/resolved.conf.d/kubestead.conf ] || { rm /etc/systemd/resolved.conf.d/kubestead.conf && changed=yes; }
 [ -z "$changed" ] || systemctl try-restart systemd-resolved 2>/dev/null || true
@@ -45,9 +56,31 @@ rm -f /etc/systemd/system/kubestead-api-proxy.service /etc/kubestead/api-proxy.c
 rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
 [ ! -e /etc/systemd/system/kubestead-approver.timer ] || systemctl disable --quiet --now kubestead-approver.timer
 rm -f /etc/systemd/system/kubestead-approver.{timer,service} /etc/kubestead/approver.sh
+read -r os_id os_release os_like <<<"$(. /etc/os-release && echo "${ID:-linux} ${VERSION_ID:-rolling} ${ID_LIKE:-}")"
+family=
+if [[ " $os_id $os_like " != *" "@(rhel|fedora)" "* ]] && command -v apt-get >/dev/null; then
+  family=debian system=$os_id-$os_release arch=$(dpkg --print-architecture)
+else
+  system=$os_id-${os_release%%.*} arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  if [[ $(readlink -f "$(command -v dnf)") = */dnf?(-3|4) && ! -e /run/ostree-booted ]]; then family=rhel; fi
+fi
+platform=$system/$arch
+if [ "$family" = debian ]; then
 rm -f /etc/apt/sources.list.d/kubestead-mirror.list /etc/apt/preferences.d/kubestead-mirror
 apt-mark unhold containerd runc >/dev/null 2>&1 || true
 if [ -e /usr/local/share/ca-certificates/kubestead.crt ]; then rm /usr/local/share/ca-certificates/kubestead.crt && update-ca-certificates --fresh >&2; fi
+elif [ "$family" = rhel ]; then
+rm -f /etc/yum.repos.d/kubestead-mirror.repo
+for name in containerd containerd.io runc; do
+  ! rpm --quiet --query "$name" || dnf --quiet --disablerepo='*' versionlock delete "$name" >&2 || true
+done
+changed=
+[ ! -e /etc/pki/ca-trust/source/anchors/kubestead.crt ] || { rm /etc/pki/ca-trust/source/anchors/kubestead.crt && changed=yes; }
+[ -z "$changed" ] || update-ca-trust extract >&2
+else
+  fail 'it has neither apt nor dnf 4, or its system is an image that they cannot change'
+fi
+rm -f /etc/NetworkManager/conf.d/kubestead.conf
 [ ! -e /var/lib/kubestead/masked-swap-units ] || xargs --delimiter '\n' --no-run-if-empty systemctl unmask -- </var/lib/kubestead/masked-swap-units
 rm -f /etc/systemd/system/kubelet.service.d/kubestead-swap.conf
 for file in /etc/crictl.yaml /usr/local/bin/etcdctl; do if grep -qsxF '# Written by kubestead. Edits are overwritten.' "$file"; then rm "$file"; fi; done
