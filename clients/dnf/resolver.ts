@@ -81,13 +81,13 @@ async function repositoriesFor(folder: string, platform: Platform, sources: Sour
   );
 }
 
-/** Leaves the repository in `folder`/repository. Each package's `file` is its name in there. */
+/** `repository` is a folder below `folder`. The `lists` and each package's `file` are paths in there. */
 export async function buildRpmRepository(
   folder: string,
   platform: Platform,
   sources: Sources,
   wanted: { names: string[]; systems: System[] },
-): Promise<Answer & { repository: string }> {
+): Promise<Answer & { repository: string; lists: string[] }> {
   const authorities = join(folder, "ca.pem");
   await writeFile(authorities, [...rootCertificates, sources.caCertificate ?? ""].join("\n"));
   const query: Query = {
@@ -113,5 +113,6 @@ export async function buildRpmRepository(
   await writeFile(join(folder, "updateinfo.xml"), updateinfoXml(answer.packages.flatMap(({ fix }) => fix ?? [])));
   await runIn(folder, ["createrepo_c", "--quiet", "--no-database", repository]);
   await runIn(folder, ["modifyrepo_c", "updateinfo.xml", join(repository, "repodata")]);
-  return { ...answer, repository };
+  const lists = (await readdir(join(repository, "repodata"))).map((name) => `repodata/${name}`);
+  return { ...answer, repository, lists };
 }

@@ -1,7 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { z } from "zod";
 import { mac, size } from "../../model/config/fields";
-import { hardwareOptions, objectName, refuseImpossibleHardware, VNC_ADDRESS } from "../../model/config/libvirt";
+import {
+  hardwareOptions,
+  objectName,
+  pciAddress,
+  refuseImpossibleHardware,
+  VNC_ADDRESS,
+} from "../../model/config/libvirt";
 import { discardedDisk, diskName } from "../../model/config/pools";
 import type { PoolGuard } from "../../model/libvirt/domain-changes";
 import type { Disk } from "../../model/libvirt/domain-xml";
@@ -35,6 +41,8 @@ export interface DomainArgs extends z.input<z.ZodObject<typeof hardwareOptions>>
   cloudInit?: CloudInitDisk;
   /** By default a MAC follows from the stack's and the domain's names. */
   nics: { network: Network; mac?: string }[];
+  /** Devices of the hypervisor to pass through, such as `0000:3b:00.0`. */
+  pciDevices?: string[];
   /** Start it when the hypervisor starts. True by default. */
   autostart?: boolean;
   /** With `cloudInit`: wait until this login works and cloud-init has finished, and learn `hostKey`. */
@@ -56,6 +64,7 @@ const schema = z
     autostart: z.boolean().default(true),
     bootTimeoutSeconds: z.int().min(1).default(900),
     nics: z.array(z.strictObject({ mac })),
+    pciDevices: z.array(pciAddress).default([]),
     dataDisks: z.array(diskName).max(24),
     discardDisks: z.array(discardedDisk).default([]),
     allowUndrained: z.boolean().optional(),
@@ -113,7 +122,7 @@ export class Domain extends pulumi.ComponentResource {
     super("kubestead:libvirt:Domain", resourceName, {}, options);
 
     const { name, memory, autostart, bootTimeoutSeconds, discardDisks, allowUndrained, ...parts } = settings;
-    const { dataDisks: serials, nics: checkedNics, ...kind } = parts;
+    const { dataDisks: serials, nics: checkedNics, pciDevices, ...kind } = parts;
     this.macs = checkedNics.map((nic) => nic.mac);
     const hardware = {
       ...kind,
@@ -125,6 +134,8 @@ export class Domain extends pulumi.ComponentResource {
         ...(cloudInit ? [attach(cloudInit, "seed")] : []),
       ],
       nics: nics.map(({ network }, index) => ({ ...network.attachment, mac: this.macs[index] ?? "" })),
+      // Absent without any, since a VM is restarted when the digest of its hardware changes.
+      pciDevices: pciDevices.length > 0 ? pciDevices.toSorted() : undefined,
     };
     const vm = new ClaimableVm({
       name,

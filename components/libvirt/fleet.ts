@@ -3,6 +3,7 @@ import { AddressRange } from "../../model/addresses";
 import { hardwareOptions } from "../../model/config/libvirt";
 import type { PoolConfig } from "../../model/config/pools";
 import type { LibvirtPlan, LibvirtVm } from "../../model/layout/libvirt";
+import { nicAddressOf, pciDevicesOf } from "../../model/layout/libvirt-devices";
 import { macAddress } from "../../model/libvirt/identifiers";
 import { jumpCommandFor } from "../../model/libvirt/uri";
 import { mapValues } from "../../model/objects";
@@ -83,6 +84,7 @@ export class Fleet extends pulumi.ComponentResource {
     const extraNics = nics.map((nic, index) => ({
       network: host.networkFor(nic),
       mtu: nic.mtu,
+      address: nicAddressOf(vm, nic),
       mac: macAddress(vm.name, vm.address, index + 1),
     }));
 
@@ -109,7 +111,7 @@ export class Fleet extends pulumi.ComponentResource {
       hostname: vm.name,
       domain,
       authorizedKeys: [...libvirt.cloudInit.authorizedKeys, this.publicKey],
-      nics: [primary, ...extraNics.map(({ mac, mtu }) => ({ mac, mtu }))],
+      nics: [primary, ...extraNics.map(({ mac, mtu, address }) => ({ mac, mtu, address }))],
     };
 
     const hardware: object = mapValues(hardwareOptions, (_schema, key) => libvirt[key as keyof typeof hardwareOptions]);
@@ -126,6 +128,7 @@ export class Fleet extends pulumi.ComponentResource {
       discardDisks,
       cloudInit: new CloudInitDisk(id + generation, guest, parent),
       nics: [{ network: host.network, mac: vm.mac }, ...extraNics],
+      pciDevices: pciDevicesOf(vm),
       ssh: this.login(vm),
       autostart: libvirt.autostart,
       bootTimeoutSeconds: libvirt.bootTimeoutSeconds,

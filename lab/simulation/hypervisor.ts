@@ -46,6 +46,7 @@ export class SimulatedHypervisor {
     if (NO_EFFECT.test(command)) return "";
     if (command.startsWith("vol-")) return this.runOnVolume(command, args, files);
     if (command === "domcapabilities") return "<domainCapabilities/>";
+    if (command === "nodedev-dumpxml") return '<device><capability><iommuGroup number="1"/></capability></device>';
     if (command === "domstats") return [...this.domains.values()].map((domain) => this.statsOf(domain)).join("");
     if (command === "blockresize") return this.resize(args[1], args[2]);
     const [, prefix = "", verb = ""] = /^(pool-|net-|)(.*)$/.exec(command) ?? [];

@@ -2,6 +2,12 @@ import { z } from "zod";
 import { cloudInitSchema } from "./cloud-init";
 import { address, checked, cidr, domainName, mtu, shaped, shortName } from "./fields";
 
+/** As `lspci -D` prints it. */
+export const pciAddress = shaped(
+  /^[\da-f]{4}:[\da-f]{2}:[01][\da-f]\.[0-7]$/i,
+  "a PCI address as `lspci -D` prints it, such as 0000:3b:00.0",
+).toLowerCase();
+
 export const DEFAULT_URI = "qemu:///system";
 
 export const libvirtUri = checked(

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Problem } from "../errors";
 import { ROLES } from "../machine";
-import { addressRun, mtu, nodeMarks, nodeName, shaped, shortName, size } from "./fields";
-import { bridgeName, checksum, imageSource, objectName } from "./libvirt";
+import { addressRun, cidr, mtu, nodeMarks, nodeName, shaped, shortName, size } from "./fields";
+import { bridgeName, checksum, imageSource, objectName, pciAddress } from "./libvirt";
 import { ANTI_AFFINITY, cloudName } from "./openstack";
 
 /** Short, because it is also the disk's serial number. */
@@ -22,7 +22,13 @@ const nic = z
     network: objectName.optional().describe("A libvirt network."),
     bridge: bridgeName.optional().describe("A bridge on the hypervisor."),
     mtu: mtu.optional().describe("Its MTU."),
+    cidr: cidr.optional().describe("Its network, with `addresses`."),
+    addresses: addressRun.optional().describe("Node n gets the nth of these. By default, one by DHCP."),
   })
+  .refine(
+    ({ cidr, addresses }) => (cidr === undefined) === (addresses === undefined),
+    "give both cidr and addresses, or neither",
+  )
   .refine(
     ({ network, bridge }) => (network === undefined) !== (bridge === undefined),
     "give one of network and bridge",
@@ -54,7 +60,11 @@ const machineSettings = {
     .array(discardedDisk)
     .optional()
     .describe("Data disks that one edit may delete, by name or as `VM.DISK`: dropped ones, or those of VMs that go."),
-  nics: z.array(nic).optional().describe("More NICs, which get their addresses by DHCP."),
+  nics: z.array(nic).optional().describe("More NICs."),
+  pciDevices: z
+    .record(nodeName, z.array(pciAddress))
+    .optional()
+    .describe("Devices of the hypervisor to pass through, such as GPUs, by a node's name or number."),
   hypervisors: z
     .array(shortName)
     .min(1)
@@ -70,7 +80,7 @@ const machineSettings = {
 };
 
 const BACKEND_SETTINGS = {
-  libvirt: ["cpus", "memory", "imageChecksum", "nics", "hypervisors"],
+  libvirt: ["cpus", "memory", "imageChecksum", "nics", "pciDevices", "hypervisors"],
   openstack: ["flavor", "zones", "antiAffinity", "volumeType"],
 } as const;
 

@@ -8,6 +8,7 @@ import { macAddress } from "../libvirt/identifiers";
 import type { ImageSource } from "../libvirt/images";
 import { isControlPlane } from "../machine";
 import { groupBy } from "../objects";
+import { deviceProblems } from "./libvirt-devices";
 import { GATEWAY_OFFSET } from "./pool-addresses";
 import { type PlannedVm, planPools } from "./pools";
 
@@ -95,6 +96,7 @@ export function planLibvirt(
           : { source: image, checksum: imageChecksum },
     };
   });
+  problems.push(...deviceProblems(nodes, cidr));
   return { libvirt, hypervisors, gateway, nodes };
 }
 

@@ -37,7 +37,8 @@ function argumentsOf(domain: GuardedDomain): Record<string, unknown> {
 
 function settingFor({ name, guard }: GuardedDomain, argument: string): string {
   const vm = { name, pool: guard?.pool };
-  if (guard === undefined || ["cpus", "memory", "dataDisks", "nics"].includes(argument)) return settingOf(vm, argument);
+  if (guard === undefined || ["cpus", "memory", "dataDisks", "nics", "pciDevices"].includes(argument))
+    return settingOf(vm, argument);
   return ["systemDisk", "cloudInit"].includes(argument) ? settingOf(vm, "rebuild") : `libvirt.${argument}`;
 }
 

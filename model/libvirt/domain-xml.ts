@@ -27,6 +27,7 @@ export interface Hardware extends z.output<z.ZodObject<typeof hardwareOptions>> 
   memoryBytes: number;
   disks: Disk[];
   nics: Nic[];
+  pciDevices?: string[];
 }
 
 /** Kept in the domain's own metadata, where a run that was killed left it for the next. */
@@ -86,6 +87,17 @@ function os(hardware: Hardware): Tree {
   };
 }
 
+/** libvirt takes it from the hypervisor's driver as the VM starts, and gives it back afterwards. */
+function hostDevice(address: string): Tree {
+  const [$domain, $bus, $slot, $function] = address.split(/[:.]/).map((part) => `0x${part}`);
+  return {
+    $mode: "subsystem",
+    $type: "pci",
+    $managed: "yes",
+    source: { address: { $domain, $bus, $slot, $function } },
+  };
+}
+
 function devices({ hardware, files, consoleLog }: DomainDefinition): Tree {
   return {
     // By path: AppArmor's helper does not resolve a pool and volume name. The seed is virtio too, as cloud kernels lack SATA.
@@ -110,6 +122,7 @@ function devices({ hardware, files, consoleLog }: DomainDefinition): Tree {
       model: { $type: "virtio" },
       mtu: mtu && { $size: mtu },
     })),
+    hostdev: hardware.pciDevices?.map(hostDevice),
     serial: { $type: "pty", log: { $file: consoleLog, $append: "off" } },
     channel: hardware.guestAgent
       ? { $type: "unix", target: { $type: "virtio", $name: "org.qemu.guest_agent.0" } }

@@ -80,7 +80,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     ...within("libvirt", "image imageChecksum network.dns network.gateway"),
     ...within("libvirt.cloudInit openstack.cloudInit", CLOUD_INIT),
     ...within("openstack", "image volumeZone"),
-    ...within("pools.*", "image imageChecksum volumeType"),
+    ...within("pools.*", "image imageChecksum volumeType nics.*.cidr nics.*.addresses"),
   ],
   refused: [
     "name",
@@ -106,7 +106,7 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
   restartsVm: [
     ...within("libvirt", "emulation firmware cpuMode diskCache guestAgent vnc vncAddress"),
     "openstack.flavor",
-    ...within("pools.*", "cpus memory flavor dataDisks nics.*.network nics.*.bridge nics.*.mtu"),
+    ...within("pools.*", "cpus memory flavor dataDisks nics.*.network nics.*.bridge nics.*.mtu pciDevices"),
   ],
   rebuildsVm: ["pools.*.rebuild", ...within("magnum", "existingTemplate template.image template.labels")],
   suspends: ["magnum.nodeGroups.*.suspended"],

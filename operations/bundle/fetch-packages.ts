@@ -1,4 +1,3 @@
-import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { PrivateApt } from "../../clients/apt/private-apt";
 import { type ResolvedPackage, resolvePackages } from "../../clients/apt/resolver";
@@ -48,8 +47,12 @@ async function fetchDebs(platform: Platform, wanted: Wanted, fetcher: FileFetche
 function fetchRpms(platform: Platform, wanted: Wanted, fetcher: FileFetcher): Promise<Fetched> {
   const folder = `rpm/${platformName(platform)}`;
   return withScratchFolder(async (scratch) => {
-    const { repository, packages, unknown } = await buildRpmRepository(scratch, platform, fetcher.sources, wanted);
-    const lists = (await readdir(join(repository, "repodata"))).map((name) => `repodata/${name}`);
+    const { repository, lists, packages, unknown } = await buildRpmRepository(
+      scratch,
+      platform,
+      fetcher.sources,
+      wanted,
+    );
     for (const file of [...packages.map((each) => each.file), ...lists])
       await fetcher.addDocument(`${folder}/${file}`, join(repository, file));
     const digestOf = (file: string): string => fetcher.files[`${folder}/${file}`] ?? "";

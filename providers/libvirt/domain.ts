@@ -20,6 +20,7 @@ import {
   type DomainAccess,
   factsOfDomain,
   removeDomain,
+  requirePciDevices,
   requireVirtualization,
   stateOf,
 } from "../../operations/machines/libvirt/domains";
@@ -81,6 +82,7 @@ async function change(
     return converge(domain, after);
   }
   await requireVirtualization(domain, hardware);
+  await requirePciDevices(domain, hardware);
   const rebuilds = edit.rebuiltBy.length > 0;
   const isPending = async (): Promise<boolean> =>
     // One that is off needs no restart, but must still leave etcd before it loses its disk.
@@ -136,6 +138,7 @@ export const libvirtDomain: Provider<DomainInputs, Added> = {
         `${inputs.name} is there already, with other hardware. If its component was renamed or moved, give that \`aliases\`. Otherwise run once with the hardware that it has.`,
       );
     await requireVirtualization(domain, inputs.hardware);
+    await requirePciDevices(domain, inputs.hardware);
     try {
       return { uuid, hostKey: await converge(domain, inputs) };
     } catch (error) {

@@ -385,6 +385,12 @@ edit("pools.*", { dataDisks: { data: "2Gi" } }, { dataDisks: { data: "1Gi" } });
 edit("pools.*", { dataDisks: { more: "1Gi" } }, { dataDisks: {} }, "restartsVm");
 edit("pools.*", { dataDisks: undefined }, { dataDisks: { data: "1Gi" } }, "refused");
 edit("pools.*", { "nics.*.bridge": "br2", "nics.*.mtu": 9000 }, { nics: [{ bridge: "br1" }] });
+edit(
+  "pools.*",
+  { "nics.*.cidr": "10.20.0.0/16", "nics.*.addresses": "10.20.0.21-10.20.0.30" },
+  { nics: [{ bridge: "br1", cidr: "10.20.0.0/24", addresses: "10.20.0.11-10.20.0.20" }] },
+);
+edit("pools.*", { pciDevices: { 1: ["0000:3b:00.0"] } });
 edit("pools.*", { "nics.*.network": "default" }, { nics: [{ network: "storage" }] });
 edit(
   "pools.*",

@@ -8,7 +8,7 @@ import { writeBundle } from "../../clients/archive/bundle-writer";
 import { chunksOf } from "../../clients/bytes";
 import { packageTree } from "../../clients/node-packages";
 import { withScratchFolder } from "../../clients/scratch";
-import { checkedList } from "../../model/bundle/apt-repository";
+import { checkedList } from "../../model/bundle/checked-packages";
 import { baseOfRequest, leftOut } from "../../model/bundle/base";
 import { whyDeltaDoesNotFit } from "../../model/bundle/delivery";
 import { changesSince, inventoryOf, summaryOf } from "../../model/bundle/inventory";

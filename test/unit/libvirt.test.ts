@@ -26,6 +26,7 @@ import { expectGolden } from "../support/golden";
 import { onLibvirt, problemsOf, SEEDED } from "../support/settings";
 
 const UUID = uuidOf("owner", "domain", "name");
+const storageNic = (run: string) => ({ bridge: "br1", cidr: "10.20.0.0/24", addresses: `10.20.0.${run}` });
 /** The inputs of the ten-VM example's resources, by "KIND NAME". */
 const example = {};
 
@@ -106,6 +107,8 @@ describe("XML", () => {
       "domain-arm64.xml",
       render(example["LibvirtDomain c/worker-1"], { arch: "arm64", emulation: true, vnc: false, nics }),
     );
+    const pciDevices = ["0000:3b:00.0", "0000:3b:00.1"];
+    expectGolden("domain-gpu.xml", render(example["LibvirtDomain c/worker-1"], { pciDevices }));
     const routed = {
       mode: "routed" as const,
       cidr: "10.1.0.0/16",
@@ -238,6 +241,18 @@ describe("the layout", () => {
     [{ libvirt: { cloudInit: { userData: "a: [" } } }, "is not valid YAML"],
     [{ pools: { worker: { remove: ["other-1"] } } }, "pools.worker.remove[0]: other-1 is not a node of this pool"],
     [{ pools: { worker: { hypervisors: ["z"] } } }, '"z" is not one of default'],
+    [{ pools: { worker: { pciDevices: { 9: ["0000:3b:00.0"] } } } }, "pciDevices.9: is not a node of this pool"],
+    [{ pools: { worker: { pciDevices: { 1: ["3b:00.0"] } } } }, "is not a PCI address"],
+    [
+      { pools: { worker: { pciDevices: { 1: ["0000:3B:00.0"], "staging-worker-2": ["0000:3b:00.0"] } } } },
+      "staging-worker-1 and staging-worker-2 would both have 0000:3b:00.0",
+    ],
+    [{ pools: { worker: { nics: [storageNic("11-10.20.0.13")] } } }, "has no address for node 7"],
+    [{ pools: { worker: { nics: [storageNic("250-10.20.1.9")] } } }, "does not fit in 10.20.0.0/24"],
+    [
+      { pools: { control: { nics: [storageNic("11-10.20.0.13")] }, worker: { nics: [storageNic("13-10.20.0.30")] } } },
+      "staging-control-3 and staging-worker-1 would both have 10.20.0.13 on br1",
+    ],
   ])("refuses %j", (changes, message) =>
     expect(problemsOf(onLibvirt(changes))).toEqual([expect.stringContaining(message)]),
   );

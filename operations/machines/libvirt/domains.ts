@@ -13,7 +13,7 @@ import {
   recordAttributes,
   recordIn,
 } from "../../../model/libvirt/domain-xml";
-import { toXml } from "../../../model/libvirt/xml";
+import { toXml, Xml } from "../../../model/libvirt/xml";
 import type { VmFacts } from "../guest";
 
 const SHUTDOWN_SECONDS = 300;
@@ -70,6 +70,20 @@ export async function requireVirtualization(
   throw new UserError(
     `${name}: ${virsh.name} cannot run ${hardware.arch} guests${hardware.emulation ? "" : " with KVM"}. ${advice}`,
   );
+}
+
+/** Before a VM is drained and shut down for a start that would fail. */
+export async function requirePciDevices({ uri, name }: DomainReference, { pciDevices = [] }: Hardware): Promise<void> {
+  const virsh = Virsh.at(uri);
+  for (const address of pciDevices) {
+    const found = await virsh.run(["nodedev-dumpxml", `pci_${address.replace(/\W/g, "_")}`]).catch(ignoreRefusal);
+    if (!found)
+      throw new UserError(`${name}: ${virsh.name} has no PCI device ${address}. \`lspci -D\` there lists them.`);
+    if (Xml.parse(found).text("capability/iommuGroup/$number") === undefined)
+      throw new UserError(
+        `${name}: ${virsh.name} cannot pass ${address} through. Turn on the IOMMU in its firmware and on its kernel command line.`,
+      );
+  }
 }
 
 export async function defineDomain(domain: DomainAccess, hardware: Hardware, record: DomainRecord): Promise<void> {

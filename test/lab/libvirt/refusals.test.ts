@@ -43,7 +43,7 @@ test("the ten-VM example previews in full, with no hypervisor and no image", asy
   for (const kind of ["LibvirtDisk", "LibvirtSeed", "LibvirtDomain", "HostPreparation", "Member"]) {
     expect(steps.filter((step) => step.startsWith(`create ${kind} `))).toHaveLength(10);
   }
-  expect(steps).toHaveLength(68);
+  expect(steps).toHaveLength(69);
 });
 
 test("the rendered XML, the example's included, passes libvirt's own schemas", async () => {
@@ -77,6 +77,11 @@ describe("each of these is explained, and destroy then leaves nothing", () => {
   ])("%s", async (_name, libvirt, message) => {
     write(libvirt);
     expect(await stack.failingUp()).toContain(message);
+  });
+
+  test("a PCI device that the hypervisor lacks", async () => {
+    write({}, { pciDevices: { 1: ["0000:fe:1f.7"] } });
+    expect(await stack.failingUp()).toContain("has no PCI device 0000:fe:1f.7");
   });
 });
 

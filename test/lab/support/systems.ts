@@ -32,7 +32,7 @@ export async function reaches(from: LabNode, to: LabNode, port: number) {
 
 export class MixedCluster extends EditedStack {
   async declare(controlPlane: LabNode, worker: LabNode, more: object = {}) {
-    const settings: any = { ...devSettings(), ...more };
+    const settings = { ...devSettings(), ...more };
     const sudoer = { user: PASSWORD_SUDOER.user, password: await this.stack.encrypt(PASSWORD_SUDOER.password) };
     settings.hosts.nodes = [controlPlane, worker].map((host) => ({
       name: host.name,
