@@ -30,6 +30,7 @@ import { distributionOf } from "../distributions";
 import type { Distribution, ManagedCluster, NodeChange, Presence, Roll } from "../distributions/distribution";
 import { identify, type IdentifiedNode } from "./identify";
 import { trialOn } from "./node-probe";
+import { settleRemovals } from "./recovery";
 import { HOW_TO_GO_ON, upgradeObstacles } from "./upgrade-checks";
 
 export interface RolloutRequest {
@@ -81,6 +82,7 @@ export class Rollout {
       // Nodes that are added in the same edit join afterwards.
       const identifyNodes = async (): Promise<IdentifiedNode[]> =>
         (await identify(link.api, machines, { skipsStrangers: true })).identified;
+      if (this.edits.length > 0) await settleRemovals(link, machines);
       let nodes = await identifyNodes();
       let edits = this.edits;
       this.noteVersions(nodes);

@@ -207,3 +207,20 @@ test("control planes that are switched off are not rebuilt", async () => {
   expect([...stack.cluster.brokenPromises]).toEqual([]);
   expect(stack.cluster.suffered.filter(({ loss }) => loss === "disk")).toEqual([]);
 });
+
+test.each(DISTRIBUTIONS.flatMap((kind) => [[kind, "w1"] as const, [kind, "cp3"] as const]))(
+  "on %s, a half-removed %s holds up no roll once its removal is taken back",
+  async (kind, name) => {
+    const file = fileOnHosts(kind);
+    const stack = await runningStack(file);
+    const { steps } = await stack.clone().up(without(file, name));
+    const next = edited(file, { sources: { proxy: { url: "http://proxy.example.test:3128" } } });
+    for (let at = Math.max(steps.length - 14, 1); at <= steps.length; at++) {
+      const killed = stack.clone();
+      await killed.up(without(file, name), { fault: { at, kind: "killed after" } });
+      await succeeding(killed.up(next));
+      expect(outOf(killed)).toEqual([]);
+    }
+  },
+  120_000,
+);
