@@ -12,6 +12,7 @@ import type { Chunks } from "../bytes";
 import { socketPath } from "../scratch";
 import { changedKey, HostKeyError, LoginError, UnreachableError } from "./errors";
 import { identityOf } from "./identity";
+import { markerFrom } from "./marker";
 import { type Child, type Daemon, finish, type Finished, HOST_KEY_PROGRAM, start, startDaemon } from "./programs";
 import { givenArguments, hasAuthority, type HostConfig, usersToTry } from "./user-config";
 
@@ -114,7 +115,8 @@ export class Connection {
     return code ?? SSH_FAILED;
   }
 
-  async exec(command: string, input: string | Chunks, seconds: number): Promise<Finished> {
+  /** With a `password`, only that is sent until the command has printed its marker. sudo-rs would swallow what follows it. */
+  async exec(command: string, input: string | Chunks, seconds: number, password?: string): Promise<Finished> {
     // So that the command's own status cannot pass for that of `ssh`.
     const child = this.start(
       `sh -c ${quote(`${command}; status=$?; exit $((status == ${SSH_FAILED} ? 254 : status))`)}`,
@@ -127,8 +129,15 @@ export class Connection {
       }, delay * 1000);
     const [silence, deadline] = [after(Math.min(seconds, FIRST_WORD_SECONDS), "silent"), after(seconds, "late")];
     child.stdout.once("data", () => clearTimeout(silence));
+    const send = async (): Promise<void> => {
+      if (password !== undefined) {
+        child.stdin.write(`${password}\n`);
+        await markerFrom(child);
+      }
+      await pour(input, child);
+    };
     try {
-      const [finished] = await Promise.all([finish(child), pour(input, child)]);
+      const [finished] = await Promise.all([finish(child), send()]);
       if (verdict === "late")
         return { ...finished, code: 124, stderr: `${finished.stderr}\nIt had not ended after ${seconds} s.` };
       if (verdict === "silent") this.close();

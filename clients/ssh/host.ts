@@ -47,7 +47,8 @@ export class Host {
     return this.connected(async (connection) => {
       const shell = await this.rootShell(connection);
       const input = shell.preamble + wrapScript(script);
-      const { code, stdout, stderr } = await connection.exec(shell.commandFor("exec bash -s"), input, seconds);
+      const command = shell.commandFor("exec bash -s");
+      const { code, stdout, stderr } = await connection.exec(command, input, seconds, shell.password);
       if (code === 0) return afterMarker(doing, stdout);
       const log = redact(stderr, [...secrets, this.access.password, this.access.sudoPassword]);
       throw new UserError(`${doing} failed (exit code ${code}):\n${lastLines(log).replace(/^/gm, "    ")}`);
@@ -62,7 +63,8 @@ export class Host {
         if (shell.preamble !== "") yield Buffer.from(shell.preamble);
         yield* data;
       }
-      const { code, stderr } = await connection.exec(shell.commandFor(script.text.trim()), input(), 6 * 3600);
+      const command = shell.commandFor(script.text.trim());
+      const { code, stderr } = await connection.exec(command, input(), 6 * 3600, shell.password);
       const log = redact(stderr, [this.access.password, this.access.sudoPassword]);
       if (code !== 0) throw new UserError(`${doing} failed (exit code ${code}): ${lastLines(log, 5)}`);
     });

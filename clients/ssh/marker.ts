@@ -19,6 +19,20 @@ export function afterMarker(doing: string, stdout: string): string {
   );
 }
 
+/** Resolves once the command has printed its marker, or has ended without. */
+export function markerFrom(child: Child): Promise<void> {
+  return new Promise((resolve) => {
+    let seen = "";
+    function read(text: string): void {
+      seen = seen.slice(-LINE.length) + text;
+      if (!seen.includes(LINE)) return;
+      child.stdout.off("data", read);
+      resolve();
+    }
+    child.stdout.on("data", read).once("close", resolve);
+  });
+}
+
 /** Waits until a relay has connected to `target`, and leaves only the target's own bytes to be read. */
 export function skipToMarker(relay: Child, target: string): Promise<Duplex> {
   const channel = socketOf(relay);

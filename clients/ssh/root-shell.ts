@@ -14,13 +14,15 @@ export interface RootShell {
   /** The command that has root's bash run `code`, which reads what follows the preamble. */
   commandFor(code: string): string;
   preamble: string;
+  password?: string;
 }
 
 function shellWith(sudo: string, password?: string): RootShell {
   const prologue = password === undefined ? "" : `${SKIP_INPUT}; `;
   return {
-    commandFor: (code) => `${sudo}bash -c ${quote(`${prologue}echo ${OUTPUT_MARKER}; ${code}`)}`,
-    preamble: password === undefined ? "" : `${password}\n${INPUT_MARKER}\n`,
+    commandFor: (code) => `${sudo}bash -c ${quote(`echo ${OUTPUT_MARKER}; ${prologue}${code}`)}`,
+    preamble: password === undefined ? "" : `${INPUT_MARKER}\n`,
+    password,
   };
 }
 
