@@ -17,14 +17,15 @@ export interface RpmRecipe {
 const PLAIN_BUILD = ["__os_install_post %{nil}", "_build_id_links none", "_binary_payload w1.gzdio"];
 
 export async function buildRpm(out: string, recipe: RpmRecipe): Promise<void> {
-  const { name, version = "1", tree, headers = [], postInstall = ":" } = recipe;
+  const { name, version = "1", tree, headers = [], postInstall } = recipe;
   await installPackages(["rpm", "createrepo-c"]);
   const scratch = fs.mkdtempSync(`${out}.build-`);
   const files = tree === undefined ? "" : await run(["find", tree, "!", "-type", "d", "-printf", '"/%P"\\n']);
   const spec = [
     ...[`Name: ${name}`, `Version: ${version}`, "Release: 1.el9", "Summary: lab", "License: none", "AutoReqProv: no"],
     ...[...headers, "%description", "%install", tree === undefined ? ":" : `cp -a ${tree}/. %{buildroot}`],
-    ...["%post", postInstall, "%files", files],
+    ...(postInstall === undefined ? [] : ["%post", postInstall]),
+    ...["%files", files],
   ];
   fs.writeFileSync(path.join(scratch, "spec"), spec.join("\n"));
   const naming = ["_rpmfilename %%{NAME}-%%{VERSION}.rpm", `_topdir ${scratch}`, `_rpmdir ${out}`];

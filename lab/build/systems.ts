@@ -46,6 +46,7 @@ const REPACKED = {
 };
 /** The root file system has their files, or for container-selinux could not use them. */
 const EMPTY = [
+  "bash",
   ...[
     "ca-certificates",
     "container-selinux",
@@ -59,6 +60,8 @@ const EMPTY = [
   "python3-dnf-plugin-versionlock",
 ];
 const PARTICULARS: Record<string, Partial<RpmRecipe>> = {
+  bash: { headers: ["Provides: /bin/sh"] },
+  libraries: { postInstall: "ldconfig" },
   "curl-minimal": { headers: ["Provides: curl", "Requires: libraries"] },
   haproxy: { postInstall: "id haproxy || useradd --system haproxy" },
 };
@@ -95,7 +98,7 @@ async function repack(root: string, repository: string): Promise<void> {
     for (const unused of ["usr/share/man", "usr/share/doc", "etc/init.d"])
       fs.rmSync(path.join(tree, unused), { recursive: true, force: true });
     const headers = name in REPACKED ? ["Requires: libraries"] : [];
-    const recipe = { name, tree: fs.existsSync(tree) ? tree : undefined, headers, postInstall: "ldconfig" };
+    const recipe = { name, tree: fs.existsSync(tree) ? tree : undefined, headers };
     await buildRpm(repository, { ...recipe, ...PARTICULARS[name] });
   }
   fs.rmSync(scratch, { recursive: true });
@@ -117,6 +120,9 @@ async function buildRocky(out: string): Promise<void> {
 
   for (const program of fs.readdirSync(path.join(root, "usr/bin")).filter((name) => /^(apt|dpkg)/.test(name)))
     fs.rmSync(path.join(root, "usr/bin", program));
+  // RHEL has these in packages of their own.
+  for (const plugin of ["local", "system_upgrade"])
+    fs.rmSync(path.join(root, `usr/lib/python3/dist-packages/dnf-plugins/${plugin}.py`));
   fs.rmSync(path.join(root, "usr/sbin/update-ca-certificates"));
   write(root, "usr/bin/update-ca-trust", UPDATE_CA_TRUST, 0o755);
   write(

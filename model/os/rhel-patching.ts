@@ -37,7 +37,8 @@ done`;
 const SIMULATE = sh`
 simulate() {
   local word=$1 output
-  output=$(upgrade --verbose --assumeno "\${@:2}" 2>&1) || [[ $output = *"Operation aborted"* ]] || fail "$(tail -n 8 <<<"$output")"
+  output=$(upgrade --verbose --assumeno "\${@:2}" 2>&1) || [[ $output = *"Operation aborted"* ]] ||
+    { upgrade --assumeno "\${@:2}" >&2; return 1; }
   awk -v word="$word" '
     $1 == "--->" { name = $3; sub(/\.[^.]*$/, "", name) }
     /^---> .* will be upgraded$/ { from[name] = "[" $4 "] " }
