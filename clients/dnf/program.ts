@@ -7,8 +7,7 @@ import json, os, sys
 import dnf, hawkey
 
 query = json.load(open("query.json"))
-base = dnf.Base()
-conf = base.conf
+conf = dnf.conf.Conf()
 conf.installroot = os.path.abspath("root")
 conf.cachedir = os.path.abspath("cache")
 conf.persistdir = os.path.abspath("state")
@@ -20,6 +19,7 @@ conf.substitutions.update(releasever=query["release"], arch=query["arch"], basea
 os.makedirs(conf.installroot)
 for name, value in query["options"].items():
     setattr(conf, name, value)
+base = dnf.Base(conf)
 
 
 def open_repositories():
