@@ -17,6 +17,7 @@ conf.module_platform_id = "platform:el" + query["release"]
 conf.ignorearch = True
 conf.substitutions.update(releasever=query["release"], arch=query["arch"], basearch=query["arch"])
 os.makedirs(conf.installroot)
+os.makedirs(conf.persistdir)
 for name, value in query["options"].items():
     setattr(conf, name, value)
 base = dnf.Base(conf)

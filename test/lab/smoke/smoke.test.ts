@@ -35,6 +35,7 @@ test("preview shows every resource before any host exists", async () => {
   const markers = NAMES.slice(0, 3).map((name) => `create ServiceMarker ${name}`);
   const kinds = [
     "Preflight",
+    "Firewall",
     "Releases",
     "Intent",
     "ClusterInit",
