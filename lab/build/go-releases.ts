@@ -48,6 +48,11 @@ const RECIPES = {
     inOwnModule: true,
   },
   etcd: { programs: ETCD, modules: Object.values(ETCD) },
+  "etcd-server": {
+    programs: { etcd: ETCD.etcd },
+    modules: [ETCD.etcd],
+    stamp: "go.etcd.io/etcd/api/v3/version.Version",
+  },
   "local-path": { programs: { "local-path-provisioner": LOCAL_PATH }, modules: [LOCAL_PATH], inOwnModule: true },
   metallb: {
     programs: { controller: `${METALLB}/controller`, speaker: `${METALLB}/speaker` },
@@ -65,8 +70,8 @@ async function moduleToBuildIn(scratch: string, { modules, inOwnModule }: Recipe
   return inOwnModule ? moduleFolder(`${modules[0]}@v${version}`, scratch) : scratch;
 }
 
-/** Returns the folder that holds the programs. */
-export function goRelease(name: keyof typeof RECIPES, version: string): Promise<string> {
+/** Returns the folder that holds the programs. `stamped` is the version that they then report. */
+export function goRelease(name: keyof typeof RECIPES, version: string, stamped = `v${version}`): Promise<string> {
   const recipe: Recipe = RECIPES[name];
   const { programs, stamp, library, inOwnModule } = recipe;
   return compiler.runExclusive(() =>
@@ -74,11 +79,7 @@ export function goRelease(name: keyof typeof RECIPES, version: string): Promise<
       if (library !== undefined) await installPackages([library.name, "pkg-config"]);
       const scratch = path.join(out, "module");
       const cwd = await moduleToBuildIn(scratch, recipe, version);
-      const linking = [
-        "-s -w",
-        stamp && `-X ${stamp}=v${version}`,
-        library && "-linkmode external -extldflags -static",
-      ];
+      const linking = ["-s -w", stamp && `-X ${stamp}=${stamped}`, library && "-linkmode external -extldflags -static"];
       const flags = [
         ...QUICK_BUILD.flags,
         `-mod=${inOwnModule ? "readonly" : "mod"}`,

@@ -38,7 +38,18 @@ function imageOf(name: string, folder: string, programs: string[], entry?: strin
   return { name, sources: [folder], programs: inImage, entry };
 }
 
+export const OLD_ETCD = "3.5.26";
+
+/** The newest server of 3.5 that can be had, under a later number, with the tools of 3.6. */
+async function oldEtcdPrograms(): Promise<string> {
+  const [server, tools] = await Promise.all([goRelease("etcd-server", "3.5.23", OLD_ETCD), goRelease("etcd", "3.6.8")]);
+  return cached("old-etcd", [server, tools], async (out) => {
+    await run(["ln", path.join(server, "etcd"), path.join(tools, "etcdctl"), path.join(tools, "etcdutl"), out]);
+  });
+}
+
 export async function etcdPrograms(tag: string): Promise<string> {
+  if (tag.startsWith(OLD_ETCD)) return oldEtcdPrograms();
   return goRelease("etcd", ETCD_RELEASES.find((release) => !isOlderRelease(release, tag)) ?? tag);
 }
 
@@ -141,6 +152,7 @@ export interface MoreImages {
   metricsServer?: boolean;
   localPath?: boolean;
   nginx?: boolean;
+  oldEtcd?: boolean;
   metalLb?: boolean;
 }
 
@@ -150,6 +162,7 @@ export async function images({
   metricsServer,
   localPath,
   nginx,
+  oldEtcd,
   metalLb,
 }: MoreImages = {}): Promise<string> {
   const etcdSteps = olderVersions.flatMap((version) => etcdStepBefore(version, KUBERNETES_VERSION) ?? []);
@@ -157,7 +170,7 @@ export async function images({
     imageTools(),
     flannelImages(),
     ...[...olderVersions, KUBERNETES_VERSION].map(kubeadmImages),
-    Promise.all(etcdSteps.map(etcdImage)),
+    Promise.all([...etcdSteps, ...(oldEtcd ? [`${OLD_ETCD}-0`] : [])].map(etcdImage)),
     metricsServer ? metricsServerImages() : [],
     localPath ? localPathImages() : [],
     nginx ? nginxImages() : [],

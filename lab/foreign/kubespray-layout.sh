@@ -85,6 +85,7 @@ ETCD_INITIAL_CLUSTER=$(for each in $addresses; do echo "etcd${each##*.}=https://
 ETCD_ELECTION_TIMEOUT=5000
 ETCD_HEARTBEAT_INTERVAL=250
 ETCD_AUTO_COMPACTION_RETENTION=8
+ETCD_ENABLE_V2=true
 END
   for side in "" PEER_; do
     printf "ETCD_$side%s\n" CLIENT_CERT_AUTH=true TRUSTED_CA_FILE=$ssl/ca.pem "CERT_FILE=$ssl/member-$name.pem" "KEY_FILE=$ssl/member-$name-key.pem"

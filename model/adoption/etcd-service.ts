@@ -37,6 +37,16 @@ const goalOf = (spec: ClusterSpec): string => ownEtcdTag(spec) ?? factsOf(spec.v
 export const firstTagOf = ({ version }: EtcdService, spec: ClusterSpec): string | undefined =>
   etcdStepsBetween(version, goalOf(spec))[0];
 
+/**
+ * With the v2 API on, as Kubespray has it, each health check puts an entry in etcd's log at which 3.6 panics. Such a member
+ * therefore first runs as a pod of its own minor without that API, until a snapshot has made those entries past.
+ */
+export const speaksV2 = ({ flags }: EtcdService): boolean => flags["enable-v2"] === "true";
+
+/** The image for that while. Undefined if it is the one that the member keeps. */
+export const interimTagOf = (service: EtcdService, spec: ClusterSpec): string | undefined =>
+  minorOf(goalOf(spec)) > minorOf(service.version) ? etcdStepsBetween("0.0.0", goalOf(spec))[0] : undefined;
+
 /** `spec` has the version that the cluster runs. */
 export function* whyNoMove(service: EtcdService, address: string, spec: ClusterSpec): Generator<string> {
   const { version, flags } = service;

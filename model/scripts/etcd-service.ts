@@ -4,8 +4,8 @@ import type { EtcdService } from "../adoption/survey";
 import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
 import { DATA_BEFORE_RESTORE, STAGE } from "./backup";
 import { PULL } from "./cri";
-import { ETCD_MANIFEST } from "./etcd";
-import { type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { ETCD_MANIFEST, FIND_ETCD } from "./etcd";
+import { type KubeadmFiles, lastWords, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 import { renderManifests } from "./survey";
 import { restartContainers } from "./upgrade";
@@ -13,6 +13,10 @@ import { restartContainers } from "./upgrade";
 const CERTIFICATES = ["etcd-server", "etcd-peer", "etcd-healthcheck-client", "apiserver-etcd-client"];
 /** Outside the folder that the kubelet watches. */
 const NEXT_MANIFEST = "/etc/kubernetes/etcd.yaml.new";
+const FINAL_MANIFEST = "/etc/kubernetes/etcd.yaml.final";
+const OFTEN = "--snapshot-count=100";
+
+const PULL_NEXT_IMAGE = sh`require_image "$(grep -m 1 -oP '^\s*image: "?\K[^"\s]+' ${NEXT_MANIFEST})"`;
 
 /** The static pods get the service's own CA, so that members of both kinds trust each other. Nothing that runs is changed. */
 export const prepareMoveScript = (files: KubeadmFiles, ca: { certificate: string; key: string }): Script => sh`
@@ -25,7 +29,48 @@ put ${PKI_FOLDER}/etcd/ca.key 600 ${ca.key}
 ${CERTIFICATES.map((name) => loggedKubeadm(sh`init phase certs ${name} --config ${HOST_PATHS.kubeadmConfig}`))}
 ${renderManifests(files, ["etcd local"])}
 install -m 600 "$(find "$scratch" -name etcd.yaml -not -path '*/patches/*')" ${NEXT_MANIFEST}
-require_image "$(grep -m 1 -oP '^\s*image: "?\K[^"\s]+' ${NEXT_MANIFEST})"`;
+${PULL_NEXT_IMAGE}`;
+
+/** Follows `prepareMoveScript`. Puts a pod before that one, which takes snapshots often. It has no flag that 3.5 lacks. */
+export const prepareInterimScript = (tag: string | undefined): Script => sh`
+${HOST_LOCK}
+${PULL}
+cp -p ${NEXT_MANIFEST} ${FINAL_MANIFEST}
+sed -i -E ${`/^ *- --(snapshot-count|feature-gates|watch-progress-notify-interval)=/d; s/^( *- )--data-dir=.*/&\\n\\1${OFTEN}/`} ${NEXT_MANIFEST}
+${tag !== undefined && sh`sed -i -E ${`s|^( *image: "?[^"@ ]*):[^:"@/ ]+|\\1:${tag}|`} ${NEXT_MANIFEST}`}
+${PULL_NEXT_IMAGE}`;
+
+export const IS_INTERIM = sh`[ ! -e ${FINAL_MANIFEST} ] || echo yes`;
+
+/** Ends once a snapshot covers all that the member's log has now. */
+export const AWAIT_SNAPSHOT = sh`
+${FIND_ETCD}
+grep -qxE " *- "${OFTEN} ${ETCD_MANIFEST} || exit 0
+wanted=$(etcd_curl --max-time 10 --data '{}' "$endpoints/v3/maintenance/status" | grep -oP '"raftIndex": ?"\K\d+')
+folder=$(sed -nE 's/^ *- --data-dir=//p' ${ETCD_MANIFEST})
+for _ in {1..300}; do
+  newest=$(ls "$folder/member/snap" | sed -nE 's/.*-(.*)\.snap$/\1/p' | sort | tail -n 1)
+  [ $((16#\${newest:-0})) -lt "$wanted" ] || exit 0
+  sleep 1
+done
+fail "etcd has taken no snapshot in 5 minutes"`;
+
+/** The interim manifest is kept, to go back to. */
+export const TO_FINAL_POD = sh`
+${HOST_LOCK}
+cmp -s ${FINAL_MANIFEST} ${ETCD_MANIFEST} || cp -p ${ETCD_MANIFEST} ${NEXT_MANIFEST}
+cp -p ${FINAL_MANIFEST} ${FINAL_MANIFEST}.new
+mv ${FINAL_MANIFEST}.new ${ETCD_MANIFEST}
+for _ in {1..100}; do pgrep --full -- "^etcd .*"${OFTEN}"( |$)" >/dev/null || break; sleep 1; done`;
+
+export const END_INTERIM = sh`rm -f ${[NEXT_MANIFEST, FINAL_MANIFEST]}`;
+
+const PRINT_LAST_WORDS = sh`${lastWords(sh`"$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log | sed -n 1p)"`)} || true`;
+
+export const BACK_TO_INTERIM = sh`
+${HOST_LOCK}
+${PRINT_LAST_WORDS}
+mv ${NEXT_MANIFEST} ${ETCD_MANIFEST}`;
 
 /** The member keeps its data, and with that its place in the cluster. */
 export const MOVE_TO_POD = sh`
@@ -35,7 +80,7 @@ systemctl disable --quiet --now etcd
 
 export const BACK_TO_SERVICE = sh`
 ${HOST_LOCK}
-tail -qn 8 /var/log/pods/kube-system_etcd-*/etcd/*.log 2>/dev/null | cut -c-400 || true
+${PRINT_LAST_WORDS}
 [ ! -e ${ETCD_MANIFEST} ] || mv ${ETCD_MANIFEST} ${NEXT_MANIFEST}
 # The service starts again by itself until the pod has let go of the data.
 systemctl enable --quiet etcd

@@ -5,7 +5,7 @@ import { valueAt } from "../objects";
 import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
-import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, lastWords, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { IS_UNKNOWN_FLAG } from "./kubelet";
 import { downloadTools, programsOf, useStaged } from "./programs";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
@@ -82,7 +82,7 @@ stays_up() {
 for old in ${OLD_MANIFESTS}/kube-{apiserver,controller-manager,scheduler}.yaml; do
   program=$(basename "$old" .yaml)
   if [ ! -e "$old" ] || cmp -s "$old" ${MANIFESTS}/"$program.yaml" || stays_up "$program"; then continue; fi
-  said=$(tail -n 6 "$(ls -t /var/log/pods/kube-system_"$program"-*/*/*.log | sed -n 1p)" | cut -d' ' -f4- | cut -c-400) || true
+  said=$(${lastWords(sh`"$(ls -t /var/log/pods/kube-system_"$program"-*/*/*.log | sed -n 1p)"`)}) || true
   cp -p "$old" ${MANIFESTS}/"$program.yaml"
   fail "The last lines of $program:"$'\n'"$said"$'\n'"It does not stay up, so it has its old settings again."
 done`;

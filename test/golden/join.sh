@@ -39,7 +39,7 @@ rm -rf /run/kubestead-last-lines && install -d -m 700 /run/kubestead-last-lines 
 while sleep 1 && kill -0 $$; do
   for pod in $(find /var/log/pods -maxdepth 1 -regextype egrep -regex '.*/kube-system_(etcd|kube-(apiserver|controller-manager|scheduler))-.*' -newer /run/kubestead-last-lines/.since); do
     logs=($(ls -tr "$pod"/*/*.log))
-    [ ${#logs[@]} -lt 2 ] || tail -n 6 "${logs[-2]}" | cut -d' ' -f4- | cut -c-400 >/run/kubestead-last-lines/"$(basename "${logs[0]%/*}")"
+    [ ${#logs[@]} -lt 2 ] || cut -d' ' -f4- "${logs[-2]}" | sed '/^goroutine [0-9]/,$d' | tail -n 6 | cut -c-400 >/run/kubestead-last-lines/"$(basename "${logs[0]%/*}")"
   done || true
 done >/dev/null 2>&1 9>&- &
 watcher=$!

@@ -1,7 +1,7 @@
 // Moves an etcd that runs as a service on the control planes into static pods, one member at a time.
 import { report, step, waitFor } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
-import { firstTagOf, whyNoMove } from "../../../model/adoption/etcd-service";
+import { firstTagOf, interimTagOf, speaksV2, whyNoMove } from "../../../model/adoption/etcd-service";
 import type { EtcdService } from "../../../model/adoption/survey";
 import type { ClusterSpec } from "../../../model/cluster-spec";
 import { messageOf, UserError } from "../../../model/errors";
@@ -11,8 +11,9 @@ import type { KubeadmSettings } from "../../../model/node-settings";
 import { merge } from "../../../model/objects";
 import { kubeadmFiles } from "../../../model/render/kubeadm";
 import { ETCD_VERSION } from "../../../model/scripts/etcd";
-import { BACK_TO_SERVICE, MOVE_TO_POD, prepareMoveScript } from "../../../model/scripts/etcd-service";
+import * as scripts from "../../../model/scripts/etcd-service";
 import { readFilesScript } from "../../../model/scripts/kubeadm";
+import type { Script } from "../../../model/scripts/shell";
 import { surveyNode } from "../../adoption/survey";
 import type { IdentifiedNode } from "../../cluster/identify";
 import { forAll } from "../../concurrency";
@@ -83,18 +84,64 @@ async function authorityOf(members: Member[]): Promise<{ certificate: string; ke
   return { certificate, key };
 }
 
-async function move({ link, rules }: Cluster, { name, machine }: IdentifiedNode): Promise<void> {
+interface Transition {
+  doing: string;
+  script: Script;
+  /** Prints the pod's last lines. */
+  back: Script;
+  whenBack: string;
+}
+
+const TO_POD: Transition = {
+  doing: "moving etcd into a static pod",
+  script: scripts.MOVE_TO_POD,
+  back: scripts.BACK_TO_SERVICE,
+  whenBack: "Its etcd runs as a service again.",
+};
+
+const TO_FINAL_POD: Transition = {
+  doing: "restarting etcd without the v2 API's entries",
+  script: scripts.TO_FINAL_POD,
+  back: scripts.BACK_TO_INTERIM,
+  whenBack: "Its etcd has its previous pod again.",
+};
+
+async function move(
+  { link, rules }: Cluster,
+  { name, machine }: IdentifiedNode,
+  transition: Transition,
+): Promise<void> {
+  const { doing, script, back, whenBack } = transition;
   const host = Host.of(machine);
-  await step(name, "moving etcd into a static pod", () => host.run("moving etcd", MOVE_TO_POD));
+  await step(name, doing, () => host.run(doing, script, { seconds: 300 }));
   const obstacle = async (): Promise<string | undefined> => {
     await host.run("asking the new etcd", ETCD_VERSION);
     return findMember(await etcdMembers(link), machine)?.healthy ? undefined : "it is not healthy";
   };
   await waitFor(name, "its etcd", rules.timeoutSeconds, () => obstacle().catch(messageOf)).catch(
     async (error: unknown) => {
-      const lastLines = await host.run("starting etcd's service again", BACK_TO_SERVICE);
-      throw new UserError(`${messageOf(error)}\n${lastLines}Its etcd runs as a service again.`);
+      const lastLines = await host.run("taking etcd back", back);
+      throw new UserError(`${messageOf(error)}\n${lastLines}${whenBack}`);
     },
+  );
+}
+
+/** For when no member speaks v2 any more. A restart after the snapshot also keeps those entries from members that join later. */
+async function endInterim(cluster: Cluster, nodes: IdentifiedNode[]): Promise<void> {
+  const found = await forAll(nodes, async (node) => {
+    const host = Host.of(node.machine);
+    if ((await host.run("reading etcd's manifests", scripts.IS_INTERIM)) === "") return [];
+    const doing = "waiting for etcd's snapshot";
+    await step(node.name, doing, () => host.run(doing, scripts.AWAIT_SNAPSHOT, { seconds: 400 }));
+    return [node];
+  });
+  const finish = async (node: IdentifiedNode): Promise<void> => {
+    await move(cluster, node, TO_FINAL_POD);
+    await Host.of(node.machine).run("removing etcd's spare manifests", scripts.END_INTERIM);
+  };
+  await cluster.disruptor.roll(
+    "The move of etcd",
+    found.flat().map((node) => ({ node, loss: "services", work: () => finish(node) })),
   );
 }
 
@@ -105,20 +152,21 @@ export async function moveEtcdToPods(cluster: Cluster, roll: Roll): Promise<void
   if (due.length === members.length)
     report(spec.name, `has a backup in ${await datastoreOf(link).snapshot("before-etcd-move", roll.backupFolder)}`);
   const authority = await authorityOf(members);
-  await forAll(due, ({ node, service }) => {
+  const needsInterim = members.some(({ service }) => service !== undefined && speaksV2(service));
+  await forAll(due, async ({ node, service }) => {
     const imageTag = service && firstTagOf(service, spec);
     const kubeadm = merge(spec.kubeadm, imageTag === undefined ? {} : { cluster: { etcd: { local: { imageTag } } } });
-    const script = prepareMoveScript(kubeadmFiles({ ...spec, kubeadm }, node.machine), authority);
-    return Host.of(node.machine).run("preparing etcd's static pod", script, {
-      seconds: 1800,
-      secrets: [authority.key],
-    });
+    const prepare = (script: Script): Promise<string> =>
+      Host.of(node.machine).run("preparing etcd's static pod", script, { seconds: 1800, secrets: [authority.key] });
+    await prepare(scripts.prepareMoveScript(kubeadmFiles({ ...spec, kubeadm }, node.machine), authority));
+    if (needsInterim) await prepare(scripts.prepareInterimScript(service && interimTagOf(service, spec)));
   });
   roll.findings.hasMovedEtcd = true;
   await disruptor.roll(
     "The move of etcd",
-    due.map(({ node }) => ({ node, loss: "services", work: () => move(cluster, node) })),
+    due.map(({ node }) => ({ node, loss: "services", work: () => move(cluster, node, TO_POD) })),
   );
   // One that a killed run had moved may still count as out.
   await disruptor.recover(members.map(({ node }) => node.name));
+  await endInterim(cluster, roll.controlPlanes);
 }

@@ -48,6 +48,7 @@ export function operateOnKubesprayLayout(migration: Migration, controlPlanes: La
     const proxy = await processesOn([w1], "kubelet|kube-proxy");
     await migration.stack.up();
     expect(await cp4.shell("pgrep -ax etcd")).toContain("--election-timeout=5000");
+    for (const host of controlPlanes) expect(await host.shell("pgrep -ax etcd")).not.toContain("--snapshot-count=100 ");
     expect(await cp1.shell("systemctl is-enabled etcd || true")).toBe("disabled");
 
     await migration.listHosts({ remove: cp1 });

@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { parse } from "yaml";
-import { BUSYBOX_IMAGE, etcdPrograms, images, NGINX_IMAGE } from "../../../lab/build/images";
+import { BUSYBOX_IMAGE, etcdPrograms, images, NGINX_IMAGE, OLD_ETCD } from "../../../lab/build/images";
 import { CONTAINERD_BUILD, containerdRelease, defaultReleases } from "../../../lab/build/releases";
 import { DEV_NODES } from "../../../lab/dev";
 import { GATEWAY } from "../../../lab/network";
@@ -26,10 +26,10 @@ export async function serveUpstream() {
   lab.upstream.publish({
     ...(await containerdRelease(CONTAINERD_BUILD)),
     foreign: labSource("foreign"),
-    etcd: await etcdPrograms("3.6.8"),
+    etcd: await etcdPrograms(OLD_ETCD),
   });
   await lab.upstream.stop();
-  await lab.upstream.start(await images({ olderVersions: VERSIONS, nginx: true }));
+  await lab.upstream.start(await images({ olderVersions: VERSIONS, nginx: true, oldEtcd: true }));
 }
 
 /** Runs a function of a script in lab/foreign on a host. */
