@@ -28,10 +28,10 @@ ${enterPod(from)}
 echo "mtu $(in_pod ip -o link show eth0 | grep -oP 'mtu \K\d+')"
 ${pings(sh`in_pod`, to, podMtu)}`;
 
-/** Sends a DNS message from the pod, and prints the answer in base64. */
+/** Sends a DNS message from the pod, and prints the answer in base64. sed writes it as one packet, which uutils would split. */
 export const dnsScript = (from: string, server: string, query: Buffer): Script => sh`
 ${enterPod(from)}
-in_pod timeout 2 bash -c 'exec 3<>"/dev/udp/$0/53"; base64 -d <<<"$1" >&3; dd bs=4096 count=1 status=none <&3 | base64 -w0' \
+in_pod timeout 2 bash -c 'exec 3<>"/dev/udp/$0/53"; base64 -d <<<"$1" | sed -n p >&3; dd bs=4096 count=1 status=none <&3 | base64 -w0' \
   ${server} ${query.toString("base64")} || true`;
 
 /** Prints the sandbox image. A node is Ready a moment before flannel runs, and kubelet waits long after a failed start. */
