@@ -20,9 +20,10 @@ export async function powerOnWithFirewalls() {
   ]);
 }
 
+/** Sorted, since firewalld lists them in no fixed order. */
 export const rulesOf = (host: LabNode) =>
   host.shell(
-    "if command -v ufw >/dev/null; then ufw status | head -1; ufw show added; else firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; fi",
+    "if command -v ufw >/dev/null; then ufw status | head -1; ufw show added; else firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; fi | sort",
   );
 
 export async function reaches(from: LabNode, to: LabNode, port: number) {

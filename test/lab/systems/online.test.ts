@@ -45,7 +45,7 @@ test("a rule that somebody has taken out is found by a refresh, and apiFrom lets
   const rules = await rulesOf(ubuntu);
   await ubuntu.shell(`ufw delete allow from ${rocky.address} to any port 8472 proto udp`);
   await cluster.stack.up("--refresh");
-  expect((await rulesOf(ubuntu)).split("\n").sort()).toEqual(rules.split("\n").sort());
+  expect(await rulesOf(ubuntu)).toBe(rules);
   await cluster.edit({ kubernetes: { apiFrom: ["10.77.0.0/24"] } });
   expect(await openPorts(outsider, rocky)).toEqual([true, false, false]);
 });
