@@ -1,6 +1,7 @@
 /** @jest-environment ./test/lab/support/in-sequence.js */
 import * as fs from "node:fs";
 import * as path from "node:path";
+import { BUSYBOX_IMAGE } from "../../../lab/build/images";
 import { hostSystem } from "../../../lab/build/systems";
 import { GATEWAY } from "../../../lab/network";
 import { attempt } from "../../../lab/processes";
@@ -37,7 +38,9 @@ async function declare(rpmKey: string) {
     { os: "ubuntu-26.04", apt },
     { os: "rocky-9", rpm },
   ];
-  await cluster.declare(ubuntu, rocky, { offline: { bundle: "site.bundle", platforms, mirror: ubuntu.name } });
+  await cluster.declare(ubuntu, rocky, {
+    offline: { bundle: "site.bundle", platforms, mirror: ubuntu.name, images: [BUSYBOX_IMAGE] },
+  });
 }
 
 beforeAll(async () => {
