@@ -50,7 +50,7 @@ function newerKernel(running: string, installed: string[]): string | undefined {
 export function parseUpdates(output: string): Updates {
   const found = keyedLines(output);
   const packages = found("Inst").flatMap((line) => {
-    const [, name, from, to] = /^(\S+) (?:\[(\S+)\] )?\((\S+)/.exec(line) ?? [];
+    const [, name, from, to] = /^(\S+) (?:\[(\S+)\] )?\(([^\s)]+)/.exec(line) ?? [];
     return name === undefined || to === undefined ? [] : [{ name, from, to }];
   });
   const kernel = newerKernel(found("running")[0] ?? "", found("kernel"));
