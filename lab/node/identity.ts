@@ -35,7 +35,10 @@ export async function writeIdentity(upper: string, rootfs: string, node: Identit
   write("etc/apt/sources.list", `deb http://${GATEWAY}/debian/${node.release} ./\n`);
   write("etc/apt/trusted.gpg.d/lab.asc", fs.readFileSync(path.join(rootfs, "../repository/key.asc"), "utf8"));
   if (node.release === "rocky") {
-    const repository = [`baseurl=http://${GATEWAY}/rocky/$releasever`, "gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-lab"];
+    const repository = [
+      `baseurl=http://${GATEWAY}/rocky/$releasever`,
+      "gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-lab",
+    ];
     write("etc/yum.repos.d/lab.repo", ["[baseos]", "name=lab", ...repository, ""].join("\n"));
   }
   // /dev/kmsg is the console here; journald would read its own output and spin.
