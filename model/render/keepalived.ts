@@ -6,6 +6,8 @@ import { MANAGED } from "./containerd";
  * The same on every control plane but for the interface. VRRP goes by multicast, so the file names no peers and stays
  * as it is when they come and go. A node whose API server is not ready yields to one whose is, but keeps the
  * address while there is none: when all are overloaded, a slow endpoint is better than no endpoint.
+ * Two standbys may take the address in the same instant. Their ARP announcements are spaced out, so that the one which
+ * keeps it has the last word; otherwise clients go to the other for 5 s.
  */
 export function keepalivedConfig(
   { host, port, routerId }: Endpoint,
@@ -19,6 +21,7 @@ global_defs {
   enable_script_security
   script_user root
   vrrp_version 3
+  vrrp_garp_interval 0.1
 }
 
 vrrp_script api_server {

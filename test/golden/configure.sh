@@ -130,6 +130,7 @@ global_defs {
   enable_script_security
   script_user root
   vrrp_version 3
+  vrrp_garp_interval 0.1
 }
 
 vrrp_script api_server {
