@@ -1,4 +1,5 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
+import { hostAndPort } from "../model/addresses";
 import type { Deployment } from "../model/deployment";
 import { endpointUrl, outsideOf } from "../model/endpoint";
 import { UserError } from "../model/errors";
@@ -28,7 +29,7 @@ export async function kubeconfig(options: Options): Promise<void> {
   const link = ClusterLink.to(deployment.cluster);
   const { machine, caCertificate, kubeconfig: own, port } = await link.server();
   const { certificate, key, expires } = await issueLogin(link.api, { user, readOnly, seconds: hours * 3600 });
-  const direct = `https://${machine.address}:${port ?? new URL(currentContext(own).cluster.server).port}`;
+  const direct = `https://${hostAndPort(machine.address, port ?? new URL(currentContext(own).cluster.server).port)}`;
   const cluster = {
     server: options.server ?? endpointFor(deployment) ?? direct,
     "certificate-authority-data": btoa(caCertificate),

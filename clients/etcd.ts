@@ -1,3 +1,4 @@
+import { hostOfUrl } from "../model/addresses";
 import { UserError } from "../model/errors";
 import type { EtcdMember } from "../model/etcd";
 import { healthScript, LIST_MEMBERS, removeMemberScript } from "../model/scripts/etcd";
@@ -33,7 +34,7 @@ export class Etcd {
     return members.map(({ ID, name = "", peerURLs: [peer = ""], isLearner = false }) => ({
       id: ID,
       name,
-      address: new URL(peer).hostname,
+      address: hostOfUrl(peer),
       isLearner,
       healthy: healthy.includes(ID),
       isExternal: layout !== "layout stacked",

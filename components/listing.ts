@@ -8,6 +8,8 @@ export interface NodeSummary {
   name: string;
   role: Role;
   address: string;
+  /** In a dual stack. */
+  secondAddress?: string;
 }
 
 /** The outputs that describe a set of machines. None holds a secret. */
@@ -24,7 +26,12 @@ export function listMachines(
   machines: { name: string; role: Role; machine: MachineArgs }[],
   trust?: pulumi.Output<Record<string, Trust>>,
 ): Listing {
-  const summaries = machines.map(({ name, role, machine: { address } }) => ({ name, role, address }));
+  const summaries = machines.map(({ name, role, machine: { address, secondAddress } }) => ({
+    name,
+    role,
+    address,
+    ...(secondAddress && { secondAddress }),
+  }));
   const withLogins = machines.map(({ machine }, index) => ({ ...summaries[index], ssh: withoutSecrets(machine.ssh) }));
   const reachable = pulumi
     .all([pulumi.output(withLogins) as pulumi.Output<InventoryNode[]>, pulumi.output(trust)])

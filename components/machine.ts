@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { canonicalAddress } from "../model/addresses";
 import { type Machine, SSH_SECRETS, type SshAccess, type SshLogin } from "../model/machine";
 import type { DeepInput } from "./managed";
 
@@ -8,8 +9,10 @@ export type SshArgs = Inputs<Omit<SshAccess, "bastion">> & { bastion?: Inputs<Ss
 
 /** A machine that can become a node: an existing host, or a VM from any provider. */
 export interface MachineArgs {
-  /** The IPv4 address that the other nodes reach it on. */
+  /** The address that the other nodes reach it on. */
   address: pulumi.Input<string>;
+  /** For a dual stack, its address in the other family. */
+  secondAddress?: pulumi.Input<string>;
   /** How to log in. Passwords and keys are stored as secrets, whether or not they are passed as such. */
   ssh: SshArgs;
   /** Anything that changes when the machine gets a new system disk, such as a server's id. It then joins again. */
@@ -30,9 +33,19 @@ function mapSecrets(ssh: SshArgs, convert: (value: unknown) => unknown): SshArgs
 export const withSecretsHidden = (ssh: SshArgs): SshArgs => mapSecrets(ssh, pulumi.secret);
 export const withoutSecrets = (ssh: SshArgs): SshArgs => mapSecrets(ssh, () => undefined);
 
+const spelled = (address: pulumi.Input<string>): pulumi.Input<string> =>
+  typeof address === "string" ? canonicalAddress(address) : pulumi.output(address).apply(canonicalAddress);
+
 export function machineInput(
   name: string,
-  { address, ssh, identity, disposable }: MachineArgs,
+  { address, secondAddress, ssh, identity, disposable }: MachineArgs,
 ): { [Key in keyof Machine]: DeepInput<Machine[Key]> } {
-  return { name, address, identity, disposable, ssh: withSecretsHidden(ssh) };
+  return {
+    name,
+    address: spelled(address),
+    secondAddress: secondAddress && spelled(secondAddress),
+    identity,
+    disposable,
+    ssh: withSecretsHidden(ssh),
+  };
 }

@@ -107,6 +107,7 @@ export function claimVms(cluster: ClaimingCluster): void {
   const controlPlanes = cluster.nodes.filter(({ role }) => isControlPlane(role));
   const settled = knowableValues([
     ...cluster.nodes.map(({ machine }) => machine.address),
+    ...cluster.nodes.map(({ machine }) => machine.secondAddress),
     ...controlPlanes.flatMap(({ machine }) => valuesIn(machine.ssh)),
   ]);
 
@@ -125,10 +126,12 @@ export function claimVms(cluster: ClaimingCluster): void {
       peer.nodeName,
       peerOf(peer.nodeName, peer.machine, vms.get(peer)?.description, viewer),
     ]);
-    const address = viewer.isKnowable(node.machine.address) ? node.machine.address : undefined;
+    const isPlaced = [node.machine.address, node.machine.secondAddress].every(viewer.isKnowable);
+    const { address, secondAddress }: Partial<MachineArgs> = isPlaced ? node.machine : {};
     return {
       name: node.nodeName,
       address,
+      secondAddress,
       controlPlane: isControlPlane(node.role),
       controlPlanes: Object.fromEntries(peers),
       allowApiDowntime: cluster.rules.allowApiDowntime,

@@ -1,32 +1,91 @@
-import { IPv4 } from "ipaddr.js";
+import { fromByteArray, IPv4, IPv6, parse } from "ipaddr.js";
 
-export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
+export type Family = "IPv4" | "IPv6";
+
+const BITS: Record<Family, number> = { IPv4: 32, IPv6: 128 };
+
+export const isIpv4 = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
+
+/** A zone means something on one host only, and an embedded IPv4 address has two readings. */
+export const isIpv6 = (text: string): boolean => /^[\da-f:]+$/i.test(text) && IPv6.isValid(text);
+
+export const isAddress = (text: string): boolean => isIpv4(text) || isIpv6(text);
+
+/** Of an address, a network or a run of addresses. */
+export const familyOf = (text: string): Family => (text.includes(":") ? "IPv6" : "IPv4");
+
+/** IPv6 has many spellings for one address. This is the one that Linux and Kubernetes print. Other text stays as it is. */
+export const canonicalAddress = (text: string): string => (isIpv6(text) ? IPv6.parse(text).toRFC5952String() : text);
+
+export const uncompressed = (address: string): string => parse(address).toNormalizedString();
+
+export const isLinkLocal = (address: string): boolean => isIpv6(address) && parse(address).range() === "linkLocal";
 
 /** Whether other machines can reach a host at it. Sites do give hosts the ranges that are reserved for later. */
-export const isHostAddress = (text: string): boolean =>
-  isAddress(text) && !["unspecified", "broadcast", "multicast", "loopback"].includes(IPv4.parse(text).range());
+export function isHostAddress(text: string): boolean {
+  const unusable = ["unspecified", "broadcast", "multicast", "loopback", "ipv4Mapped"];
+  return isAddress(text) && !unusable.includes(parse(text).range()) && !isLinkLocal(text);
+}
 
-const toNumber = (address: string): number => IPv4.parse(address).octets.reduce((sum, octet) => sum * 256 + octet, 0);
+export const bytesOf = (address: string): number[] => parse(address).toByteArray();
 
-export const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
+/** The network that has only this address. */
+export const singleHost = (address: string): string => `${address}/${BITS[familyOf(address)]}`;
 
-/** A run of IPv4 addresses, with both ends included. */
+export const anywhere = (family: Family): string => (family === "IPv4" ? "0.0.0.0/0" : "::/0");
+
+export const bracketed = (host: string): string => (isIpv6(host) ? `[${host}]` : host);
+export const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, "$1");
+export const hostAndPort = (host: string, port: number | string): string => `${bracketed(host)}:${port}`;
+export const hostOfUrl = (url: string): string => unbracketed(new URL(url).hostname);
+
+/** Kubernetes writes the networks of a dual stack with a comma between them, the primary one first. */
+export const cidrsIn = (text: string): string[] => text.split(",");
+export const familiesIn = (cidrs: string): Family[] => cidrsIn(cidrs).map(familyOf);
+export const cidrOfFamily = (cidrs: string, family: Family): string | undefined =>
+  cidrsIn(cidrs).find((cidr) => familyOf(cidr) === family);
+
+export interface Addressed {
+  /** The one that the other nodes use. */
+  address: string;
+  /** In a dual stack, its address in the other family. */
+  secondAddress?: string;
+}
+
+export const addressesOf = ({ address, secondAddress }: Partial<Addressed>): string[] =>
+  [address, secondAddress].filter((each) => each !== undefined);
+
+const toNumber = (address: string): bigint => BigInt(`0x${Buffer.from(bytesOf(address)).toString("hex")}`);
+
+function toAddress(family: Family, value: bigint): string {
+  const hex = BigInt.asUintN(BITS[family], value)
+    .toString(16)
+    .padStart(BITS[family] / 4, "0");
+  return canonicalAddress(fromByteArray([...Buffer.from(hex, "hex")]).toString());
+}
+
+/** A run of addresses of one family, with both ends included. */
 export class AddressRange {
-  constructor(
-    readonly first: number,
-    readonly last: number,
+  private constructor(
+    readonly family: Family,
+    private readonly first: bigint,
+    private readonly last: bigint,
   ) {}
 
   /** The network that holds `10.0.0.7/24`, or the run `10.0.0.5-10.0.0.9`. Undefined for any other text. */
   static tryParse(text: string): AddressRange | undefined {
-    const [, address = "", prefix, last = ""] = /^([\d.]+)(?:\/(\d|[12]\d|3[0-2])| *- *([\d.]+))$/.exec(text) ?? [];
+    const [, address = "", prefix, end = ""] = /^([^\s/-]+)(?:\/(0|[1-9]\d{0,2})| *- *([^\s/-]+))$/.exec(text) ?? [];
     if (!isAddress(address)) return undefined;
+    const family = familyOf(address);
     const start = toNumber(address);
     if (prefix === undefined) {
-      return isAddress(last) && toNumber(last) >= start ? new AddressRange(start, toNumber(last)) : undefined;
+      const isRun = isAddress(end) && familyOf(end) === family && toNumber(end) >= start;
+      return isRun ? new AddressRange(family, start, toNumber(end)) : undefined;
     }
-    const size = 2 ** (32 - Number(prefix));
-    return new AddressRange(start - (start % size), start - (start % size) + size - 1);
+    if (Number(prefix) > BITS[family]) return undefined;
+    const size = 1n << BigInt(BITS[family] - Number(prefix));
+    const first = start - (start % size);
+    return new AddressRange(family, first, first + size - 1n);
   }
 
   static parse(text: string): AddressRange {
@@ -35,28 +94,57 @@ export class AddressRange {
     return range;
   }
 
+  /** Exact for a network, and for any run below 2 ** 53. */
   get size(): number {
-    return this.last - this.first + 1;
+    return Number(this.last - this.first + 1n);
   }
 
-  /** Meaningful for a network only. */
+  /** Meaningful for a network only, as is `prefix`. */
+  get hostBits(): number {
+    return Math.round(Math.log2(this.size));
+  }
+
   get prefix(): number {
-    return 32 - Math.log2(this.size);
+    return BITS[this.family] - this.hostBits;
   }
 
+  /** A negative offset counts from the end, as in an array. */
   at(offset: number): string {
-    return toAddress(this.first + offset);
+    return toAddress(this.family, this.valueAt(offset));
+  }
+
+  offsetOf(address: string): number {
+    return Number(toNumber(address) - this.first);
+  }
+
+  /** From one offset to another, both included. It may reach beyond this range. */
+  part(from: number, to: number): AddressRange {
+    return new AddressRange(this.family, this.valueAt(from), this.valueAt(to));
   }
 
   has(address: string): boolean {
-    return isAddress(address) && this.first <= toNumber(address) && toNumber(address) <= this.last;
+    if (!isAddress(address) || familyOf(address) !== this.family) return false;
+    return this.first <= toNumber(address) && toNumber(address) <= this.last;
+  }
+
+  /** Whether it has all of `other`, and that has neither of its ends, which no host may have. */
+  surrounds(other: AddressRange): boolean {
+    return this.family === other.family && this.first < other.first && other.last < this.last;
   }
 
   overlaps(other: AddressRange): boolean {
-    return this.first <= other.last && other.first <= this.last;
+    return this.family === other.family && this.first <= other.last && other.first <= this.last;
   }
 
   toString(): string {
-    return `${toAddress(this.first)}-${toAddress(this.last)}`;
+    return `${this.at(0)}-${this.at(-1)}`;
+  }
+
+  private valueAt(offset: number): bigint {
+    return offset < 0 ? this.last + 1n + BigInt(offset) : this.first + BigInt(offset);
   }
 }
+
+/** The address that a Service gets at this offset, which is in the cluster's primary family. */
+export const serviceAddress = (serviceCidr: string, offset: number): string | undefined =>
+  AddressRange.tryParse(cidrsIn(serviceCidr)[0] ?? "")?.at(offset);

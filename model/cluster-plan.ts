@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { familiesIn } from "./addresses";
 import { type ClusterSpec, clusterSpec } from "./cluster-spec";
 import { mtu, shortName } from "./config/fields";
 import { type KubernetesConfig, kubernetesSchema } from "./config/kubernetes";
@@ -8,7 +9,8 @@ import { apiServerPort, defaultEndpoint, endpointOf } from "./endpoint";
 import { ConfigError, type Problem } from "./errors";
 import { withHardening } from "./hardening";
 import type { HostSettings } from "./host-settings";
-import { clusterProblems, clusterWarnings, duplicateProblems, type NodeFacts } from "./layout/rules";
+import type { NodeFacts } from "./layout/facts";
+import { clusterProblems, clusterWarnings, duplicateProblems } from "./layout/rules";
 import { isControlPlane } from "./machine";
 import { valueAt } from "./objects";
 import type { Requirements } from "./preflight";
@@ -68,6 +70,7 @@ export function planCluster(settings: z.input<typeof settingsSchema>, nodes: Nod
       hasOwnResolvConf: hasOwnResolvConf(kubernetes) || undefined,
       imageRepository: typeof repository === "string" ? repository : "registry.k8s.io",
       internal: [endpoint.host, podCidr, serviceCidr, ".svc", `.${dnsDomain}`],
+      hasIpv6: familiesIn(podCidr).includes("IPv6") || undefined,
       virtualIp: endpoint.routerId === undefined ? undefined : endpoint,
       localProxy: endpoint.localProxy && {
         port: endpoint.port,

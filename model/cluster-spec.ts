@@ -1,10 +1,12 @@
+import type { Family } from "./addresses";
 import type { AdmissionConfig, OidcConfig } from "./config/api-access";
 import type { AuditLogConfig } from "./config/day-two";
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Endpoint } from "./endpoint";
 import { isTree, type Tree, valueAt } from "./objects";
 
-type FixedSettings = "version" | "cni" | "podCidr" | "serviceCidr" | "nodeCidrPrefix" | "dnsDomain";
+type FixedSettings =
+  "version" | "cni" | "podCidr" | "serviceCidr" | "nodeCidrPrefix" | "nodeCidrPrefixV6" | "dnsDomain";
 
 /** What kubeadm builds a cluster from. */
 export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kubeadm" | "kubelet" | "kubeProxy"> {
@@ -31,6 +33,10 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   stopsAtOnce?: boolean;
 }
 
+/** The size of each node's share of the pods' addresses in one family. */
+export const nodePrefixOf = (spec: Pick<ClusterSpec, "nodeCidrPrefix" | "nodeCidrPrefixV6">, family: Family): number =>
+  family === "IPv4" ? spec.nodeCidrPrefix : (spec.nodeCidrPrefixV6 ?? 64);
+
 /** kubeadm takes one layout. A stack file can have both: how etcd runs now, and its settings for after a move. */
 function withOneEtcd({ kubeadm, moveEtcdToPods }: KubernetesConfig): KubernetesConfig["kubeadm"] {
   const etcd = kubeadm.cluster?.etcd;
@@ -41,8 +47,9 @@ function withOneEtcd({ kubeadm, moveEtcdToPods }: KubernetesConfig): KubernetesC
 }
 
 export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint: Endpoint, mtu: number): ClusterSpec {
-  const { version, cni, podCidr, serviceCidr, nodeCidrPrefix, dnsDomain, kubelet, kubeProxy } = kubernetes;
-  const ranges = { podCidr, serviceCidr, nodeCidrPrefix, dnsDomain };
+  const { version, cni, podCidr, serviceCidr, nodeCidrPrefix, nodeCidrPrefixV6, dnsDomain, kubelet, kubeProxy } =
+    kubernetes;
+  const ranges = { podCidr, serviceCidr, nodeCidrPrefix, nodeCidrPrefixV6, dnsDomain };
   return {
     name,
     version,

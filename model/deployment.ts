@@ -114,9 +114,10 @@ function settingsOf({ inputs, outputs = {} }: Resource): Tree {
 }
 
 function machinesOf({ hosts, trust }: Survey): KnownMachine[] {
-  return Object.values(hosts).map(({ name, address, ssh }) => ({
+  return Object.values(hosts).map(({ name, address, secondAddress, ssh }) => ({
     name,
     address,
+    secondAddress,
     ssh,
     trust: trust[name] as Trust,
   }));

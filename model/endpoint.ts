@@ -1,3 +1,4 @@
+import { bytesOf, hostAndPort } from "./addresses";
 import { type KubernetesConfig, LOCAL_PROXY_PORT } from "./config/kubernetes";
 import { valueAt } from "./objects";
 
@@ -41,11 +42,11 @@ export function defaultEndpoint(
 export const outsideOf = (endpoint: Endpoint): Endpoint | undefined =>
   endpoint.localProxy ? endpoint.localProxy.outside : endpoint;
 
-/** The last octet keeps clusters on one /24 apart without any setting. */
+/** The last byte keeps clusters on one /24 apart without any setting. */
 export const virtualEndpoint = (host: string, port: number, routerId?: number): Endpoint => ({
   host,
   port,
-  routerId: routerId ?? (Number(host.split(".")[3]) || 255),
+  routerId: routerId ?? (bytesOf(host).at(-1) || 255),
 });
 
-export const endpointUrl = ({ host, port }: Endpoint): string => `https://${host}:${port}`;
+export const endpointUrl = ({ host, port }: Endpoint): string => `https://${hostAndPort(host, port)}`;

@@ -1,3 +1,4 @@
+import { hostOfUrl } from "./addresses";
 import type { ClusterSpec } from "./cluster-spec";
 import { valueAt } from "./objects";
 
@@ -21,7 +22,7 @@ export const hasExternalEtcd = ({ kubeadm }: Pick<ClusterSpec, "kubeadm">): bool
 /** Where the members of an external etcd are. */
 export function etcdHostsOf({ kubeadm }: Pick<ClusterSpec, "kubeadm">): string[] {
   const endpoints = [valueAt(kubeadm.cluster, ["etcd", "external", "endpoints"])].flat().map(String);
-  return endpoints.filter((url) => URL.canParse(url)).map((url) => new URL(url).hostname);
+  return endpoints.filter((url) => URL.canParse(url)).map((url) => hostOfUrl(url));
 }
 
 /** The user's own release of etcd, which kubeadm then deploys at every version. */

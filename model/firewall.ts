@@ -1,5 +1,5 @@
 // What a host's own firewall must let in for its node to work.
-import { isAddress } from "./addresses";
+import { type Addressed, addressesOf, cidrsIn, familyOf, isAddress } from "./addresses";
 import type { MirrorSpec } from "./bundle/mirror";
 import type { ClusterSpec } from "./cluster-spec";
 import { CRITICAL_FLAGS, valuesOf } from "./distributions/k3s-flags";
@@ -31,8 +31,7 @@ export interface FirewallPolicy {
   podCidrs: string[];
 }
 
-export interface FirewallPeer {
-  address: string;
+export interface FirewallPeer extends Addressed {
   controlPlane: boolean;
 }
 
@@ -53,6 +52,9 @@ const K3S_BACKENDS: Record<string, Traffic[]> = {
   "host-gw": [],
 };
 
+/** k3s's default where the nodes have no IPv4. */
+const K3S_IPV6_PODS = "fd00:42::/56";
+
 export function kubeadmPolicy(spec: ClusterSpec, apiFrom = [OPERATOR], more: Traffic[] = []): FirewallPolicy {
   const { host, routerId, localProxy } = spec.endpoint;
   const balancer = localProxy ? localProxy.outside?.host : routerId === undefined && host;
@@ -61,12 +63,12 @@ export function kubeadmPolicy(spec: ClusterSpec, apiFrom = [OPERATOR], more: Tra
     betweenControlPlanes: [...ETCD, ...(routerId === undefined ? [] : ["vrrp" as const])],
     apiPort: apiServerPort(spec),
     apiFrom: [...apiFrom, ...(balancer && isAddress(balancer) ? [balancer] : [])],
-    podCidrs: [spec.podCidr],
+    podCidrs: cidrsIn(spec.podCidr),
   };
 }
 
 export function packagedPolicy(
-  { distribution, k3s }: Pick<DistributionSpec, "distribution" | "k3s">,
+  { distribution, k3s, isIpv6Only }: Pick<DistributionSpec, "distribution" | "k3s"> & { isIpv6Only?: boolean },
   apiFrom = [OPERATOR],
   more: Traffic[] = [],
 ): FirewallPolicy {
@@ -85,12 +87,20 @@ export function packagedPolicy(
   };
   const registry: Traffic[] = flag("embedded-registry").includes("true") ? ["5001/tcp"] : [];
   const balancer = k3s?.endpoint;
+  const hasOwnRanges = valuesOf(k3s?.server ?? {}, "cluster-cidr").length > 0;
+  const podCidrs = isIpv6Only && !hasOwnRanges ? [K3S_IPV6_PODS] : flag("cluster-cidr");
+  const backend = flag("flannel-backend").join();
+  const hasSecondTunnel = backend === "wireguard-native" && podCidrs.some((cidr) => familyOf(cidr) === "IPv6");
+  const tunnels: Traffic[] = [
+    ...(K3S_BACKENDS[backend] ?? ["all"]),
+    ...(hasSecondTunnel ? ["51821/udp" as const] : []),
+  ];
   return {
-    betweenNodes: [KUBELET, ...(K3S_BACKENDS[flag("flannel-backend").join()] ?? ["all"]), ...registry, ...more],
+    betweenNodes: [KUBELET, ...tunnels, ...registry, ...more],
     betweenControlPlanes: [...ETCD, ...(k3s?.virtualIp === undefined ? [] : ["vrrp" as const])],
     apiPort: Number(flag("https-listen-port")[0]) || 6443,
     apiFrom: [...apiFrom, ...(balancer && isAddress(balancer) ? [balancer] : [])],
-    podCidrs: flag("cluster-cidr").filter((cidr) => !cidr.includes(":")),
+    podCidrs,
   };
 }
 
@@ -100,7 +110,7 @@ const each = (sources: string[], traffic: Traffic[]): Opening[] =>
 /** `nodes` may have this one among them. */
 export function openingsOf(node: FirewallPeer, nodes: FirewallPeer[], policy: FirewallPolicy): Opening[] {
   const peers = nodes.filter(({ address }) => address !== node.address);
-  const addresses = peers.map(({ address }) => address);
+  const addresses = peers.flatMap(addressesOf);
   const ofEveryNode = [...each(policy.podCidrs, ["pods"]), ...each(addresses, policy.betweenNodes)];
   if (!node.controlPlane) return ofEveryNode;
   const controlPlanes = peers.filter(({ controlPlane }) => controlPlane).map(({ address }) => address);

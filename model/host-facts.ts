@@ -1,4 +1,4 @@
-import { AddressRange } from "./addresses";
+import { AddressRange, canonicalAddress, isHostAddress } from "./addresses";
 import { type Membership, parseMembership } from "./membership";
 
 export interface Route {
@@ -51,15 +51,20 @@ export function keyedLines(output: string): (key: string) => string[] {
 
 const LINK = /^\S+ [\dA-F]{8} [\dA-F]{8}\b/i;
 
+/** /proc/net/route is little-endian hexadecimal. */
 function parseLink(line: string): Route {
   const [device = "", destination = "", mask = "", mtu] = line.split(" ");
-  // /proc/net/route is little-endian hexadecimal.
-  const read = (hex: string): number => Buffer.from(hex, "hex").readUInt32LE();
-  return {
-    device,
-    mtu: Number(mtu),
-    network: new AddressRange(read(destination), read(destination) + (~read(mask) >>> 0)),
-  };
+  const address = Buffer.from(destination, "hex").reverse().join(".");
+  const prefix = Math.clz32(~Buffer.from(mask, "hex").readUInt32LE());
+  return { device, mtu: Number(mtu), network: AddressRange.parse(`${address}/${prefix}`) };
+}
+
+const fromHex = (hex: string): string => canonicalAddress(hex.replace(/(.{4})(?!$)/g, "$1:"));
+
+function parseLink6(line: string): Route[] {
+  const [device = "", destination = "", prefix = "", mtu] = line.split(" ");
+  const network = AddressRange.tryParse(`${fromHex(destination)}/${parseInt(prefix, 16)}`);
+  return network === undefined ? [] : [{ device, mtu: Number(mtu), network }];
 }
 
 /** `now` is this machine's time, in seconds, when the output arrived. */
@@ -84,10 +89,13 @@ export function parseFacts(output: string, now: number): HostFacts {
     clockOffset: Number(one("time")) - now,
     machineId: one("machine-id"),
     productUuid: one("product-uuid"),
-    addresses: all("address"),
-    links: all("link")
-      .filter((line) => LINK.test(line))
-      .map(parseLink),
+    addresses: [...all("address"), ...all("address6").map(fromHex).filter(isHostAddress)],
+    links: [
+      ...all("link")
+        .filter((line) => LINK.test(line))
+        .map(parseLink),
+      ...all("link6").flatMap(parseLink6),
+    ],
     membership: parseMembership(one("membership")),
     isInService: one("in-service") === "yes",
     clusterFiles: all("cluster-file"),

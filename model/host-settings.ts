@@ -41,6 +41,8 @@ export interface HostSettings extends Pick<KubernetesConfig, "version" | "swap" 
   imageRepository: string;
   /** The cluster's own addresses, which never go through a proxy. */
   internal: string[];
+  /** Its pods have IPv6 addresses, which it must forward. */
+  hasIpv6?: true;
   /** On control planes that hold a virtual IP. */
   virtualIp?: Endpoint;
   localProxy?: LocalProxy;

@@ -1,4 +1,5 @@
 import { parseDocument } from "yaml";
+import { hostAndPort } from "./addresses";
 import { show, UserError } from "./errors";
 import { isTree } from "./objects";
 import { toYaml } from "./render/yaml";
@@ -104,6 +105,6 @@ export const withServer = (kubeconfig: string, url: string): string => kubeconfi
 /** The same credentials, for the API at another host and the same port. */
 export function withHost(text: string, host: string): { kubeconfig: string; url: string } {
   const { cluster, user } = currentContext(text);
-  const url = `https://${host}:${new URL(cluster.server).port}`;
+  const url = `https://${hostAndPort(host, new URL(cluster.server).port)}`;
   return { kubeconfig: kubeconfigFor("default", { ...cluster, server: url }, "admin", user), url };
 }

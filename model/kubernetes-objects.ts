@@ -48,6 +48,7 @@ export interface Pod {
   status?: {
     phase?: string;
     podIP?: string;
+    podIPs?: { ip: string }[];
     conditions?: Condition[];
     initContainerStatuses?: ContainerStatus[];
     containerStatuses?: ContainerStatus[];

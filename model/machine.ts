@@ -1,3 +1,4 @@
+import type { Addressed } from "./addresses";
 import { UserError } from "./errors";
 
 export const ROLES = ["control-plane", "worker", "both", "none"] as const;
@@ -50,10 +51,8 @@ export interface Route {
 export const SSH_SECRETS = ["privateKey", "passphrase", "password", "sudoPassword"] as const;
 
 /** What every backend yields, and all that the Kubernetes components know of it. */
-export interface Machine {
+export interface Machine extends Addressed {
   name: string;
-  /** The IPv4 address that the other nodes use. */
-  address: string;
   ssh: SshAccess;
   /** Changes when the machine has been given a new system disk, and so must be prepared and joined again. */
   identity?: string;

@@ -1,8 +1,21 @@
+import { familiesIn, type Family } from "./addresses";
+
 export const CNIS = ["flannel", "calico", "cilium", "none"] as const;
 export type Cni = (typeof CNIS)[number];
 
-/** What each pod network adds to a packet. Unknown for one that the user installs. */
-const OVERHEAD: Record<Cni, number | undefined> = { flannel: 50, calico: 50, cilium: 50, none: undefined };
+export interface Overlay {
+  cni: Cni;
+  podCidr: string;
+}
+
+/** What VXLAN adds to a packet, by the family that it travels in. */
+export const VXLAN_OVERHEAD: Record<Family, number> = { IPv4: 50, IPv6: 70 };
+
+/** Cilium has one tunnel, in the primary family. The others have one for each, and pods have only one MTU. */
+export function overheadOf({ cni, podCidr }: Overlay): number {
+  const tunnels = cni === "cilium" ? familiesIn(podCidr).slice(0, 1) : familiesIn(podCidr);
+  return Math.max(...tunnels.map((family) => VXLAN_OVERHEAD[family]));
+}
 
 /** The UDP port on which each carries pods' packets between hosts. */
 export const VXLAN_PORTS = { flannel: 8472, calico: 4789, cilium: 8472 };
@@ -17,17 +30,18 @@ export interface MtuChain {
   pod: number | null;
 }
 
-export function mtuChain(network: number | null, cni: Cni = "none"): MtuChain {
-  const overhead = OVERHEAD[cni];
-  return { network, pod: overhead === undefined || network === null ? null : network - overhead };
+export function mtuChain(network: number | null, overlay?: Overlay): MtuChain {
+  const isKnown = overlay !== undefined && overlay.cni !== "none" && network !== null;
+  return { network, pod: isKnown ? network - overheadOf(overlay) : null };
 }
 
-/** The ping payload that fills a packet, after the IPv4 and ICMP headers. */
-export const fullPingSize = (mtu: number): number => mtu - 28;
+/** The ping payload that fills a packet, after the headers of IP and ICMP. */
+export const fullPingSize = (mtu: number, family: Family): number => mtu - (family === "IPv4" ? 28 : 48);
 
-export function whyTooLow(mtu: number, cni: Cni): string | undefined {
-  const overhead = OVERHEAD[cni];
-  if (overhead === undefined || mtu - overhead >= LEAST_POD_MTU) return undefined;
-  const cause = `an MTU of ${mtu} is too low for ${cni}, which takes ${overhead} bytes and must leave pods ${LEAST_POD_MTU}`;
+export function whyTooLow(mtu: number, overlay: Overlay): string | undefined {
+  if (overlay.cni === "none") return undefined;
+  const overhead = overheadOf(overlay);
+  if (mtu - overhead >= LEAST_POD_MTU) return undefined;
+  const cause = `an MTU of ${mtu} is too low for ${overlay.cni}, which takes ${overhead} bytes and must leave pods ${LEAST_POD_MTU}`;
   return `${cause}. The least is ${LEAST_POD_MTU + overhead}`;
 }

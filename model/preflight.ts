@@ -1,6 +1,7 @@
+import { type Addressed, addressesOf } from "./addresses";
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Endpoint } from "./endpoint";
-import type { HostFacts } from "./host-facts";
+import type { HostFacts, Route } from "./host-facts";
 import { CONTROL_PLANE_NEEDS } from "./machine";
 import { groupBy } from "./objects";
 import { NO_PACKAGE_MANAGER } from "./os";
@@ -26,9 +27,8 @@ export interface Requirements {
   adopts?: boolean;
 }
 
-export interface Candidate {
+export interface Candidate extends Addressed {
   name: string;
-  address: string;
   controlPlane: boolean;
   facts: HostFacts;
 }
@@ -91,18 +91,22 @@ function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements
   }
 }
 
-function* networkProblems(
-  { facts, address, controlPlane }: Candidate,
-  { mtu, endpoint }: Requirements,
-): Generator<string> {
-  if (!facts.addresses.includes(address)) {
-    yield `does not have the address ${address}; it has ${facts.addresses.join(", ")}. Use ssh.host for an address that only SSH goes to`;
+function linkOf({ links }: HostFacts, address: string): Route | undefined {
+  return links.filter(({ network }) => network.has(address)).sort((a, b) => a.network.size - b.network.size)[0];
+}
+
+function* networkProblems(host: Candidate, { mtu, endpoint, needsVxlan }: Requirements): Generator<string> {
+  const { facts, address, secondAddress, controlPlane } = host;
+  const missing = addressesOf(host).find((each) => !facts.addresses.includes(each));
+  if (missing !== undefined) {
+    yield `does not have the address ${missing}; it has ${facts.addresses.join(", ")}. Use ssh.host for an address that only SSH goes to`;
     return;
   }
-  const [link] = facts.links
-    .filter(({ network }) => network.has(address))
-    .sort((a, b) => a.network.size - b.network.size);
+  const link = linkOf(facts, address);
   if (link === undefined) return;
+  const other = secondAddress === undefined ? undefined : linkOf(facts, secondAddress);
+  if (needsVxlan && other !== undefined && other.device !== link.device)
+    yield `has ${address} on ${link.device} and ${secondAddress} on ${other.device}. The pod network needs both on one interface`;
   if (link.mtu < mtu)
     yield `has an MTU of ${link.mtu} on ${link.device}, below the stack's ${mtu}. Set the stack's mtu to ${link.mtu}`;
   if (controlPlane && endpoint.routerId !== undefined && !link.network.has(endpoint.host)) {

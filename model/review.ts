@@ -1,5 +1,6 @@
 // What only the stack file shows, and the policies need to know.
 import { z } from "zod";
+import { hostOfUrl } from "./addresses";
 import { servedBy } from "./bundle/needs";
 import { type ClusterConfig, clusterSchema } from "./config/cluster";
 import { encryptable, verbatim } from "./config/fields";
@@ -81,6 +82,6 @@ export function offlineReaches({
     ),
   ];
   return places.flatMap(([setting, place = ""]) =>
-    URL.canParse(place) && new URL(place).hostname ? { setting, host: new URL(place).hostname } : [],
+    URL.canParse(place) && new URL(place).hostname ? { setting, host: hostOfUrl(place) } : [],
   );
 }

@@ -12,7 +12,7 @@ const FIXED: Record<string, string> = {
   keepSwap: "kubernetes.swap, to or from keep,",
   ...Object.fromEntries(
     [
-      ...["cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "dnsDomain", "endpoint"],
+      ...["cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "nodeCidrPrefixV6", "dnsDomain", "endpoint"],
       ...["kubeadm.init", "kubelet.cgroupDriver", "kubelet.clusterDomain", "kubeProxy.clusterCIDR"],
       ...[
         "imageRepository",

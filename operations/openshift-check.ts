@@ -1,7 +1,7 @@
 import { type Flavor, Nova } from "../clients/openstack/nova";
 import { CloudError, type Session } from "../clients/openstack/session";
 import { warn } from "../clients/progress";
-import { AddressRange, toAddress } from "../model/addresses";
+import { AddressRange } from "../model/addresses";
 import { messageOf, UserError } from "../model/errors";
 import { flavorProblems, type SiteNeeds, usageOf } from "../model/openshift/needs";
 import { siteAddresses } from "../model/openshift/plan";
@@ -58,9 +58,9 @@ async function* subnetProblems(
   if (subnet?.enable_dhcp === false) yield "network.existing: its subnet needs DHCP";
   const pools = subnet?.allocation_pools.map(({ start, end }) => AddressRange.parse(`${start}-${end}`)) ?? [];
   const taken = virtualIps.filter((address) => pools.some((pool) => pool.has(address)));
-  const { first, last } = siteAddresses(cidr).dynamic;
+  const { dynamic } = siteAddresses(cidr);
   if (subnet !== undefined && taken.length > 0)
-    yield `network.existing: the installer refuses the virtual IPs ${taken.join(" and ")} inside the subnet's allocation pool. Narrow it, as with \`openstack subnet set --no-allocation-pool --allocation-pool start=${toAddress(first)},end=${toAddress(last)} ${subnet.name}\``;
+    yield `network.existing: the installer refuses the virtual IPs ${taken.join(" and ")} inside the subnet's allocation pool. Narrow it, as with \`openstack subnet set --no-allocation-pool --allocation-pool start=${dynamic.at(0)},end=${dynamic.at(-1)} ${subnet.name}\``;
 }
 
 async function* serviceProblems(session: Session, { registry, octavia }: SiteNeeds): AsyncGenerator<string> {

@@ -38,7 +38,7 @@ export interface MemberInputs {
 export function refusedNodeChanges(before: MemberInputs, { machine, controlPlane }: MemberInputs): string[] {
   const steps = "Remove the node, run `pulumi up`, then add it again.";
   return [
-    ...(differs(before.machine.address, machine.address)
+    ...(differs(before.machine.address, machine.address) || differs(before.machine.secondAddress, machine.secondAddress)
       ? [`${machine.name}: a node's address cannot change. ${steps}`]
       : []),
     ...(before.controlPlane !== controlPlane

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { Duplex } from "node:stream";
+import { hostAndPort } from "../../model/addresses";
 import { lastLines } from "../../model/errors";
 import { forwardingCommand } from "../../model/machine";
 import type { Child } from "./programs";
@@ -35,7 +36,7 @@ export function socketOf(child: Child, failure?: (complaint: string) => Error): 
 /** A TCP connection made by the user's own `ssh` command. */
 export const jump = (command: string[], host: string, port: number): Duplex =>
   socketOf(
-    spawnAttached(forwardingCommand(command, `${host}:${port}`)),
+    spawnAttached(forwardingCommand(command, hostAndPort(host, port))),
     (complaint) =>
       new Error(`through ${command.at(-1) ?? ""}: ${lastLines(complaint, 2).replace(/\s+/g, " ") || "closed"}`),
   );

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
+import { isIpv6 } from "../../model/addresses";
 import { k3sSchema, microk8sSchema } from "../../model/config/distributions";
 import { type DisruptionRules, rulesOf, type UpgradeCheck } from "../../model/config/kubernetes";
 import { sourcesSchema } from "../../model/config/sources";
@@ -7,7 +8,7 @@ import type { DistributionSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
 import { packagedPolicy, type Port } from "../../model/firewall";
 import { withHost } from "../../model/kubeconfig";
-import { k3sProblems } from "../../model/layout/distributions";
+import { k3sProblems, microk8sProblems } from "../../model/layout/distributions";
 import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
 import { isControlPlane } from "../../model/machine";
 import { whyUnsupported } from "../../model/releases/support";
@@ -72,6 +73,7 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
     reportingMistakes([name], () => {
       const problems = [...duplicateProblems(factsOf(nodes)), ...controlPlaneProblems(factsOf(nodes), ["nodes"])];
+      if (distribution === "microk8s") problems.push(...microk8sProblems(factsOf(nodes)));
       if (problems.length > 0) throw new ConfigError(problems);
     });
     // One type for both, so that changing one for the other is refused and destroys nothing.
@@ -91,7 +93,8 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const roster = rosterOfNodes(nodes);
     const intent = new Intent(name, { nodes, settings: { spec }, patching: args.patching }, this);
     claimVms({ name: clusterName, nodes, settings: { spec }, rules, rulesKey: distribution });
-    const policy = packagedPolicy(particulars, apiFrom, args.ports);
+    const isIpv6Only = factsOf(nodes).every(({ address = "" }) => isIpv6(address));
+    const policy = packagedPolicy({ ...particulars, isIpv6Only }, apiFrom, args.ports);
     const firewall = declareFirewall(name, policy, new Packed({ cluster: access, machines }), { parent: this });
     const founder = new Managed(
       "DistributionCluster",

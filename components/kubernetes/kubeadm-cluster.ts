@@ -110,7 +110,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const supplied = { clusterName: spec.name, kubernetes, sources: hostSettings.sources, machines: everyMachine };
     const offline = supplyFor(name, args, supplied, this);
     this.mirror = offline?.access;
-    const mtu = usableMtu(name, args.mtu ?? spec.mtu, spec.cni);
+    const mtu = usableMtu(name, args.mtu ?? spec.mtu, spec);
     const hide = args.secretSettings ?? false;
     const nodes = Object.fromEntries(args.nodes.map((node) => [node.nodeName, node]));
     const controlPlanes = Object.fromEntries(Object.entries(nodes).filter(([, node]) => isControlPlane(node.role)));

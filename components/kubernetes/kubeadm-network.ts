@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterPlan } from "../../model/cluster-plan";
 import type { ClusterAccess } from "../../model/machine";
-import { type Cni, mtuChain, whyTooLow } from "../../model/mtu";
+import { mtuChain, type Overlay, whyTooLow } from "../../model/mtu";
 import { asksForServingCertificates } from "../../model/node-tuning";
 import type { Tree } from "../../model/objects";
 import type { Releases } from "../../model/releases/record";
@@ -23,9 +23,9 @@ export interface FoundedCluster {
 }
 
 /** One that is read from a cloud can be judged only then. */
-export function usableMtu(name: string, mtu: pulumi.Input<number>, cni: Cni): pulumi.Output<number> {
+export function usableMtu(name: string, mtu: pulumi.Input<number>, overlay: Overlay): pulumi.Output<number> {
   return pulumi.output(mtu).apply((value) => {
-    const problem = whyTooLow(value, cni);
+    const problem = whyTooLow(value, overlay);
     if (problem !== undefined) throw new pulumi.RunError(`${name}: ${problem}.`);
     return value;
   });
@@ -52,7 +52,7 @@ export function declarePodNetwork(
 export const expectationOf = ({ spec, kubernetes }: Plan, mtu: pulumi.Output<number>): DeepInput<Expectation> => ({
   cni: spec.cni,
   networkMtu: mtu,
-  podMtu: mtu.apply((known) => mtuChain(known, spec.cni).pod ?? undefined),
+  podMtu: mtu.apply((known) => mtuChain(known, spec).pod ?? undefined),
   serviceCidr: spec.serviceCidr,
   dnsDomain: spec.dnsDomain,
   seconds: kubernetes.timeoutSeconds,

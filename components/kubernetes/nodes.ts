@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type NodeMarks, nodeMarks, nodeName, type Taint } from "../../model/config/fields";
 import { parse } from "../../model/config/parse";
-import type { NodeFacts } from "../../model/layout/rules";
+import type { NodeFacts } from "../../model/layout/facts";
 import type { Role } from "../../model/machine";
 import { passingAliasesDown } from "../aliases";
 import type { MachineArgs } from "../machine";
@@ -59,9 +59,11 @@ export class WorkerNode extends ClusterNode {
 
 /** What is known of the nodes at preview. */
 export const factsOf = (nodes: ClusterNode[]): NodeFacts[] =>
-  nodes.map(({ nodeName: name, role, machine: { address } }, index) => ({
+  nodes.map(({ nodeName: name, role, machine: { address, secondAddress } }, index) => ({
     name,
     role,
     path: ["nodes", index],
     address: typeof address === "string" ? address : undefined,
+    secondAddress: typeof secondAddress === "string" ? secondAddress : undefined,
+    hasLateSecondAddress: typeof secondAddress === "object",
   }));

@@ -29,13 +29,17 @@ export interface CloudInitDiskArgs extends Omit<CloudInitSettings, "authorizedKe
   renewal?: string;
 }
 
+const prefixed = checked(
+  (text) => text.includes("/") && AddressRange.tryParse(text) !== undefined,
+  "an address with its prefix, such as 10.0.0.5/24",
+);
+
 const nic = z.strictObject({
   mac,
-  address: checked(
-    (text) => text.includes("/") && AddressRange.tryParse(text) !== undefined,
-    "an address with its prefix, such as 10.0.0.5/24",
-  ).optional(),
+  address: prefixed.optional(),
   gateway: address.optional(),
+  secondAddress: prefixed.optional(),
+  secondGateway: address.optional(),
   dns: z.array(address).optional(),
   mtu: mtu.optional(),
 });

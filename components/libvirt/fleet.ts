@@ -54,7 +54,13 @@ export class Fleet extends pulumi.ComponentResource {
       // A new system disk brings a new host key. The machine id can stay, since systemd derives it from the domain's UUID.
       return {
         vm,
-        machine: { address: vm.address, ssh: { ...this.login(vm), hostKey }, identity: hostKey, disposable: true },
+        machine: {
+          address: vm.address,
+          secondAddress: vm.secondAddress,
+          ssh: { ...this.login(vm), hostKey },
+          identity: hostKey,
+          disposable: true,
+        },
       };
     });
     this.registerOutputs({});
@@ -75,8 +81,8 @@ export class Fleet extends pulumi.ComponentResource {
 
   /** Resources are named without the cluster's name, so that changing it is refused and does not replace them. */
   private declareVm(vm: LibvirtVm, host: HypervisorResources): Domain {
-    const { libvirt, gateway } = this.args.plan;
-    const { cidr, mtu, domain, dns = [gateway] } = libvirt.network;
+    const { libvirt, gateway, secondGateway } = this.args.plan;
+    const { cidr, secondCidr, mtu, domain, dns = [gateway] } = libvirt.network;
     const { rebuild = 0, dataDisks = {}, discardDisks, nics = [] } = vm.settings;
     const id = `${this.prefix}/${vm.pool}-${vm.number}`;
     const parent = { parent: this };
@@ -104,7 +110,15 @@ export class Fleet extends pulumi.ComponentResource {
       },
       parent,
     );
-    const primary = { mac: vm.mac, address: `${vm.address}/${AddressRange.parse(cidr).prefix}`, gateway, dns, mtu };
+    const primary = {
+      mac: vm.mac,
+      address: `${vm.address}/${AddressRange.parse(cidr).prefix}`,
+      gateway,
+      secondAddress: secondCidr && `${vm.secondAddress}/${AddressRange.parse(secondCidr).prefix}`,
+      secondGateway,
+      dns,
+      mtu,
+    };
     const guest = {
       ...first,
       ...libvirt.cloudInit,

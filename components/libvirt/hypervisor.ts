@@ -30,11 +30,13 @@ export class HypervisorResources {
       options,
     );
 
-    const { cidr, mtu, mode, domain, existing, bridge } = libvirt.network;
-    const reservations = Object.fromEntries(nodes.map(({ name, mac, address }) => [name, { mac, address }]));
+    const { cidr, secondCidr, mtu, mode, domain, existing, bridge } = libvirt.network;
+    const reservations = Object.fromEntries(
+      nodes.map(({ name, mac, address, secondAddress }) => [name, { mac, address, secondAddress }]),
+    );
     const kind =
       (existing ?? bridge) === undefined
-        ? { cidr, mode, domain, reservations }
+        ? { cidr, secondCidr, mode, domain, reservations }
         : { bridge, existing: existing !== undefined };
     this.network = new Network(this.prefix, { uri, name: existing ?? clusterName, mtu, ...kind }, options);
   }

@@ -14,6 +14,8 @@ export interface NetworkArgs {
   name?: string;
   /** Makes a network with these addresses. The hypervisor takes the first. */
   cidr?: string;
+  /** For a dual stack, its addresses in the other family. */
+  secondCidr?: string;
   /** In place of `cidr`: use the libvirt network of that name as it is. It is never deleted. */
   existing?: boolean;
   /** In place of `cidr`: use this bridge on the hypervisor. */
@@ -35,20 +37,26 @@ const schema = z
     uri: libvirtUri.default(DEFAULT_URI),
     name: objectName,
     cidr: cidr.optional(),
+    secondCidr: cidr.optional(),
     existing: z.boolean().optional(),
     bridge: bridgeName.optional(),
     mode: z.enum(NETWORK_MODES).default("nat"),
     mtu: mtu.optional(),
     domain: domainName.optional(),
     dhcpRange: addressRun.optional(),
-    reservations: z.record(nodeName, z.strictObject({ mac, address })).default({}),
+    reservations: z.record(nodeName, z.strictObject({ mac, address, secondAddress: address.optional() })).default({}),
   })
   .superRefine((network, context) => {
     if ([network.cidr, network.existing, network.bridge].filter(Boolean).length !== 1)
       context.addIssue("give one of cidr, existing and bridge");
     const range = AddressRange.tryParse(network.cidr ?? "");
+    const second = AddressRange.tryParse(network.secondCidr ?? "");
+    if (second !== undefined && (range === undefined || range.family === second.family))
+      context.addIssue("secondCidr goes with a cidr of the other family");
     for (const [name, reservation] of Object.entries(network.reservations)) {
       if (!range?.has(reservation.address)) context.addIssue(`the reservation for ${name} is not inside cidr`);
+      if (reservation.secondAddress !== undefined && !second?.has(reservation.secondAddress))
+        context.addIssue(`the second address for ${name} is not inside secondCidr`);
     }
   });
 
@@ -62,12 +70,12 @@ export class Network extends pulumi.ComponentResource {
   constructor(name: string, args: NetworkArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = validated(name, schema, { ...args, name: args.name ?? name });
     super("kubestead:libvirt:Network", name, {}, options);
-    const { uri, name: network, cidr, bridge, mode, mtu, domain, dhcpRange, reservations } = settings;
+    const { uri, name: network, cidr, secondCidr, bridge, mode, mtu, domain, dhcpRange, reservations } = settings;
     this.attachment = bridge === undefined ? { network, mtu } : { bridge, mtu };
     this.addresses = Object.fromEntries(Object.values(reservations).map(({ mac, address }) => [mac, address]));
     if (bridge === undefined) {
       const owner = new Managed("Owner", name, {}, { parent: this, dependsOn: options?.dependsOn }).id;
-      const spec = cidr === undefined ? undefined : { mode, cidr, mtu: mtu ?? 1500, domain, dhcpRange };
+      const spec = cidr === undefined ? undefined : { mode, cidr, secondCidr, mtu: mtu ?? 1500, domain, dhcpRange };
       new Managed("LibvirtNetwork", name, { uri, owner, name: network, spec, reservations }, { parent: this });
     }
     this.registerOutputs({});

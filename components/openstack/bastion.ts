@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { familyOf } from "../../model/addresses";
 import type { BastionConfig, OpenStackConfig } from "../../model/config/openstack";
 import { sshFrom } from "../../model/openstack/firewall";
 import type { KeyPair } from "../generated-key";
@@ -15,7 +16,7 @@ export interface BastionArgs
   login?: KeyPair;
 }
 
-/** A server with a floating IP that takes SSH and nothing else. */
+/** A server that is reached from outside, and takes SSH and nothing else. */
 export function declareBastion(
   prefix: string,
   { clusterName, allowFrom, ...args }: BastionArgs,
@@ -27,5 +28,9 @@ export function declareBastion(
     { cloud: args.network.cloud, name, rules: sshFrom(allowFrom) },
     { parent, dependsOn: args.network },
   );
-  return new Server(id, { ...args, name, securityGroups: [group], floatingIp: true, allowUndrained: true }, { parent });
+  return new Server(
+    id,
+    { ...args, name, securityGroups: [group], floatingIp: familyOf(args.address) === "IPv4", allowUndrained: true },
+    { parent },
+  );
 }

@@ -105,13 +105,14 @@ export class Fleet extends pulumi.ComponentResource {
     };
 
     this.machines = nodes.map((vm) => {
-      const { name, address, flavor, image, zone, role } = vm;
+      const { name, address, secondAddress, flavor, image, zone, role } = vm;
       const { disk, dataDisks, discardDisks, volumeType, rebuild } = vm.settings;
       const holdsVirtualIp = isControlPlane(role) && plan.endpointKind === "virtual-ip";
       const settings = {
         ...guest,
         name,
         address,
+        secondAddress,
         flavor,
         image,
         zone,
@@ -125,7 +126,7 @@ export class Fleet extends pulumi.ComponentResource {
         serverGroup: this.serverGroupOf(vm),
         securityGroups: [...everyNode, ...(isControlPlane(role) ? controlPlanes : [])],
         allowedAddresses: holdsVirtualIp && plan.endpoint ? [plan.endpoint.host] : [],
-        floatingIp: through === undefined && network.external !== undefined,
+        floatingIp: through === undefined && network.hasFloatingIps,
         login: { ...this.key, through },
       };
       // Named without the cluster's name, so that changing it is refused and does not replace them.
@@ -181,10 +182,9 @@ export class Fleet extends pulumi.ComponentResource {
     );
     return {
       parts: [port],
-      floatingIp:
-        network.external === undefined
-          ? undefined
-          : network.floatingIp(id, { description: name, portId: port.id }, this),
+      floatingIp: network.hasFloatingIps
+        ? network.floatingIp(id, { description: name, portId: port.id }, this)
+        : undefined,
     };
   }
 }

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { familyOf } from "../../model/addresses";
 import { openstackSdk } from "../sdks";
 import type { Network } from "./network";
 
@@ -46,7 +47,7 @@ export class LoadBalancer extends pulumi.ComponentResource {
       ignoreChanges: ["vipAddress", "loadbalancerProvider"],
     });
     const limits = {
-      allowedCidrs: [...new Set([cidr, ...allowFrom])].sort(),
+      allowedCidrs: [...new Set([cidr, ...allowFrom.filter((from) => familyOf(from) === familyOf(address))])].sort(),
       timeoutClientData: IDLE_MS,
       timeoutMemberData: IDLE_MS,
     };
@@ -66,7 +67,7 @@ export class LoadBalancer extends pulumi.ComponentResource {
     const listed = Object.entries(members).map(([name, address]) => ({ name, address, protocolPort, subnetId }));
     new Members(resourceName, { poolId, members: listed }, { ...child, dependsOn: monitor });
 
-    if (network.external !== undefined)
+    if (network.hasFloatingIps)
       this.floatingIp = network.floatingIp(resourceName, { description: name, portId: balancer.vipPortId }, this);
     this.registerOutputs({});
   }

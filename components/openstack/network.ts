@@ -1,16 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { AddressRange, toAddress } from "../../model/addresses";
+import { AddressRange, familyOf } from "../../model/addresses";
 import { networkSchema } from "../../model/config/openstack";
 import { messageOf } from "../../model/errors";
-import { dynamicRanges } from "../../model/layout/openstack";
+import { dynamicRanges, subnetsOf } from "../../model/layout/openstack";
 import { byNameOrId } from "../../model/openstack/references";
 import { Managed } from "../managed";
 import { openstackSdk } from "../sdks";
 import { failureOfOutput, validated } from "../user-errors";
 import type { Cloud } from "./cloud";
 
-/** Besides these, a stack file's `openstack.network`: `cidr`, `mtu`, `dns`, `existing`, `external` and `allocationPool`. */
+/** Besides these, a stack file's `openstack.network`: `cidr`, `secondCidr`, `mtu`, `dns`, `existing`, `external` and `allocationPool`. */
 export interface NetworkArgs extends z.input<typeof networkSchema> {
   cloud: Cloud;
   /** Its name in Neutron. The resource's name by default. */
@@ -32,6 +32,10 @@ export class Network extends pulumi.ComponentResource {
   readonly networkId: pulumi.Output<string>;
   /** Known once the subnet has its router, so that what uses it can get out. */
   readonly subnetId: pulumi.Output<string>;
+  /** That of `secondCidr`. */
+  readonly secondSubnetId?: pulumi.Output<string>;
+  /** Neutron has them only in IPv4. An IPv6 address is reached as it is. */
+  readonly hasFloatingIps: boolean;
   /** The one asked for, or else the one that the cloud gave. */
   readonly mtu: pulumi.Output<number>;
   readonly externalNetworkId?: pulumi.Output<string>;
@@ -40,16 +44,17 @@ export class Network extends pulumi.ComponentResource {
   constructor(resourceName: string, args: NetworkArgs, options?: pulumi.ComponentResourceOptions) {
     const { cloud, name = resourceName, holdsCluster, ...written } = args;
     const settings = validated(resourceName, networkSchema, written);
-    const { cidr, mtu, dns, existing, external } = settings;
+    const { cidr, secondCidr, mtu, dns, existing, external } = settings;
     super("kubestead:openstack:Network", resourceName, {}, options);
     this.cloud = cloud;
     this.cidr = cidr;
     this.external = external;
+    this.hasFloatingIps = external !== undefined && familyOf(cidr) === "IPv4";
 
     const held = {
       name,
       region: cloud.selector.region,
-      "network.cidr": cidr,
+      "network.cidr": subnetsOf(settings).join(),
       "network.existing": existing,
       "network.external": external,
     };
@@ -67,38 +72,40 @@ export class Network extends pulumi.ComponentResource {
             networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup),
           );
     [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
-    const given = existing === undefined ? undefined : existingNetwork(existing, cidr, lookup);
+    const given = existing === undefined ? undefined : existingNetwork(existing, subnetsOf(settings), lookup);
 
     // After the lookups, or a mistyped name would be held against its correction.
-    const holdsOnceFound = pulumi.all([outside, given?.subnet]).apply(() => holds);
+    const holdsOnceFound = pulumi.all([outside, given?.subnetIds]).apply(() => holds);
     const guard = new Managed("Guard", resourceName, { holds: holdsOnceFound }, { parent: this });
     const child = { ...cloud.optionsUnder(this), dependsOn: guard };
 
+    let subnetIds: pulumi.Output<string>[];
     if (given !== undefined) {
-      const { network, subnet } = given;
-      [this.networkId, this.subnetId, this.mtu] = [
-        after(guard, network.id),
-        after(guard, subnet.id),
-        network.apply(({ mtu }) => Number(mtu)),
-      ];
+      this.networkId = after(guard, given.network.id);
+      this.mtu = given.network.apply(({ mtu }) => Number(mtu));
+      subnetIds = given.subnetIds.map((id) => after(guard, id));
     } else {
       const network = new networking.Network(resourceName, { name, mtu, adminStateUp: true }, child);
-      const allocationPools = dynamicRanges(settings).map(({ first, last }) => ({
-        start: toAddress(first),
-        end: toAddress(last),
-      }));
-      const gatewayIp = AddressRange.parse(cidr).at(1);
-      const subnet = new networking.Subnet(
-        resourceName,
-        { name, networkId: network.id, cidr, ipVersion: 4, gatewayIp, dnsNameservers: dns, allocationPools },
-        child,
-      );
       const router = outside && new networking.Router(resourceName, { name, externalNetworkId: outside.id }, child);
-      const link =
-        router && new networking.RouterInterface(resourceName, { routerId: router.id, subnetId: subnet.id }, child);
-      [this.networkId, this.subnetId] = [network.id, link ? after(link, subnet.id) : subnet.id];
+      const declareSubnet = (suffix: string, range: SubnetRange): pulumi.Output<string> => {
+        const id = resourceName + suffix;
+        const subnet = new networking.Subnet(
+          id,
+          { name: name + suffix, networkId: network.id, ...subnetSettings(range, dns) },
+          child,
+        );
+        const link = router && new networking.RouterInterface(id, { routerId: router.id, subnetId: subnet.id }, child);
+        return link ? after(link, subnet.id) : subnet.id;
+      };
+      this.networkId = network.id;
       this.mtu = mtu === undefined ? network.mtu : pulumi.output(mtu);
+      subnetIds = [
+        declareSubnet("", settings),
+        ...(secondCidr ? [declareSubnet("-second", { cidr: secondCidr })] : []),
+      ];
     }
+    this.subnetId = subnetIds[0] as pulumi.Output<string>;
+    this.secondSubnetId = subnetIds[1];
     this.registerOutputs({});
   }
 
@@ -117,21 +124,39 @@ export class Network extends pulumi.ComponentResource {
   }
 }
 
+type SubnetRange = Pick<NetworkArgs, "cidr" | "allocationPool">;
+
+/** Only with stateful DHCPv6 may a port choose its address. */
+const IPV6_MODES = { ipv6AddressMode: "dhcpv6-stateful", ipv6RaMode: "dhcpv6-stateful" };
+
+function subnetSettings(range: SubnetRange, dns: string[]): object {
+  const network = AddressRange.parse(range.cidr);
+  return {
+    cidr: range.cidr,
+    ...(network.family === "IPv4" ? { ipVersion: 4 } : { ipVersion: 6, ...IPV6_MODES }),
+    gatewayIp: network.at(1),
+    dnsNameservers: dns.filter((server) => familyOf(server) === network.family),
+    allocationPools: dynamicRanges(range).map((pool) => ({ start: pool.at(0), end: pool.at(-1) })),
+  };
+}
+
 /** A value whose users wait for a resource too. */
 const after = <Value>(resource: pulumi.CustomResource, value: pulumi.Output<Value>): pulumi.Output<Value> =>
   resource.id.apply(() => value);
 
 function existingNetwork(
   existing: string,
-  cidr: string,
+  cidrs: string[],
   lookup: pulumi.InvokeOptions,
-): { network: pulumi.Output<{ id: string; mtu?: number }>; subnet: pulumi.Output<{ id: string }> } {
+): { network: pulumi.Output<{ id: string; mtu?: number }>; subnetIds: pulumi.Output<string>[] } {
   const { networking } = openstackSdk();
   const network = found(`the network ${existing}`, networking.getNetwork(byNameOrId(existing, "networkId"), lookup));
-  const subnet = network.id.apply((networkId) =>
-    found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)),
+  const subnetIds = cidrs.map((cidr) =>
+    network.id.apply(
+      (networkId) => found(`a subnet ${cidr} in ${existing}`, networking.getSubnet({ networkId, cidr }, lookup)).id,
+    ),
   );
-  return { network, subnet };
+  return { network, subnetIds };
 }
 
 /** A failed lookup would otherwise be shown with a stack trace, and without what was looked for. */

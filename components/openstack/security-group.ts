@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { type Family, familyOf } from "../../model/addresses";
 import type { IngressRule } from "../../model/openstack/firewall";
 import { openstackSdk } from "../sdks";
 import type { Cloud } from "./cloud";
@@ -11,8 +12,20 @@ export interface SecurityGroupArgs {
   rules: IngressRule[];
 }
 
-const describe = ({ protocol, port, lastPort, from }: IngressRule): string =>
-  `${protocol ?? "any"}${port === undefined ? "" : `-${port}`}${lastPort === undefined ? "" : `-${lastPort}`}-from-${from}`;
+const familyOfRule = ({ from, family = "IPv4" }: IngressRule): Family => (from === "group" ? family : familyOf(from));
+
+/** It becomes part of a URN, whose fields two colons divide. */
+function describe(rule: IngressRule): string {
+  const { protocol = "any", port, lastPort, from } = rule;
+  const source = from === "group" && familyOfRule(rule) === "IPv6" ? "group6" : from.replaceAll(":", "_");
+  return [protocol, port, lastPort, "from", source].filter((part) => part !== undefined).join("-");
+}
+
+/** Not every Neutron driver knows VRRP by name. */
+function protocolOf(rule: IngressRule): string | undefined {
+  if (rule.protocol === "vrrp") return "112";
+  return rule.protocol === "icmp" && familyOfRule(rule) === "IPv6" ? "ipv6-icmp" : rule.protocol;
+}
 
 export class SecurityGroup extends pulumi.ComponentResource {
   readonly groupId: pulumi.Output<string>;
@@ -27,19 +40,15 @@ export class SecurityGroup extends pulumi.ComponentResource {
     const child = cloud.optionsUnder(this);
     const group = new SecGroup(resourceName, { name, description: "Made by kubestead" }, child);
     // Named by what it allows, so that a changed rule is made before the old one goes.
-    for (const [id, { protocol, port, lastPort = port, from }] of new Map(
-      rules.map((rule) => [describe(rule), rule]),
-    )) {
+    for (const [id, wanted] of new Map(rules.map((rule) => [describe(rule), rule]))) {
+      const { port, lastPort = port, from } = wanted;
       const rule = {
-        ...{
-          securityGroupId: group.id,
-          direction: "ingress",
-          ethertype: "IPv4",
-          portRangeMin: port,
-          portRangeMax: lastPort,
-        },
-        // Not every Neutron driver knows VRRP by name.
-        protocol: protocol === "vrrp" ? "112" : protocol,
+        securityGroupId: group.id,
+        direction: "ingress",
+        ethertype: familyOfRule(wanted),
+        portRangeMin: port,
+        portRangeMax: lastPort,
+        protocol: protocolOf(wanted),
         ...(from === "group" ? { remoteGroupId: group.id } : { remoteIpPrefix: from }),
       };
       new SecGroupRule(`${resourceName}/${id}`, rule, child);

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { encrypt } from "unixcrypt";
 import { z } from "zod";
+import { addressesOf } from "../../model/addresses";
 import { type CloudInitSettings, cloudInitSchema } from "../../model/config/cloud-init";
 import { address, nodeName, size } from "../../model/config/fields";
 import { cloudName, guestOptions } from "../../model/config/openstack";
@@ -33,6 +34,8 @@ export interface ServerArgs extends z.input<z.ZodObject<typeof guestOptions>> {
   name?: string;
   /** Its fixed address. */
   address: string;
+  /** Its fixed address in the network's `secondCidr`. */
+  secondAddress?: string;
   /** A flavor's name. A change resizes it. */
   flavor: string;
   /** An image's name or id. A change applies at the next `rebuild`. */
@@ -66,6 +69,7 @@ export interface ServerArgs extends z.input<z.ZodObject<typeof guestOptions>> {
 const schema = z.strictObject({
   name: nodeName,
   address,
+  secondAddress: address.optional(),
   flavor: cloudName,
   image: cloudName,
   ...guestOptions,
@@ -90,13 +94,13 @@ const TAKEN_OVER = [
 ];
 
 function holdsOf(
-  { name, address, zone, disk, dataDisks, volumeType, cloudInit }: Settings,
+  { name, address, secondAddress, zone, disk, dataDisks, volumeType, cloudInit }: Settings,
   group: ServerGroup | undefined,
 ): Holds {
   const reason = "put the old value back, or make a new server and remove this one";
   const fixed = {
     name,
-    address,
+    address: addressesOf({ address, secondAddress }).join(),
     zone,
     volumeType,
     "cloudInit.user": cloudInit.user,
@@ -146,7 +150,11 @@ export class Server extends pulumi.ComponentResource {
   constructor(resourceName: string, args: ServerArgs, options?: pulumi.ComponentResourceOptions) {
     const { network, serverGroup, securityGroups, login, poolMember, name: wanted = resourceName, ...plain } = args;
     const settings = validated(resourceName, schema, { ...plain, name: wanted });
-    const { name, address, flavor, image, disk, rebuild, discardDisks, volumeType, cloudInit } = settings;
+    const { name, address, secondAddress, flavor, image, disk, rebuild, discardDisks, volumeType, cloudInit } =
+      settings;
+    const { secondSubnetId } = network;
+    if (secondAddress !== undefined && secondSubnetId === undefined)
+      throw new pulumi.RunError(`${resourceName}: secondAddress needs the network's \`secondCidr\`.`);
     const cloud = network.cloud.selector;
     claimName(["server", cloud.name, cloud.region, network.cidr].filter(Boolean).join(" in "), name, resourceName);
     super("kubestead:openstack:Server", resourceName, {}, options);
@@ -159,7 +167,10 @@ export class Server extends pulumi.ComponentResource {
         name,
         networkId: network.networkId,
         adminStateUp: true,
-        fixedIps: [{ subnetId: network.subnetId, ipAddress: address }],
+        fixedIps: [
+          { subnetId: network.subnetId, ipAddress: address },
+          ...(secondAddress && secondSubnetId ? [{ subnetId: secondSubnetId, ipAddress: secondAddress }] : []),
+        ],
         securityGroupIds: securityGroups.map(({ groupId }) => groupId),
         allowedAddressPairs: settings.allowedAddresses.map((ipAddress) => ({ ipAddress })),
       },
@@ -258,7 +269,13 @@ export class Server extends pulumi.ComponentResource {
     const resource = new Managed("NovaServer", resourceName, inputs, afterDisks, ["hostKey"]);
     const hostKey = resource.output("hostKey") as pulumi.Output<string>;
     vm.hostKey = hostKey;
-    this.machine = this.ssh && { address, ssh: { ...this.ssh, hostKey }, identity: hostKey, disposable: true };
+    this.machine = this.ssh && {
+      address,
+      secondAddress,
+      ssh: { ...this.ssh, hostKey },
+      identity: hostKey,
+      disposable: true,
+    };
 
     const disks = dataDisks.map((key) => ({ id: cinderId(name, key), vm: name, disk: key, pool: poolMember?.pool }));
     listInInventory({

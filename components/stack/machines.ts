@@ -41,7 +41,10 @@ export function declareMachines(
   const { config } = layout;
   if (layout.backend === "hosts")
     return {
-      placed: layout.nodes.map((host) => ({ ...host, machine: { address: host.address, ssh: host.ssh } })),
+      placed: layout.nodes.map((host) => ({
+        ...host,
+        machine: { address: host.address, secondAddress: host.secondAddress, ssh: host.ssh },
+      })),
       outputs: {},
     };
 

@@ -4,6 +4,7 @@ import { etcdStepBefore } from "../../model/releases/path";
 import { defaultsFor } from "../../model/releases/support";
 import { UNRECORDED } from "../../model/releases/table";
 import { isOlderRelease, minorOf } from "../../model/versions";
+import { labSource } from "../paths";
 import { run } from "../processes";
 import { cached, contents } from "./cache";
 import { imageTools, mmdebstrap } from "./debian";
@@ -82,13 +83,15 @@ async function kubeadmImages(version: string): Promise<Image[]> {
   return Promise.all(wanted.trim().split("\n").map(imageFor));
 }
 
-async function flannelImages(): Promise<Image[]> {
+const FLANNEL_STAND_IN = labSource("stand-ins", "flannel-cni");
+
+async function flannelImages(ipv6 = false): Promise<Image[]> {
   const [daemon, plugin] = await Promise.all([goPrograms("flannel"), goPrograms("flannel-cni")]);
   return [
     {
       name: "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1",
-      sources: [plugin],
-      programs: () => ({ flannel: read(plugin, "flannel") }),
+      sources: [ipv6 ? contents(FLANNEL_STAND_IN) : plugin],
+      programs: () => ({ flannel: ipv6 ? fs.readFileSync(FLANNEL_STAND_IN) : read(plugin, "flannel") }),
     },
     {
       name: "ghcr.io/flannel-io/flannel:v0.28.11",
@@ -154,6 +157,8 @@ export interface MoreImages {
   nginx?: boolean;
   oldEtcd?: boolean;
   metalLb?: boolean;
+  /** The release of flannel's CNI plugin that can be had knows only IPv4, so this takes a stand-in. */
+  ipv6?: boolean;
 }
 
 /** Returns a registry's storage with every image that a cluster pulls, named `UPSTREAM-REGISTRY/NAME`. */
@@ -164,11 +169,12 @@ export async function images({
   nginx,
   oldEtcd,
   metalLb,
+  ipv6,
 }: MoreImages = {}): Promise<string> {
   const etcdSteps = olderVersions.flatMap((version) => etcdStepBefore(version, KUBERNETES_VERSION) ?? []);
   const [tools, ...groups] = await Promise.all([
     imageTools(),
-    flannelImages(),
+    flannelImages(ipv6),
     ...[...olderVersions, KUBERNETES_VERSION].map(kubeadmImages),
     Promise.all([...etcdSteps, ...(oldEtcd ? [`${OLD_ETCD}-0`] : [])].map(etcdImage)),
     metricsServer ? metricsServerImages() : [],

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import * as path from "node:path";
-import { GATEWAY } from "../network";
+import { bracketed, isIpv6 } from "../../model/addresses";
+import { GATEWAY, GATEWAY_V6 } from "../network";
 import { labSource } from "../paths";
 import { run } from "../processes";
 
@@ -27,16 +28,17 @@ export async function writeIdentity(upper: string, rootfs: string, node: Identit
   const append = (file: string, lines: string[], mode?: number): void =>
     write(file, `${fs.readFileSync(path.join(rootfs, file), "utf8")}${lines.join("\n")}\n`, mode);
 
+  const gateway = isIpv6(node.address) ? GATEWAY_V6 : GATEWAY;
   write("lab-init", fs.readFileSync(labSource("node", "init.sh"), "utf8"), 0o755);
   write("etc/hostname", `${node.name}\n`);
   write("etc/hosts", `127.0.0.1 localhost\n${node.address} ${node.name}\n`);
   write("etc/machine-id", `${randomBytes(16).toString("hex")}\n`);
-  write("etc/resolv.conf", `nameserver ${GATEWAY}\n`);
-  write("etc/apt/sources.list", `deb http://${GATEWAY}/debian/${node.release} ./\n`);
+  write("etc/resolv.conf", `nameserver ${gateway}\n`);
+  write("etc/apt/sources.list", `deb http://${bracketed(gateway)}/debian/${node.release} ./\n`);
   write("etc/apt/trusted.gpg.d/lab.asc", fs.readFileSync(path.join(rootfs, "../repository/key.asc"), "utf8"));
   if (node.release === "rocky") {
     const repository = [
-      `baseurl=http://${GATEWAY}/rocky/$releasever`,
+      `baseurl=http://${bracketed(gateway)}/rocky/$releasever`,
       "gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-lab",
     ];
     write("etc/yum.repos.d/lab.repo", ["[baseos]", "name=lab", ...repository, ""].join("\n"));

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import { type HostSystem, hostSystem } from "../build/systems";
 import type { Lab } from "../lab";
-import { CLUSTER_NET, MANAGEMENT_NET, MTU } from "../network";
+import { CLUSTER_NET, CLUSTER_NET_V6, MANAGEMENT_NET, MTU } from "../network";
 import { labSource } from "../paths";
 import { attempt, type Command, Daemon, run, until } from "../processes";
 import { AUTHORIZED_KEYS, writeIdentity } from "./identity";
@@ -20,12 +20,15 @@ export interface NodeSpec {
   mtu?: number;
   /** Adds a second NIC on the management network, which also takes the default route. */
   management?: boolean;
+  /** With `only`, it has no IPv4 address. */
+  ipv6?: "also" | "only";
 }
 
 /** A bare SSH host: a systemd-nspawn container whose disk survives a power cut, until it is removed. */
 export class LabNode {
   readonly name: string;
   readonly address: string;
+  readonly ipv6Address: string;
   readonly managementAddress: string;
   private readonly folder: string;
   private readonly disk: string;
@@ -36,7 +39,8 @@ export class LabNode {
     readonly spec: NodeSpec,
   ) {
     this.name = spec.name;
-    this.address = `${CLUSTER_NET}.${spec.number}`;
+    this.ipv6Address = `${CLUSTER_NET_V6}${spec.number}`;
+    this.address = spec.ipv6 === "only" ? this.ipv6Address : `${CLUSTER_NET}.${spec.number}`;
     this.managementAddress = `${MANAGEMENT_NET}.${spec.number}`;
     this.folder = path.join(lab.folder, "nodes", spec.name);
     this.disk = path.join(this.folder, "disk");
@@ -48,7 +52,7 @@ export class LabNode {
   }
 
   async powerOn(): Promise<void> {
-    const { name, number, release = "trixie", mtu = MTU, management = false } = this.spec;
+    const { name, number, release = "trixie", mtu = MTU, management = false, ipv6 } = this.spec;
     const system = await hostSystem(release);
     const rootfs = path.join(system, "rootfs");
     this.lab.upstream.publish({ [`debian/${release}`]: path.join(system, "repository") });
@@ -64,7 +68,9 @@ export class LabNode {
       });
     }
     const id = `${this.lab.network.namespace}-${name}`;
-    const networks = management ? [CLUSTER_NET, MANAGEMENT_NET] : [CLUSTER_NET];
+    const own =
+      ipv6 === undefined ? CLUSTER_NET : { also: `${CLUSTER_NET} ${CLUSTER_NET_V6}`, only: CLUSTER_NET_V6 }[ipv6];
+    const networks = management ? [own, MANAGEMENT_NET] : [own];
     const supervise = [labSource("node", "supervise.sh"), id, this.disk, rootfs, `${number}`, `${mtu}`, ...networks];
     this.supervisor.start(this.lab.network.inside(["unshare", "--mount", ...supervise]));
     await until(

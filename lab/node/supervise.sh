@@ -1,9 +1,10 @@
 #!/bin/bash
-# supervise.sh ID DISK ROOTFS NUMBER MTU CLUSTER_NET [MANAGEMENT_NET]
+# supervise.sh ID DISK ROOTFS NUMBER MTU CLUSTER_NETS [MANAGEMENT_NET]
+# A network is the start of its addresses, such as 10.77.0 or fd77::. CLUSTER_NETS may have two.
 # Runs one node until it powers off, and boots it again when it asks to reboot. SIGTERM pulls the plug.
 # Start it inside the lab's network namespace and a mount namespace of its own.
 set -euo pipefail
-id=$1 disk=$2 rootfs=$3 number=$4 mtu=$5 cluster_net=$6 management_net=${7:-}
+id=$1 disk=$2 rootfs=$3 number=$4 mtu=$5 cluster_nets=$6 management_net=${7:-}
 
 mkdir -p "$disk"/{work,root,containerd,kubelet}
 mount -t overlay overlay -o "lowerdir=$rootfs,upperdir=$disk/upper,workdir=$disk/work" "$disk/root"
@@ -37,12 +38,18 @@ enter_cgroups() {
   done
 }
 
-# plug INTERFACE BRIDGE NET MTU. The last one plugged gets the default route.
+# plug INTERFACE BRIDGE NETS MTU. The last one plugged gets the default route.
 plug() {
   ip link add "$1-$number" mtu "$4" master "$2" up type veth \
-    peer name "$1" mtu "$4" netns node address "$(printf '02:00:00:77:%02x:%02x' $((${3##*.} + 1)) "$number")"
-  printf '%s\n' "address add $3.$number/24 dev $1" "link set $1 up" "route replace default via $3.1" |
-    nsenter --net=/run/netns/node ip -batch -
+    peer name "$1" mtu "$4" netns node address "$(printf '02:00:00:77:%02x:%02x' $((${1#eth} + 1)) "$number")"
+  for net in $3; do
+    echo "link set $1 up"
+    if [[ $net = *: ]]; then
+      printf '%s\n' "address add $net$number/64 dev $1 nodad" "route replace ::/0 via ${net}1"
+    else
+      printf '%s\n' "address add $net.$number/24 dev $1" "route replace default via $net.1"
+    fi
+  done | nsenter --net=/run/netns/node ip -batch -
 }
 
 # A reboot forgets cgroups; left in place, the dead pods' ones stall kubelet for a minute.
@@ -64,7 +71,7 @@ status=133 # nspawn's word for "reboot me"
 while [ $status = 133 ]; do
   forget_boot
   ip netns add node
-  plug eth0 cluster "$cluster_net" "$mtu"
+  plug eth0 cluster "$cluster_nets" "$mtu"
   [ -z "$management_net" ] || plug eth1 management "$management_net" 1500
   (
     enter_cgroups

@@ -1,5 +1,5 @@
 // The lab's stand-in for the internet. Usage: upstream-server.ts LAB_FOLDER ADDRESS
-//   port 80    files, as a mirror: /UPSTREAM-HOST/PATH. /cut is a download that breaks off.
+//   port 80    files, as a mirror, in IPv6 too: /UPSTREAM-HOST/PATH. /cut is a download that breaks off.
 //   port 5001  the registry again, for bearer tokens alone, as Quay is. /token gives one for the login node:token-only.
 //   port 3128  an HTTP proxy. It connects nowhere: it answers for upstream's names itself, with the lab's certificate.
 import * as fs from "node:fs";
@@ -75,4 +75,4 @@ http
   .createServer((request, response) =>
     request.url === "/cut" ? serveCutShort(response) : serveFile(request.url ?? "/", response),
   )
-  .listen(80, address);
+  .listen(80);

@@ -46,7 +46,7 @@ export class Upstream {
           filesystem: { rootdirectory: storage ?? (await images()) },
           maintenance: { readonly: { enabled: true } },
         },
-        http: { addr: `${GATEWAY}:5000` },
+        http: { addr: ":5000" },
       }),
     );
     this.registry.start(this.network.inside([path.join(await imageTools(), "docker-registry"), "serve", config]));

@@ -1,4 +1,4 @@
-import { AddressRange } from "../addresses";
+import { AddressRange, cidrsIn, familiesIn } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
 import type { KubernetesObject } from "../kubernetes-objects";
@@ -34,8 +34,10 @@ export function* metalLbProblems(
     const [range, at] = [AddressRange.parse(text), [...path, "addresses", index]];
     for (const [holder, address = ""] of Object.entries(taken))
       if (range.has(address)) yield { path: at, message: `has ${address}, the address of ${holder}` };
+    if (kubernetes && !familiesIn(kubernetes.serviceCidr).includes(range.family))
+      yield { path: at, message: `is ${range.family}, which kubernetes.serviceCidr has not` };
     for (const key of ["podCidr", "serviceCidr"] as const)
-      if (kubernetes && range.overlaps(AddressRange.parse(kubernetes[key])))
+      if (kubernetes && cidrsIn(kubernetes[key]).some((cidr) => range.overlaps(AddressRange.parse(cidr))))
         yield { path: at, message: `overlaps kubernetes.${key}` };
   }
 }

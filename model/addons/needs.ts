@@ -1,4 +1,5 @@
 // What a stack's add-ons and pod network take from outside.
+import { familiesIn, familyOf } from "../addresses";
 import type { AddonsConfig } from "../config/addons";
 import type { Port } from "../firewall";
 import type { ClusterConfig } from "../config/cluster";
@@ -75,6 +76,11 @@ export function* addonProblems(config: Partial<ClusterConfig>): Generator<Proble
     const { address } = addons.nodeLocalDns;
     if (kubernetes === undefined || valueAt(kubernetes.kubeadm.cluster, ["dns", "disabled"]))
       yield at("addons.nodeLocalDns", "is for a kubeadm cluster that has kubeadm's own DNS");
+    else if (familyOf(address) !== familiesIn(kubernetes.serviceCidr)[0])
+      yield at(
+        "addons.nodeLocalDns.address",
+        `${address} is not of the primary family of kubernetes.serviceCidr. Give one that is`,
+      );
     else if (kubernetes.kubeProxy?.mode === "ipvs" && ![kubernetes.kubelet?.clusterDNS].flat().includes(address))
       yield at(
         "addons.nodeLocalDns",

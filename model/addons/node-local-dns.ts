@@ -1,5 +1,5 @@
 // A cache of the cluster's DNS on each node.
-import { AddressRange } from "../addresses";
+import { hostAndPort, serviceAddress } from "../addresses";
 import type { KubernetesConfig } from "../config/kubernetes";
 import type { KubernetesObject } from "../kubernetes-objects";
 import { workload } from "../render/rbac";
@@ -17,7 +17,7 @@ export interface ClusterDns {
 
 export const clusterDnsOf = ({ dnsDomain, serviceCidr, kubeProxy }: KubernetesConfig): ClusterDns => ({
   domain: dnsDomain,
-  address: AddressRange.parse(serviceCidr).at(10),
+  address: serviceAddress(serviceCidr, 10) ?? "",
   usesIpvs: kubeProxy?.mode === "ipvs",
 });
 
@@ -33,7 +33,7 @@ function corefile(domain: string, addresses: string[]): string {
     ].join("\n");
   const inCluster = ["cache 30 {", "  denial 9984 5", "}", "forward . __PILLAR__CLUSTER__DNS__ {", "  force_tcp", "}"];
   return [
-    zone(`${domain}:53`, [...inCluster, `health ${addresses[0]}:${HEALTH_PORT}`]),
+    zone(`${domain}:53`, [...inCluster, `health ${hostAndPort(addresses[0] ?? "", HEALTH_PORT)}`]),
     zone("in-addr.arpa:53", inCluster),
     zone("ip6.arpa:53", inCluster),
     zone(".:53", ["cache 30", "forward . __PILLAR__UPSTREAM__SERVERS__"]),

@@ -1,6 +1,6 @@
 // Why a running cluster cannot be adopted with a stack file: what kubestead cannot manage, and what the file says otherwise.
 // Values stay out of the messages where they may be secret.
-import { AddressRange } from "../addresses";
+import { canonicalAddress, serviceAddress, unbracketed } from "../addresses";
 import type { ClusterSpec } from "../cluster-spec";
 import { LOCAL_PROXY_PORT } from "../config/kubernetes";
 import { LOOPBACK } from "../endpoint";
@@ -15,7 +15,7 @@ import { clusterConfiguration, extraArgsOf } from "../render/kubeadm";
 import { minorOf } from "../versions";
 import { namedKubelet } from "./inheritance";
 import { podDifferences, SECTIONS } from "./static-pods";
-import { canonicalName, type ClusterSurvey, type NodeSurvey } from "./survey";
+import { type ClusterSurvey, type NodeSurvey } from "./survey";
 import { isSame, isZero, leaves } from "./trees";
 
 export interface SurveyedHost {
@@ -73,7 +73,7 @@ export function localProxyPort({ kubeProxy }: ClusterSurvey, hosts: SurveyedHost
 /** kubeadm's record may lack the port. */
 export function recordedEndpoint({ controlPlaneEndpoint: text }: Tree): { host: string; port: number } | undefined {
   const [, host, port = 6443] = /^(.+?)(?::(\d+))?$/.exec(typeof text === "string" ? text : "") ?? [];
-  return host === undefined ? undefined : { host, port: Number(port) };
+  return host === undefined ? undefined : { host: unbracketed(host), port: Number(port) };
 }
 
 function* endpointProblems(
@@ -193,9 +193,9 @@ export function unrecordedNames(
 ): string[] {
   const { serviceSubnet = "", dnsDomain = "" } = (record.networking ?? {}) as Record<string, string>;
   const known = [
-    ...[name, address, ...controlPlanes, recordedEndpoint(record)?.host, AddressRange.tryParse(serviceSubnet)?.at(1)],
+    ...[name, address, ...controlPlanes, recordedEndpoint(record)?.host, serviceAddress(serviceSubnet, 1)],
     ...["kubernetes", "kubernetes.default", "kubernetes.default.svc", `kubernetes.default.svc.${dnsDomain}`],
-    ...[valueAt(record, ["apiServer", "certSANs"])].flat().map(String).map(canonicalName),
+    ...[valueAt(record, ["apiServer", "certSANs"])].flat().map(String).map(canonicalAddress),
   ];
   return survey.apiServerNames.filter((each) => !known.includes(each));
 }

@@ -1,4 +1,5 @@
 // An etcd that runs as a service on the control planes, and its move into static pods.
+import { hostAndPort } from "../addresses";
 import type { ClusterSpec } from "../cluster-spec";
 import { ownEtcdTag } from "../etcd";
 import { valueAt } from "../objects";
@@ -54,8 +55,8 @@ export function* whyNoMove(service: EtcdService, address: string, spec: ClusterS
   const gap = minorOf(goalOf(spec)) - minorOf(version);
   if (gap < 0 || gap > 1)
     yield `its etcd ${version} cannot go to ${goalOf(spec)}. Set ${section}.imageTag to a release of 3.${minorOf(version)}`;
-  if (flags["initial-advertise-peer-urls"] !== `https://${address}:2380`)
-    yield `the other members know its etcd at another URL than https://${address}:2380, which a static pod would have`;
+  if (flags["initial-advertise-peer-urls"] !== `https://${hostAndPort(address, 2380)}`)
+    yield `the other members know its etcd at another URL than https://${hostAndPort(address, 2380)}, which a static pod would have`;
   if (flags["wal-dir"] !== undefined)
     yield "its etcd keeps its log in a folder of its own, which a static pod would not have";
   if (flags["peer-trusted-ca-file"] !== flags["trusted-ca-file"])

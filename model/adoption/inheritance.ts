@@ -1,5 +1,6 @@
 // What an adopted node has beyond the stack file. The file's settings go on top, so an edit changes only the keys that it names.
 import { stringify } from "smol-toml";
+import { addressesOf } from "../addresses";
 import { OWN_KUBELET_FLAGS } from "../config/tuning";
 import { UserError } from "../errors";
 import { HOST_PATHS } from "../host-paths";
@@ -126,7 +127,7 @@ export function copyFor(pattern: Inheritance, node: JoiningNode, joinFlags: Flag
     kubeletFlags: {
       ...moved(withoutNamed(pattern.kubeletFlags, PERSONAL_FLAGS) as Flags),
       "hostname-override": node.name,
-      "node-ip": node.address,
+      "node-ip": addressesOf(node).join(),
       ...(taints !== "" && { "register-with-taints": taints }),
       ...joinFlags,
     },

@@ -2,6 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { parse as parseToml } from "smol-toml";
 import { parseDocument } from "yaml";
+import { canonicalAddress } from "../addresses";
 import { UserError } from "../errors";
 import type { EtcdMember } from "../etcd";
 import { keyedLines } from "../host-facts";
@@ -161,9 +162,5 @@ export function parseSurvey(output: string): NodeSurvey {
 
 function namesIn(certificate: string): string[] {
   const names = new X509Certificate(certificate).subjectAltName?.split(", ") ?? [];
-  return names.map((name) => name.replace(/^(DNS|IP Address):/, "")).map(canonicalName);
+  return names.map((name) => name.replace(/^(DNS|IP Address):/, "")).map(canonicalAddress);
 }
-
-/** A certificate writes an IPv6 address out in full. */
-export const canonicalName = (name: string): string =>
-  URL.canParse(`http://[${name}]`) ? new URL(`http://[${name}]`).hostname.slice(1, -1) : name;

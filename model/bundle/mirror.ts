@@ -1,9 +1,10 @@
+import { hostAndPort } from "../addresses";
 import type { Service } from "../config/offline";
 import type { Sources } from "../config/sources";
 import { mapValues } from "../objects";
 import { digestOf } from "../oci/manifest";
 import { parseRegistryUrl, registryFolder } from "../oci/reference";
-import { familyOf } from "../os/systems";
+import { osFamilyOf } from "../os/systems";
 import { RELEASE_FOLDERS } from "./needs";
 
 export const MIRROR_USERS = { pull: "node", push: "admin" };
@@ -32,7 +33,7 @@ export interface SiteRegistry {
 }
 
 export const mirrorUrl = ({ address, port }: MirrorSpec, login = ""): string =>
-  `https://${login && `${login}@`}${address}:${port}`;
+  `https://${login && `${login}@`}${hostAndPort(address, port)}`;
 
 const joinCertificates = (...certificates: (string | undefined)[]): string | undefined =>
   certificates.filter(Boolean).join("\n") || undefined;
@@ -74,7 +75,7 @@ export function offlineSources(
   if (services.includes("apt"))
     sources.apt = [{ url: `${files}/apt/{codename}`, suite: "./", components: [], trusted: true }];
   if (services.includes("apt"))
-    sources.rpm = platforms.some((platform) => familyOf(platform) === "rhel")
+    sources.rpm = platforms.some((platform) => osFamilyOf(platform) === "rhel")
       ? [{ url: `${files}/rpm/{platform}`, trusted: true }]
       : undefined;
   if (services.includes("ntp")) sources.ntp = [address];

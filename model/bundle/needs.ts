@@ -4,7 +4,7 @@ import { canonical, mapValues, shortDigest, valueAt } from "../objects";
 import { digestOf, hexOf } from "../oci/manifest";
 import { formatImageName, parseImageName } from "../oci/reference";
 import { RHEL_NODE_PACKAGES, rpmNameOf, VERSION_LOCK } from "../os/rhel";
-import { familyOf } from "../os/systems";
+import { osFamilyOf } from "../os/systems";
 import { redact } from "../redact";
 import {
   KUBERNETES_PROGRAMS,
@@ -131,7 +131,7 @@ export function bundleNeeds(
     debian: [...common, ...runtime, "apparmor", ...mirrorPackages(services)],
     rhel: [...common.map(rpmNameOf), ...RHEL_NODE_PACKAGES, VERSION_LOCK],
   };
-  const packagesFor = ({ os }: Platform): string[] => [...new Set(byFamily[familyOf(os)])].sort();
+  const packagesFor = ({ os }: Platform): string[] => [...new Set(byFamily[osFamilyOf(os)])].sort();
   const named = offline.images.filter((text) => !isArchive(text));
   const archives = offline.images.filter(isArchive).map((path) => [shortDigest(path), path] as const);
   const images = [...(kubernetes.cni === "flannel" ? FLANNEL_IMAGES : []), ...named].map((name) =>

@@ -1,6 +1,6 @@
 // A bundle's contents as CycloneDX.
 import { hexOf } from "../oci/manifest";
-import { familyOf } from "../os/systems";
+import { osFamilyOf } from "../os/systems";
 import type { Item } from "./fields";
 import { inventoryOf } from "./inventory";
 import type { BundleManifest } from "./manifest";
@@ -30,7 +30,7 @@ function purlOf({ kind, name, version, platform = "", digest }: Item, architectu
     const os = platform.replace(/\/.*/, "");
     const vendor = os.replace(/-.*/, "");
     const qualifiers = `arch=${architecture}&distro=${os}`;
-    if (familyOf(os) === "debian") return `pkg:deb/${vendor}/${encoded(name)}@${encoded(version)}?${qualifiers}`;
+    if (osFamilyOf(os) === "debian") return `pkg:deb/${vendor}/${encoded(name)}@${encoded(version)}?${qualifiers}`;
     const [, epoch, release = ""] = /^(?:(\d+):)?(.*)$/.exec(version) ?? [];
     const rpm = `${vendor === "rhel" ? "redhat" : vendor}/${encoded(name)}@${encoded(release)}`;
     return `pkg:rpm/${rpm}?${qualifiers}${epoch === undefined ? "" : `&epoch=${epoch}`}`;

@@ -1,7 +1,17 @@
 // Clusters on `hosts` that kubeadm does not build.
 import { z } from "zod";
 import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
-import { hostAddress, domainName, filePath, nodeName, passedThrough, secret, shaped, shortName, url } from "./fields";
+import {
+  hostAddress,
+  filePath,
+  nameOrAddress,
+  nodeName,
+  passedThrough,
+  secret,
+  shaped,
+  shortName,
+  url,
+} from "./fields";
 import { apiFrom, disruptionFields, skipUpgradeChecks } from "./kubernetes";
 
 const ownFlags = z.record(z.string(), z.unknown()).superRefine((flags, context) => {
@@ -17,13 +27,13 @@ export const k3sSchema = z.strictObject({
   version: shaped(/^v?1\.\d+\.\d+\+k3s\d+$/i, "a k3s release, such as v1.36.2+k3s1")
     .overwrite((text) => text.toLowerCase().replace(/^v?/, "v"))
     .describe("The release. Raise it to upgrade."),
-  endpoint: domainName
+  endpoint: nameOrAddress
     .optional()
     .describe("Your own name or address for the API. By default, `virtualIp` or the first server's."),
   virtualIp: hostAddress
     .optional()
     .describe("A free address on the servers' network for the API. keepalived holds it."),
-  routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
+  routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last byte of `virtualIp`."),
   server: passedThrough("k3s's config.yaml settings for servers."),
   agent: passedThrough("The same, for agents."),
   pools: z.record(shortName, ownFlags).optional().describe("Further settings for the nodes of a pool, by its name."),

@@ -60,6 +60,7 @@ const hostSsh = sharedSsh.extend({
 const host = z.strictObject({
   name: nodeName.describe("The node's name in Kubernetes."),
   address: hostAddress.describe("The address that the other nodes reach it on."),
+  secondAddress: hostAddress.optional().describe("For a dual stack, its address in the other family."),
   role: z.enum(ROLES).optional().describe("Its role, unless its pool gives it."),
   pool: shortName.optional().describe("A pool to take the role, labels and taints from."),
   ssh: hostSsh.optional().describe("Overrides `hosts.ssh`."),

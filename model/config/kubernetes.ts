@@ -7,7 +7,7 @@ import { minorOf } from "../versions";
 import { accessFields } from "./api-access";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
-import { hostAddress, cidr, domainName, passedThrough, port, shaped, shortName } from "./fields";
+import { hostAddress, cidr, cidrs, domainName, nameOrAddress, passedThrough, port, shaped, shortName } from "./fields";
 import { containerdConfig, groupFields, tuningFields } from "./tuning";
 
 function versionTypeError(input: unknown): string | undefined {
@@ -46,8 +46,8 @@ const localProxy = z.strictObject({
 const endpoint = z
   .strictObject({
     virtualIp: hostAddress.optional().describe("A free address on the control planes' network. keepalived holds it."),
-    routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last octet of `virtualIp`."),
-    host: domainName.optional().describe("Your own load balancer or DNS name, in place of `virtualIp`."),
+    routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last byte of `virtualIp`."),
+    host: nameOrAddress.optional().describe("Your own load balancer or DNS name, in place of `virtualIp`."),
     port: port.optional().describe("The port of `host`. 6443 by default."),
     localProxy: localProxy
       .optional()
@@ -150,9 +150,12 @@ export const kubernetesSchema = z.strictObject({
   cni: z.enum(CNIS).default("flannel").describe("The pod network. `none` leaves it to you."),
   calico: calicoSchema.prefault({}).describe("For `cni: calico`."),
   cilium: ciliumSchema.prefault({}).describe("For `cni: cilium`."),
-  podCidr: cidr.default("10.244.0.0/16").describe("Addresses for pods."),
-  serviceCidr: cidr.default("10.96.0.0/12").describe("Addresses for Services."),
-  nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr`."),
+  podCidr: cidrs
+    .default("10.244.0.0/16")
+    .describe("Addresses for pods. For a dual stack, `IPV4,IPV6`, with the primary family first."),
+  serviceCidr: cidrs.default("10.96.0.0/12").describe("Addresses for Services, in the families of `podCidr`."),
+  nodeCidrPrefix: z.int().min(16).max(28).default(24).describe("The size of each node's share of `podCidr` in IPv4."),
+  nodeCidrPrefixV6: z.int().min(48).max(124).optional().describe("The same in IPv6. 64 by default."),
   dnsDomain: domainName.default("cluster.local").describe("The cluster's DNS domain."),
   endpoint: endpoint.optional().describe("How nodes reach the API. On `hosts`, by default through `localProxy`."),
   ...disruptionFields,

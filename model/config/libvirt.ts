@@ -70,19 +70,22 @@ export function refuseImpossibleHardware(
 
 const network = z
   .strictObject({
-    cidr: cidr.describe("The VMs' network."),
+    cidr: cidr.describe("The VMs' network, in IPv4 or IPv6."),
+    secondCidr: cidr.optional().describe("For a dual stack, its addresses in the other family."),
     mtu: mtu.default(1500).describe("Its MTU, which the VMs' NICs and the pod network follow."),
     mode: z.enum(NETWORK_MODES).optional().describe("For a network that kubestead makes. `nat` by default."),
     existing: objectName.optional().describe("A libvirt network to use as it is, in place of making one."),
     bridge: bridgeName.optional().describe("A bridge on the hypervisors to use, in place of making a network."),
     domain: domainName.optional().describe("The VMs' DNS domain."),
     gateway: address.optional().describe("With `existing` or `bridge`. The network's first address by default."),
+    secondGateway: address.optional().describe("The same, for `secondCidr`."),
     dns: z.array(address).optional().describe("The VMs' DNS servers. The gateway by default."),
   })
-  .superRefine(({ mode, existing, bridge, gateway }, context) => {
+  .superRefine(({ mode, existing, bridge, gateway, secondGateway, secondCidr }, context) => {
     if ([mode, existing, bridge].filter(Boolean).length > 1)
       context.addIssue("give only one of mode, existing and bridge");
-    if (gateway !== undefined && (existing ?? bridge) === undefined) {
+    if (secondGateway !== undefined && secondCidr === undefined) context.addIssue("secondGateway goes with secondCidr");
+    if ((gateway ?? secondGateway) !== undefined && (existing ?? bridge) === undefined) {
       context.addIssue(
         "gateway goes with existing or bridge; a network that kubestead makes has it on its first address",
       );

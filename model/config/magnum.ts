@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { address, cidr, mtu, shaped, shortName, size } from "./fields";
+import { address, cidr, ipv4Only, mtu, shaped, shortName, size } from "./fields";
 import { drainSchema } from "./kubernetes";
 import { cloudName, cloudSelector } from "./openstack";
 
@@ -25,7 +25,7 @@ const template = z.strictObject({
 });
 
 const network = z.strictObject({
-  cidr: cidr.describe("The subnet's addresses."),
+  cidr: ipv4Only(cidr).describe("The subnet's addresses."),
   mtu: mtu.optional().describe("Set before any port exists."),
   dns: z.array(address).default([]).describe("The subnet's DNS servers."),
   external: cloudName.describe("The external network, for the router."),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { tryParseImageName } from "../oci/reference";
-import { familyOf, SYSTEMS } from "../os/systems";
+import { osFamilyOf, SYSTEMS } from "../os/systems";
 import { checked, filePath, nodeName, port, shaped, url } from "./fields";
 import { imageSource } from "./libvirt";
 import { aptRepository, certificate, rpmRepository } from "./sources";
@@ -21,7 +21,7 @@ const platform = z
     rpm: z.array(rpmRepository).optional().describe("The same for the RHEL family. `sources.rpm` by default."),
   })
   .superRefine((given, context) => {
-    const [wrong, right] = familyOf(given.os) === "rhel" ? (["apt", "rpm"] as const) : (["rpm", "apt"] as const);
+    const [wrong, right] = osFamilyOf(given.os) === "rhel" ? (["apt", "rpm"] as const) : (["rpm", "apt"] as const);
     if (given[wrong] !== undefined)
       context.addIssue({ code: "custom", path: [wrong], message: `does not apply to ${given.os}; use ${right}` });
   });

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { pullSecretProblem } from "../openshift/pull-secret";
 import { cloudInitSchema } from "./cloud-init";
-import { address, cidr, domainName, encryptable, filePath, passedThrough, shaped, size } from "./fields";
+import { address, cidr, domainName, encryptable, filePath, passedThrough, shaped, size, ipv4Only } from "./fields";
 import { publicKey } from "./hosts";
-import { allowFrom, ANTI_AFFINITY, bastionServer, cloudName, guestOptions, networkSchema } from "./openstack";
+import { allowFrom, ANTI_AFFINITY, bastionServer, cloudName, guestOptions, ipv4NetworkSchema } from "./openstack";
 import { certificate } from "./sources";
 
 const repository = shaped(/^[\w.:-]+(\/[\w.-]+)*$/, "a registry or repository, without https://");
@@ -49,18 +49,18 @@ export const openshiftFields = {
   pullSecret: pullSecret.optional().describe("The pull secret, as JSON text."),
   pullSecretFile: filePath.optional().describe("A file that holds it, in place of `pullSecret`."),
   sshKeys: z.array(publicKey).default([]).describe("Public keys that may log in to the nodes and the bastion."),
-  network: networkSchema.describe("The machines' network. `external` is required."),
-  apiFloatingIp: address.optional().describe("A floating IP that you have already. By default one is made."),
-  ingressFloatingIp: address.optional().describe("The same, for applications."),
+  network: ipv4NetworkSchema.describe("The machines' network. `external` is required."),
+  apiFloatingIp: ipv4Only(address).optional().describe("A floating IP that you have already. By default one is made."),
+  ingressFloatingIp: ipv4Only(address).optional().describe("The same, for applications."),
   controlPlane: machines.describe("The control plane."),
   workers: machines.describe("The workers."),
   networkType: z
     .enum(["OVNKubernetes", "OpenShiftSDN"])
     .default("OVNKubernetes")
     .describe("From 4.15 on, only the first."),
-  podCidr: cidr.default("10.128.0.0/14").describe("Addresses for pods."),
+  podCidr: ipv4Only(cidr).default("10.128.0.0/14").describe("Addresses for pods."),
   nodeCidrPrefix: z.int().min(16).max(28).default(23).describe("The size of each node's share of `podCidr`."),
-  serviceCidr: cidr.default("172.30.0.0/16").describe("Addresses for Services."),
+  serviceCidr: ipv4Only(cidr).default("172.30.0.0/16").describe("Addresses for Services."),
   caCertificate: certificate.optional().describe("More CAs for the nodes to trust, besides the cloud's."),
   mirror: mirror.optional().describe("A mirror registry."),
   keystone: keystone.optional().describe("Lets Keystone's users log in. `{}` takes the defaults."),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { cloudInitSchema } from "./cloud-init";
-import { address, addressRun, cidr, mtu, port, secret, shaped, size } from "./fields";
+import { address, addressRun, cidr, ipv4Only, mtu, port, secret, shaped, size } from "./fields";
 
 /** Of anything in the cloud. */
 export const cloudName = shaped(/^[^\p{Cc}]{1,255}$/u, "a name on one line");
@@ -14,22 +14,36 @@ export const cloudSelector = {
 
 export const ANTI_AFFINITY = ["soft", "hard", "none"] as const;
 
+const networkFields = {
+  cidr: cidr.describe("The subnet's addresses. With `existing`, it picks the subnet."),
+  mtu: mtu.optional().describe("Set before any port exists. By default the cloud's own, which is then read."),
+  dns: z.array(address).max(5).default([]).describe("The subnet's DNS servers."),
+  existing: cloudName.optional().describe("The name or id of a network to use as it is, with its own router."),
+  external: cloudName.optional().describe("The external network, for the router's gateway and for floating IPs."),
+  allocationPool: addressRun
+    .optional()
+    .describe("Where Neutron itself takes addresses from, such as for load balancers."),
+};
+
+function refuseOwnSettingsOfExisting(
+  { existing, mtu, dns, allocationPool }: z.output<z.ZodObject<typeof networkFields>>,
+  context: z.RefinementCtx,
+): void {
+  const given = Object.entries({ mtu, dns: dns[0], allocationPool }).filter(([, value]) => value !== undefined);
+  for (const [key] of existing === undefined ? [] : given)
+    context.addIssue({ code: "custom", path: [key], message: "is read from an existing network; leave it out" });
+}
+
+export const ipv4NetworkSchema = z
+  .strictObject({ ...networkFields, cidr: ipv4Only(cidr).describe(networkFields.cidr.description ?? "") })
+  .superRefine(refuseOwnSettingsOfExisting);
+
 export const networkSchema = z
   .strictObject({
-    cidr: cidr.describe("The subnet's addresses. With `existing`, it picks the subnet."),
-    mtu: mtu.optional().describe("Set before any port exists. By default the cloud's own, which is then read."),
-    dns: z.array(address).max(5).default([]).describe("The subnet's DNS servers."),
-    existing: cloudName.optional().describe("The name or id of a network to use as it is, with its own router."),
-    external: cloudName.optional().describe("The external network, for the router's gateway and for floating IPs."),
-    allocationPool: addressRun
-      .optional()
-      .describe("Where Neutron itself takes addresses from, such as for load balancers."),
+    ...networkFields,
+    secondCidr: cidr.optional().describe("For a dual stack, a subnet of the other family."),
   })
-  .superRefine(({ existing, mtu, dns, allocationPool }, context) => {
-    const given = Object.entries({ mtu, dns: dns[0], allocationPool }).filter(([, value]) => value !== undefined);
-    for (const [key] of existing === undefined ? [] : given)
-      context.addIssue({ code: "custom", path: [key], message: "is read from an existing network; leave it out" });
-  });
+  .superRefine(refuseOwnSettingsOfExisting);
 export type NetworkConfig = z.output<typeof networkSchema>;
 
 export const allowFrom = z

@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { type ConfigPath, type Problem } from "../errors";
 import { isTree, mapValues, type Tree } from "../objects";
-import { encryptable, quotedOnly, verbatim } from "./fields";
+import { encryptable, listedWithCommas, quotedOnly, verbatim } from "./fields";
 
 type Schema = z.core.$ZodType;
 
@@ -55,6 +55,7 @@ export function tidy(wrapped: Schema, value: unknown, path: ConfigPath, problems
   if (schema instanceof z.ZodString) {
     if (isRegistered(quotedOnly, schema) && typeof value === "number")
       problems.push({ path, message: "YAML has read it as a number. Put it in quotes" });
+    if (isRegistered(listedWithCommas, schema) && Array.isArray(value)) return value.join();
     // A fraction is left alone: YAML has already dropped the 0 of 1.10.
     if (typeof value === "boolean" || Number.isSafeInteger(value)) return String(value);
     return typeof value === "string" && !isRegistered(verbatim, schema) ? value.trim().replaceAll("\r\n", "\n") : value;

@@ -1,4 +1,5 @@
 import { unescape } from "node:querystring";
+import { type Addressed, addressesOf, hostAndPort } from "../addresses";
 import { virtualEndpoint } from "../endpoint";
 import { HOST_PATHS, KEEPALIVED_UNIT, STATE_FOLDER } from "../host-paths";
 import { mapValues, type Tree } from "../objects";
@@ -52,9 +53,8 @@ function registries({ sources }: DistributionSpec): Tree {
   return { mirrors, configs: Object.fromEntries(configs) };
 }
 
-export interface K3sHost {
+export interface K3sHost extends Addressed {
   name: string;
-  address: string;
   controlPlane: boolean;
 }
 
@@ -99,7 +99,7 @@ export function k3sFiles(spec: DistributionSpec, controlPlane: boolean, node = "
 /** Sets `device`. Needs `packageFunctions`. */
 const findDevice = (address: string): Script => sh`
 command -v ip >/dev/null || install_packages iproute2
-device=$(ip -o -4 address show to ${address} | awk 'NR == 1 {print $2}')
+device=$(ip -o address show to ${address} | awk 'NR == 1 {print $2}')
 [ -n "$device" ] || fail "no interface has the address "${address}`;
 
 const DROP_VIRTUAL_IP = sh`
@@ -175,9 +175,9 @@ export function k3sInstallScript(spec: DistributionSpec, node: K3sNode): Script 
   const { name, address, controlPlane, cluster, join } = node;
   const { installer = "", server } = spec.k3s ?? {};
   const first = server?.["datastore-endpoint"] === undefined ? { "cluster-init": true } : {};
-  const entry = join ? { server: `https://${join.address}:${portOf(spec)}`, token: join.token } : first;
+  const entry = join ? { server: `https://${hostAndPort(join.address, portOf(spec))}`, token: join.token } : first;
   const writeJoinFile = sh`
-put ${JOIN_FILE} 600 ${toYaml({ "node-name": name, "node-ip": address, ...entry })}
+put ${JOIN_FILE} 600 ${toYaml({ "node-name": name, "node-ip": addressesOf(node).join(), ...entry })}
 # flannel follows the default route, and not node-ip.
 grep -qs '^flannel-iface:' ${CONFIG}/config.yaml ${CONFIG}/config.yaml.d/* || echo "flannel-iface: $device" >>${JOIN_FILE}`;
   return sh`

@@ -1,7 +1,8 @@
 import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
-import { k3sProblems } from "./distributions";
+import { k3sProblems, microk8sProblems } from "./distributions";
+import type { NodeNetwork } from "./facts";
 import type { PlannedNode } from "./planned-node";
 import { controlPlaneProblems } from "./rules";
 
@@ -11,7 +12,10 @@ const KINDS = ["kubernetes", "k3s", "microk8s", "existing"] as const;
 const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] => KINDS.filter((key) => config[key] !== undefined);
 
 /** What is wrong with the choice of cluster, and with the settings that depend on it. */
-export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Generator<Problem> {
+export function* kindProblems(
+  config: ClusterConfig,
+  { nodes, network }: { nodes: PlannedNode[]; network?: NodeNetwork },
+): Generator<Problem> {
   const [kind, second] = kindsOf(config);
   const { hosts, offline, patching, sources } = config;
   if (second !== undefined) yield { path: [second], message: `give only one of ${KINDS.join(", ")}` };
@@ -33,7 +37,8 @@ export function* kindProblems(config: ClusterConfig, nodes: PlannedNode[]): Gene
     yield { path: ["offline"], message: `bundles are for kubeadm. With ${kind}, point sources at your mirror` };
   for (const key of (["ntp", "dns"] as const).filter((each) => sources[each].length > 0))
     yield { path: ["sources", key], message: `does not apply to ${kind}` };
-  if (config.k3s) yield* k3sProblems(config.k3s, nodes, Object.keys(config.pools));
+  if (config.k3s) yield* k3sProblems(config.k3s, nodes, Object.keys(config.pools), network);
+  if (config.microk8s) yield* microk8sProblems(nodes);
   if (kind !== "existing") return yield* controlPlaneProblems(nodes, ["hosts", "nodes"]);
   for (const { path, labels, taints } of nodes)
     if (Object.keys(labels).length + taints.length > 0)

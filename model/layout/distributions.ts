@@ -1,13 +1,46 @@
 // The checks of a stack file that are particular to k3s and MicroK8s.
-import { AddressRange } from "../addresses";
+import { AddressRange, familyOf } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { K3sConfig } from "../config/distributions";
 import { CRITICAL_FLAGS, valuesOf } from "../distributions/k3s-flags";
 import { MICROK8S_RANGES } from "../distributions/microk8s";
 import type { Problem } from "../errors";
-import { type NodeFacts, strayGroups } from "./rules";
+import type { NodeFacts, NodeNetwork } from "./facts";
+import { familyProblems } from "./families";
+import { strayGroups } from "./rules";
 
-export function* k3sProblems(k3s: K3sConfig, nodes: NodeFacts[], pools: string[]): Generator<Problem> {
+/** Without ranges of its own, k3s takes the family of the first server's address. */
+function* k3sFamilyProblems(k3s: K3sConfig, nodes: NodeFacts[], network?: NodeNetwork): Generator<Problem> {
+  const given = valuesOf(k3s.server ?? {}, "cluster-cidr");
+  const families = (given.length > 0 ? given : [nodes[0]?.address ?? k3s.virtualIp ?? ""]).map(familyOf);
+  yield* familyProblems({ families, setting: "k3s.server.cluster-cidr" }, nodes, network);
+  if (k3s.virtualIp !== undefined && familyOf(k3s.virtualIp) !== families[0])
+    yield {
+      path: ["k3s", "virtualIp"],
+      message: `${k3s.virtualIp} must be ${families[0]}, the cluster's primary family`,
+    };
+}
+
+export function* microk8sProblems(nodes: NodeFacts[]): Generator<Problem> {
+  for (const { address = "", secondAddress, hasLateSecondAddress, path } of nodes)
+    if (familyOf(address) === "IPv6" || secondAddress !== undefined || hasLateSecondAddress)
+      yield {
+        path,
+        message: "has an IPv6 address, but kubestead sets up MicroK8s for IPv4 only. Use kubernetes or k3s",
+      };
+}
+
+export function* k3sProblems(
+  k3s: K3sConfig,
+  nodes: NodeFacts[],
+  pools: string[],
+  network?: NodeNetwork,
+): Generator<Problem> {
+  yield* k3sFamilyProblems(
+    k3s,
+    nodes.filter(({ role }) => role !== "none"),
+    network,
+  );
   yield* strayGroups(["k3s"], k3s, nodes, pools);
   const holder = nodes.find(({ address }) => address !== undefined && address === k3s.virtualIp);
   if (holder !== undefined)

@@ -1,10 +1,10 @@
 // Settings that are valid, and hardly what was meant.
-import { AddressRange } from "../addresses";
+import { AddressRange, cidrsIn, hostOfUrl } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { ConfigPath, Problem } from "../errors";
 import { isControlPlane, type Role } from "../machine";
 import { toBytes } from "../sizes";
-import type { NodeFacts } from "./rules";
+import type { NodeFacts } from "./facts";
 
 /** What the nodes must reach, and would look for inside the cluster. */
 function* hiddenAddresses({ kubernetes, sources }: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
@@ -19,12 +19,12 @@ function* hiddenAddresses({ kubernetes, sources }: ClusterConfig, nodes: NodeFac
     ...(["dns", "ntp"] as const).flatMap((key) =>
       sources[key].map((address, index) => ({ path: ["sources", key, index], address })),
     ),
-    ...urls.map(([path, url]) => ({ path: ["sources", ...path], address: url && new URL(url).hostname })),
+    ...urls.map(([path, url]) => ({ path: ["sources", ...path], address: url && hostOfUrl(url) })),
     ...nodes.filter(({ role }) => role === "none"),
   ];
   for (const key of ["podCidr", "serviceCidr"] as const)
     for (const { path, address = "" } of needed)
-      if (AddressRange.parse(kubernetes[key]).has(address))
+      if (cidrsIn(kubernetes[key]).some((cidr) => AddressRange.parse(cidr).has(address)))
         yield {
           path,
           message: `${address} lies in kubernetes.${key} (${kubernetes[key]}), which hides it from pods and nodes`,

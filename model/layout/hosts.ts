@@ -50,6 +50,7 @@ export function planHosts(hosts: HostsConfig, pools: Record<string, PoolConfig>,
     return {
       name: host.name,
       address: host.address,
+      secondAddress: host.secondAddress,
       role: host.role ?? pool?.role ?? "worker",
       pool: host.pool,
       labels: { ...pool?.labels, ...host.labels },

@@ -17,6 +17,7 @@ import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
 import { kindProblems } from "./cluster-kind";
 import { rangeWarnings } from "./distributions";
 import { doubts } from "./doubts";
+import type { ClusterFacts } from "./facts";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
 import { offlineProblems } from "./offline";
@@ -24,7 +25,7 @@ import { type OpenStackPlan, planOpenStack } from "./openstack";
 import type { PlannedHost } from "./planned-node";
 import { VIRTUAL_IP_OFFSET } from "./pool-addresses";
 import { countOf } from "./pools";
-import { type ClusterFacts, clusterProblems, clusterWarnings, duplicateProblems, strayGroups } from "./rules";
+import { clusterProblems, clusterWarnings, duplicateProblems, strayGroups } from "./rules";
 
 type Backend =
   | { backend: "hosts"; nodes: PlannedHost[] }
@@ -61,26 +62,26 @@ function onHosts({ kubernetes, pools }: ClusterConfig, hosts: HostsConfig, probl
 }
 
 function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Problem[]): BackendPlan {
-  const { cidr, mtu } = libvirt.network;
+  const { cidr, secondCidr, mtu } = libvirt.network;
   const endpoint = config.kubernetes && endpointOf(config.kubernetes, AddressRange.parse(cidr).at(VIRTUAL_IP_OFFSET));
   return {
     backend: "libvirt",
     ...planLibvirt(config, libvirt, endpoint, problems),
     nodesPath: ["pools"],
     endpoint,
-    network: { cidr, path: ["libvirt", "network", "cidr"] },
+    network: { cidr, secondCidr, path: ["libvirt", "network"] },
     mtu,
     mtuPath: ["libvirt", "network", "mtu"],
   };
 }
 
 function onOpenStack(config: ClusterConfig, openstack: OpenStackConfig, problems: Problem[]): BackendPlan {
-  const { cidr, mtu = null } = openstack.network;
+  const { cidr, secondCidr, mtu = null } = openstack.network;
   return {
     backend: "openstack",
     ...planOpenStack(config, openstack, problems),
     nodesPath: ["pools"],
-    network: { cidr, path: ["openstack", "network", "cidr"] },
+    network: { cidr, secondCidr, path: ["openstack", "network"] },
     mtu,
     mtuPath: ["openstack", "network", "mtu"],
   };
@@ -141,7 +142,7 @@ export function planLayout(written: unknown): Layout {
     others: plan.nodes.filter(({ role }) => role === "none"),
     kubernetes: config.kubernetes,
   };
-  problems.push(...kindProblems(config, plan.nodes), ...offlineProblems(config, plan.nodes));
+  problems.push(...kindProblems(config, plan), ...offlineProblems(config, plan.nodes));
   const taken = Object.fromEntries(plan.nodes.map(({ name, address }) => [name, address]));
   problems.push(...metalLbProblems(config, { ...taken, "the API": plan.endpoint?.host ?? config.k3s?.virtualIp }));
   for (const [name, { consoleUser }] of Object.entries(config.passwords ?? {}))
@@ -158,7 +159,7 @@ export function planLayout(written: unknown): Layout {
     mtu:
       plan.backend === "openshift" && plan.mtu !== null
         ? { network: plan.mtu, pod: plan.mtu - OVERLAY_OVERHEAD[plan.openshift.networkType] }
-        : mtuChain(plan.mtu, config.kubernetes?.cni),
+        : mtuChain(plan.mtu, config.kubernetes),
     warnings: [
       ...rangeWarnings(config, plan.nodes),
       ...doubts(config, plan.nodes),

@@ -24,7 +24,7 @@ function whyUnusable({ cidr, addresses }: Nic, highestNumber: number, mainNetwor
   if (cidr === undefined || addresses === undefined) return undefined;
   const [network, range] = [AddressRange.parse(cidr), AddressRange.parse(addresses)];
   if (network.overlaps(AddressRange.parse(mainNetwork))) return `${cidr} overlaps libvirt.network.cidr`;
-  if (range.first <= network.first || range.last >= network.last) return `${addresses} does not fit in ${cidr}`;
+  if (!network.surrounds(range)) return `${addresses} does not fit in ${cidr}`;
   return range.size < highestNumber ? `${addresses} has no address for node ${highestNumber}` : undefined;
 }
 

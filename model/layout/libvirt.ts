@@ -1,4 +1,4 @@
-import { AddressRange } from "../addresses";
+import { AddressRange, familyOf, isLinkLocal } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import { DEFAULT_URI, type LibvirtConfig } from "../config/libvirt";
 import { foreignSettings } from "../config/pools";
@@ -27,19 +27,27 @@ export interface LibvirtPlan {
   libvirt: LibvirtConfig;
   hypervisors: Hypervisor[];
   gateway: string;
+  secondGateway?: string;
   nodes: LibvirtVm[];
 }
 
 const MOST_DATA_DISKS = 16;
 
+/** An IPv6 router is often known only by its link-local address. */
+function* gatewayProblems(key: string, gateway: string, cidr: string): Generator<Problem> {
+  const isOnLink = AddressRange.parse(cidr).has(gateway) || (isLinkLocal(gateway) && familyOf(cidr) === "IPv6");
+  if (!isOnLink) yield { path: ["libvirt", "network", key], message: `${gateway} is outside ${cidr}` };
+}
+
 function* settingProblems(
   { pools }: ClusterConfig,
-  { libvirt, hypervisors, gateway }: Omit<LibvirtPlan, "nodes">,
+  { libvirt, hypervisors, gateway, secondGateway }: Omit<LibvirtPlan, "nodes">,
 ): Generator<Problem> {
-  const { cidr, existing, bridge } = libvirt.network;
+  const { cidr, secondCidr, existing, bridge } = libvirt.network;
   if (Object.keys(pools).length === 0) yield { path: ["pools"], message: "is required with libvirt" };
-  if (!AddressRange.parse(cidr).has(gateway))
-    yield { path: ["libvirt", "network", "gateway"], message: `${gateway} is outside ${cidr}` };
+  yield* gatewayProblems("gateway", gateway, cidr);
+  if (secondGateway !== undefined && secondCidr !== undefined)
+    yield* gatewayProblems("secondGateway", secondGateway, secondCidr);
   if (hypervisors.length > 1 && (existing ?? bridge) === undefined) {
     yield {
       path: ["libvirt", "network"],
@@ -71,9 +79,12 @@ export function planLibvirt(
 ): LibvirtPlan {
   const only = { name: "default", uri: libvirt.uri ?? DEFAULT_URI };
   const hypervisors = libvirt.hypervisors ?? [only];
-  const { cidr, gateway = AddressRange.parse(cidr).at(GATEWAY_OFFSET) } = libvirt.network;
+  const { cidr, secondCidr } = libvirt.network;
+  const gateway = libvirt.network.gateway ?? AddressRange.parse(cidr).at(GATEWAY_OFFSET);
+  const secondGateway =
+    libvirt.network.secondGateway ?? (secondCidr && AddressRange.parse(secondCidr).at(GATEWAY_OFFSET));
   problems.push(
-    ...settingProblems(config, { libvirt, hypervisors, gateway }),
+    ...settingProblems(config, { libvirt, hypervisors, gateway, secondGateway }),
     ...foreignSettings(config.pools, "libvirt"),
   );
 
@@ -83,7 +94,7 @@ export function planLibvirt(
       problems.push({ path: ["kubernetes", "endpoint", "virtualIp"], message: `${gateway} is the gateway` });
     reserved[endpoint.host] = "the API's virtual IP";
   }
-  const nodes = planPools(config, cidr, reserved, problems).map((vm) => {
+  const nodes = planPools(config, { cidr, secondCidr, path: ["libvirt", "network"] }, reserved, problems).map((vm) => {
     const { image, imageChecksum, hypervisors: choices = hypervisors.map(({ name }) => name) } = vm.settings;
     const chosen = choices[(vm.number - 1) % choices.length];
     return {
@@ -96,8 +107,11 @@ export function planLibvirt(
           : { source: image, checksum: imageChecksum },
     };
   });
+  const rival = nodes.find(({ secondAddress }) => secondAddress !== undefined && secondAddress === secondGateway);
+  if (rival !== undefined)
+    problems.push({ path: rival.path, message: `${rival.name} would get ${secondGateway}, which is the gateway` });
   problems.push(...deviceProblems(nodes, cidr));
-  return { libvirt, hypervisors, gateway, nodes };
+  return { libvirt, hypervisors, gateway, secondGateway, nodes };
 }
 
 export function libvirtWarnings({ hypervisors, nodes }: LibvirtPlan): Problem[] {

@@ -3,7 +3,7 @@ import { chartKey, chartLabel, installedCharts, isRemote } from "../bundle/chart
 import { bundleNeeds, type BundleNeeds, servedBy } from "../bundle/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { Problem } from "../errors";
-import { familyOf } from "../os/systems";
+import { osFamilyOf } from "../os/systems";
 import { cloudProviderImages } from "../render/cloud-controller";
 import type { PlannedNode } from "./planned-node";
 
@@ -26,7 +26,7 @@ export function* offlineProblems(
   }
   if (offline.mirror !== undefined && !nodes.some(({ name }) => name === offline.mirror))
     yield at("mirror", `there is no host or VM named ${offline.mirror}`);
-  if (services.includes("apt") && offline.platforms.every(({ os }) => familyOf(os) === "rhel"))
+  if (services.includes("apt") && offline.platforms.every(({ os }) => osFamilyOf(os) === "rhel"))
     yield at("platforms", "has none for the mirror's host, which must run Debian or Ubuntu");
   if (offline.vmImage && libvirt === undefined) yield at("vmImage", "applies to libvirt only");
   if (libvirt !== undefined && !offline.platforms.some(({ arch }) => arch === libvirt.arch))

@@ -1,4 +1,4 @@
-import { AddressRange } from "../addresses";
+import { addressesOf, AddressRange, familyOf } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { NetworkConfig, OpenStackConfig } from "../config/openstack";
 import { foreignSettings } from "../config/pools";
@@ -24,15 +24,18 @@ export interface OpenStackPlan {
   bastionAddress: string;
 }
 
+export const subnetsOf = ({ cidr, secondCidr }: Pick<NetworkConfig, "cidr" | "secondCidr">): string[] =>
+  secondCidr === undefined ? [cidr] : [cidr, secondCidr];
+
 /** Where Neutron picks addresses: by default below the bastion and above the last default pool, so no node's is taken. */
 export function dynamicRanges({
   cidr,
   allocationPool,
 }: Pick<NetworkConfig, "cidr" | "allocationPool">): AddressRange[] {
   if (allocationPool !== undefined) return [AddressRange.parse(allocationPool)];
-  const { first, last, size } = AddressRange.parse(cidr);
-  const low = new AddressRange(first + GATEWAY_OFFSET + 1, first + BASTION_OFFSET - 1);
-  return size < 128 ? [low] : [low, new AddressRange(last + 1 - size / 32, last - 1)];
+  const subnet = AddressRange.parse(cidr);
+  const low = subnet.part(GATEWAY_OFFSET + 1, BASTION_OFFSET - 1);
+  return subnet.size < 128 ? [low] : [low, subnet.part(-subnet.size / 32, -2)];
 }
 
 function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenStackConfig): Generator<Problem> {
@@ -46,11 +49,25 @@ function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenS
       yield { path: ["pools", name, "flavor"], message: "is required, unless openstack.flavor is set" };
   }
   if (subnet.size < 32) yield at("network.cidr", "is too small: it needs at least a /27");
-  if (dynamicRanges(network).some(({ first, last }) => first <= subnet.first + GATEWAY_OFFSET || last >= subnet.last))
+  if (dynamicRanges(network).some((range) => !subnet.part(GATEWAY_OFFSET, -1).surrounds(range)))
     yield at("network.allocationPool", `must lie inside ${network.cidr}, above its gateway`);
   if (hasServers && allowFrom.length === 0)
     yield at("allowFrom", "is required: list the networks that you and your CI connect from, such as 198.51.100.0/24");
-  if (bastion !== undefined && network.external === undefined)
+  if (hasServers && allowFrom.length > 0 && !allowFrom.some((cidr) => familyOf(cidr) === subnet.family))
+    yield at("allowFrom", `has no ${subnet.family} network, and the servers are reached by ${subnet.family}`);
+  for (const [index, { from }] of openstack.openPorts.entries())
+    if (!subnetsOf(network).some((cidr) => familyOf(cidr) === familyOf(from)))
+      yield {
+        path: ["openstack", "openPorts", index, "from"],
+        message: `is ${familyOf(from)}, which the network has not`,
+      };
+  for (const [index, server] of network.dns.entries())
+    if (!subnetsOf(network).some((cidr) => familyOf(cidr) === familyOf(server)))
+      yield {
+        path: ["openstack", "network", "dns", index],
+        message: `is ${familyOf(server)}, which the network has not`,
+      };
+  if (bastion !== undefined && network.external === undefined && subnet.family === "IPv4")
     yield at("bastion", "needs network.external, for its floating IP");
   for (const [key, value] of Object.entries({ cloudController, endpoint }))
     if (value !== undefined && kubernetes === undefined) yield at(key, "needs kubernetes");
@@ -89,14 +106,19 @@ export function planOpenStack(config: ClusterConfig, openstack: OpenStackConfig,
     [bastionAddress]: "kept for a bastion",
     ...(endpointKind && endpoint && { [endpoint.host]: "the API's address" }),
   };
-  const nodes = planPools(config, network.cidr, reserved, problems).map((vm) => {
+  const nodes = planPools(config, { ...network, path: ["openstack", "network"] }, reserved, problems).map((vm) => {
     const { flavor = openstack.flavor ?? "", image = openstack.image, zones } = vm.settings;
     return { ...vm, flavor, image, zone: zones?.[(vm.number - 1) % zones.length] };
   });
-  for (const range of network.existing === undefined ? dynamicRanges(network) : []) {
-    const inside = nodes.find(({ address }) => range.has(address));
+  const picked = [
+    ...dynamicRanges(network),
+    ...(network.secondCidr ? dynamicRanges({ cidr: network.secondCidr }) : []),
+  ];
+  for (const range of network.existing === undefined ? picked : []) {
+    const inside = nodes.find((node) => addressesOf(node).some((address) => range.has(address)));
     if (inside === undefined) continue;
-    const message = `${inside.address} is in ${String(range)}, where Neutron picks addresses. Set the pool's addresses, or openstack.network.allocationPool`;
+    const taken = addressesOf(inside).find((address) => range.has(address));
+    const message = `${taken} is in ${String(range)}, where Neutron picks addresses. Set the pool's addresses, or openstack.network.allocationPool`;
     problems.push({ path: inside.path, message });
   }
   return { openstack, nodes, endpoint, endpointKind, bastionAddress };

@@ -10,6 +10,8 @@ const WELL_KNOWN_OFFSETS = new Map([
   ["worker", 21],
 ]);
 const SLOTS = 23;
+/** The pools of an IPv6 network are laid out as in a /16, so that their addresses stay short. */
+const IPV6_SPAN = 2 ** 16;
 
 /** Follows from the name and the network alone. Changing this would renumber running clusters. */
 function defaultOffset(pool: string, networkSize: number): number {
@@ -31,10 +33,11 @@ export function planPoolAddresses(
   problems: Problem[],
 ): Map<string, AddressRange> {
   const network = AddressRange.parse(cidr);
+  const span = network.family === "IPv6" ? Math.min(network.size, IPV6_SPAN) : network.size;
   const ranges = new Map<string, AddressRange>();
   for (const { pool, count, addresses } of requests.filter((request) => request.count > 0)) {
-    const start = network.first + defaultOffset(pool, network.size);
-    const range = addresses === undefined ? new AddressRange(start, start + count - 1) : AddressRange.parse(addresses);
+    const start = defaultOffset(pool, span);
+    const range = addresses === undefined ? network.part(start, start + count - 1) : AddressRange.parse(addresses);
     const refuse = (message: string): void =>
       void problems.push({ path: ["pools", pool, addresses === undefined ? "count" : "addresses"], message });
     const advice = addresses === undefined ? `Set pools.${pool}.addresses to a free range` : "Choose a free range";
@@ -42,7 +45,7 @@ export function planPoolAddresses(
     const clash = [...ranges].find(([, other]) => other.overlaps(range));
 
     if (range.size < count) refuse(`${String(range)} has ${range.size} addresses, too few for ${count} nodes`);
-    else if (range.first <= network.first || range.last >= network.last) {
+    else if (!network.surrounds(range)) {
       refuse(
         `the pool's addresses, ${String(range)}, do not fit in the network ${cidr}. ${advice}, or use a larger network`,
       );
@@ -52,4 +55,11 @@ export function planPoolAddresses(
     ranges.set(pool, range);
   }
   return ranges;
+}
+
+/** In a dual stack, a VM has the same place in both networks. Undefined if the second has no such place. */
+export function secondAddressOf(address: string, cidr: string, secondCidr: string): string | undefined {
+  const offset = AddressRange.parse(cidr).offsetOf(address);
+  const second = AddressRange.parse(secondCidr);
+  return Number.isSafeInteger(offset) && offset < second.size - 1 ? second.at(offset) : undefined;
 }

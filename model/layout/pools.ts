@@ -1,10 +1,12 @@
+import { familyOf } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { PoolConfig } from "../config/pools";
 import type { Problem } from "../errors";
 import { CONTROL_PLANE_NEEDS, isControlPlane } from "../machine";
 import { MIB, toBytes } from "../sizes";
+import type { NodeNetwork } from "./facts";
 import type { PlannedNode } from "./planned-node";
-import { planPoolAddresses } from "./pool-addresses";
+import { planPoolAddresses, secondAddressOf } from "./pool-addresses";
 
 export interface PlannedVm extends PlannedNode {
   pool: string;
@@ -37,7 +39,7 @@ function numbersOf(prefix: string, name: string, pool: PoolConfig, problems: Pro
 
 export function planPools(
   config: ClusterConfig,
-  cidr: string,
+  { cidr, secondCidr, path: networkPath }: NodeNetwork,
   reserved: Record<string, string>,
   problems: Problem[],
 ): PlannedVm[] {
@@ -50,7 +52,7 @@ export function planPools(
   const requests = pools.map(([name, { addresses }]) => ({ pool: name, count: highest(name), addresses }));
   const ranges = planPoolAddresses(cidr, requests, reserved, problems);
 
-  return pools.flatMap(([name, pool]) => {
+  const vms = pools.flatMap(([name, pool]): PlannedVm[] => {
     const { role, labels, taints, cpus = 2, memory = "2Gi", disk = "20Gi" } = pool;
     const path = ["pools", name];
     const nameOf = (number: number): string => `${config.name}-${name}-${number}`;
@@ -83,4 +85,14 @@ export function planPools(
       address: ranges.get(name)?.at(number - 1) ?? "",
     }));
   });
+  if (secondCidr === undefined) return vms;
+
+  const dualStack = vms.map((vm) => ({ ...vm, secondAddress: secondAddressOf(vm.address, cidr, secondCidr) }));
+  const refuse = (message: string): void => void problems.push({ path: [...networkPath, "secondCidr"], message });
+  const unplaced = dualStack.find(({ secondAddress }) => secondAddress === undefined);
+  if (familyOf(secondCidr) === familyOf(cidr))
+    refuse(`is ${familyOf(cidr)} like cidr, and must be of the other family`);
+  else if (unplaced !== undefined)
+    refuse(`is too small to give ${unplaced.name} the place that ${unplaced.address} has in ${cidr}`);
+  return dualStack;
 }

@@ -3,39 +3,19 @@ import { proxyPatches } from "../cluster-spec";
 import { fieldProblems, FIELDS_MINOR, KUBE_PROXY_FIELDS, KUBELET_FIELDS } from "../config/component-fields";
 import type { KubernetesConfig } from "../config/kubernetes";
 import { suggestion } from "../config/tidy";
-import { apiServerPort, type Endpoint } from "../endpoint";
+import { apiServerPort } from "../endpoint";
 import { type ConfigPath, formatPath, type Problem } from "../errors";
-import { isControlPlane, type Role, runsWorkloads } from "../machine";
+import { isControlPlane, runsWorkloads } from "../machine";
 import { whyTooLow } from "../mtu";
 import { groupBy, valueAt } from "../objects";
 import { minorOf } from "../versions";
-
-export interface NodeFacts {
-  name: string;
-  role: Role;
-  /** Absent when it is not known yet. */
-  address?: string;
-  pool?: string;
-  path: ConfigPath;
-}
-
-export interface ClusterFacts {
-  kubernetes: KubernetesConfig;
-  endpoint: Endpoint | undefined;
-  nodes: NodeFacts[];
-  /** The hosts that are no nodes. */
-  others?: NodeFacts[];
-  nodesPath: ConfigPath;
-  mtu: number | null;
-  mtuPath: ConfigPath;
-  /** The nodes' network, when it is known. */
-  network?: { cidr: string; path: ConfigPath };
-}
+import type { ClusterFacts, NodeFacts } from "./facts";
+import { rangeProblems } from "./ranges";
 
 const at = (key: string, message: string): Problem => ({ path: ["kubernetes", ...key.split(".")], message });
 
 export function duplicateProblems(nodes: NodeFacts[]): Problem[] {
-  return (["name", "address"] as const).flatMap((field) =>
+  return (["name", "address", "secondAddress"] as const).flatMap((field) =>
     [...groupBy(nodes, (node) => node[field])].flatMap(([value, [first, ...others]]) =>
       others.map(({ path }) => ({
         path: [...path, field],
@@ -43,32 +23,6 @@ export function duplicateProblems(nodes: NodeFacts[]): Problem[] {
       })),
     ),
   );
-}
-
-function* rangeProblems({ kubernetes, nodes, endpoint, network }: ClusterFacts): Generator<Problem> {
-  const { podCidr, serviceCidr, nodeCidrPrefix } = kubernetes;
-  const [pods, services] = [AddressRange.parse(podCidr), AddressRange.parse(serviceCidr)];
-  if (pods.overlaps(services)) yield at("podCidr", `${podCidr} overlaps kubernetes.serviceCidr (${serviceCidr})`);
-  for (const [key, range] of [["podCidr", pods] as const, ["serviceCidr", services] as const]) {
-    const inside = nodes.find((node) => range.has(node.address ?? ""));
-    if (network !== undefined && range.overlaps(AddressRange.parse(network.cidr))) {
-      yield at(key, `${kubernetes[key]} overlaps ${formatPath(network.path)} (${network.cidr})`);
-    } else if (inside !== undefined) {
-      yield at(key, `${kubernetes[key]} overlaps the nodes' network: ${inside.name} has ${inside.address ?? ""}`);
-    } else if (endpoint !== undefined && range.has(endpoint.host)) {
-      yield at(key, `${kubernetes[key]} overlaps kubernetes.endpoint (${endpoint.host})`);
-    }
-  }
-
-  const room = Math.floor(2 ** (nodeCidrPrefix - pods.prefix));
-  if (room < nodes.length) {
-    const cause = `${podCidr} is too small: at a /${nodeCidrPrefix} each it has room for ${room} of the ${nodes.length} nodes`;
-    yield at("podCidr", `${cause}. Use a larger range, or raise kubernetes.nodeCidrPrefix`);
-  }
-  if (nodeCidrPrefix - pods.prefix > 16)
-    yield at("podCidr", `${podCidr} is too large: Kubernetes takes at most a /${nodeCidrPrefix - 16}`);
-  if (services.prefix < 12) yield at("serviceCidr", `${serviceCidr} is too large: Kubernetes takes at most a /12`);
-  if (services.prefix > 28) yield at("serviceCidr", `${serviceCidr} is too small: it needs at least a /28`);
 }
 
 function* endpointProblems({ kubernetes, endpoint, nodes, others = [], network }: ClusterFacts): Generator<Problem> {
@@ -178,7 +132,7 @@ export function clusterProblems(cluster: ClusterFacts): Problem[] {
       at("adopt", "needs cni: none, and no virtualIp, since the cluster has its own pod network and endpoint"),
     );
   problems.push(...strayGroups(["kubernetes"], { nodes: kubernetes.nodes }, nodes, []));
-  const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes.cni);
+  const tooLow = mtu === null ? undefined : whyTooLow(mtu, kubernetes);
   if (tooLow !== undefined) problems.push({ path: cluster.mtuPath, message: tooLow });
   return problems;
 }

@@ -1,3 +1,4 @@
+import { addressesOf, anywhere, familyOf } from "../addresses";
 import type { Tree } from "../objects";
 import { type GuestSettings, userData } from "../render/user-data";
 import { toYaml } from "../render/yaml";
@@ -7,6 +8,9 @@ export interface GuestNic {
   /** With its prefix, such as 10.0.0.5/24. DHCP without it. */
   address?: string;
   gateway?: string;
+  /** The same two in the other family, for a dual stack. */
+  secondAddress?: string;
+  secondGateway?: string;
   dns?: string[];
   mtu?: number;
 }
@@ -15,7 +19,10 @@ export interface Seed extends GuestSettings {
   nics: GuestNic[];
 }
 
-function ethernet({ mac, address, gateway, dns, mtu }: GuestNic, index: number, domain: string | undefined): Tree {
+function ethernet(nic: GuestNic, index: number, domain: string | undefined): Tree {
+  const { mac, dns, mtu } = nic;
+  const addresses = addressesOf(nic);
+  const gateways = [nic.gateway, nic.secondGateway].filter((each) => each !== undefined);
   // By MAC: the default DHCP identity comes from the machine id, which clones can share.
   const dhcp = {
     dhcp4: true,
@@ -26,8 +33,10 @@ function ethernet({ mac, address, gateway, dns, mtu }: GuestNic, index: number, 
     match: { macaddress: mac },
     "set-name": `eth${index}`,
     mtu,
-    ...(address === undefined ? dhcp : { addresses: [address] }),
-    routes: gateway && [{ to: "0.0.0.0/0", via: gateway }],
+    ...(addresses.length === 0 ? dhcp : { addresses }),
+    // With an address from a router's advertisement too, its peers would not know it by its own.
+    ...(addresses.some((address) => familyOf(address) === "IPv6") && { "accept-ra": false }),
+    routes: gateways.length === 0 ? undefined : gateways.map((via) => ({ to: anywhere(familyOf(via)), via })),
     nameservers: dns && { addresses: dns, search: domain && [domain] },
   };
 }

@@ -8,7 +8,7 @@ export const OVERLAY_OVERHEAD = { OVNKubernetes: 100, OpenShiftSDN: 50 };
 /** The installer's own defaults for the two virtual IPs, and the rest placed round them. */
 export function siteAddresses(cidr: string): { api: string; ingress: string; bastion: string; dynamic: AddressRange } {
   const network = AddressRange.parse(cidr);
-  const dynamic = new AddressRange(network.first + 10, network.last - 1);
+  const dynamic = network.part(10, -2);
   return { api: network.at(5), ingress: network.at(7), bastion: network.at(9), dynamic };
 }
 

@@ -252,7 +252,8 @@ function fieldOf(object: Tree, path: string): unknown {
 }
 
 /** Neutron gives no prefix for the one that holds every address. */
-const comparable = (value: unknown): unknown => (value === null || value === "0.0.0.0/0" ? undefined : value);
+const comparable = (value: unknown): unknown =>
+  value === null || value === "0.0.0.0/0" || value === "::/0" ? undefined : value;
 
 /** The listed objects that are the one searched for, and that no resource has. */
 export function leftoversAmong(listed: Tree[], search: Search, takenIds: string[]): { id: string; isBusy: boolean }[] {

@@ -1,4 +1,5 @@
 // Debian, Ubuntu and their derivatives.
+import { hostOfUrl } from "../addresses";
 import type { Sources } from "../config/sources";
 import { CONFIG_FOLDER, STATE_FOLDER } from "../host-paths";
 import { type Script, sh } from "../scripts/shell";
@@ -53,7 +54,7 @@ install_packages() {
 
 /** The mirror wins over the host's other sources, whose lists may name files that are out of reach. */
 function offerMirror({ apt: [mirror] }: Sources): Script {
-  const origin = mirror === undefined ? "" : new URL(mirror.url).hostname;
+  const origin = mirror === undefined ? "" : hostOfUrl(mirror.url);
   return sh`
 put ${HOSTS_OWN_LIST} 644 "$(cat ${LIST_FILE})"$'\n'
 put ${HOSTS_OWN_PIN} 644 ${`Package: *\nPin: origin "${origin}"\nPin-Priority: 600\n`}

@@ -17,7 +17,7 @@ export const SYSTEMS = [...(Object.keys(CODENAMES) as DebianSystem[]), ...RHEL_S
 export type SystemName = (typeof SYSTEMS)[number];
 
 /** Of a system or a platform, such as `rocky-9` or `rocky-9/amd64`. */
-export const familyOf = (name: string): FamilyName =>
+export const osFamilyOf = (name: string): FamilyName =>
   RHEL_SYSTEMS.some((system) => system === name.replace(/\/.*/, "")) ? "rhel" : "debian";
 
 export const codenameOf = (system: string): string => CODENAMES[system as DebianSystem];

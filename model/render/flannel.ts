@@ -1,4 +1,6 @@
+import { cidrOfFamily, familiesIn } from "../addresses";
 import type { KubernetesObject } from "../kubernetes-objects";
+import { overheadOf, VXLAN_OVERHEAD } from "../mtu";
 import type { Tree } from "../objects";
 
 export const FLANNEL_NAMESPACE = "kube-flannel";
@@ -27,7 +29,22 @@ const mounts = (...names: (keyof typeof MOUNT_PATHS)[]): Tree[] =>
   names.map((name) => ({ name, mountPath: MOUNT_PATHS[name] }));
 const fromField = (name: string, fieldPath: string): Tree => ({ name, valueFrom: { fieldRef: { fieldPath } } });
 
-const POD = {
+const DAEMON = ["/opt/bin/flanneld", "--ip-masq", "--kube-subnet-mgr"];
+
+/** On the host's network the pod's addresses are the node's, so the tunnels take those and not the first that they find. */
+function daemonStart(podCidr: string): { command: string[]; variable: Tree } {
+  const families = familiesIn(podCidr);
+  if (families.length === 1)
+    return { command: [...DAEMON, "--iface=$(POD_IP)"], variable: fromField("POD_IP", "status.podIP") };
+  const inOrder = ["${POD_IPS%,*}", "${POD_IPS#*,}"];
+  const [ipv4, ipv6] = families[0] === "IPv4" ? inOrder : inOrder.toReversed();
+  return {
+    command: ["/bin/sh", "-c", `exec ${DAEMON.join(" ")} --iface=${ipv4} --public-ipv6=${ipv6}`],
+    variable: fromField("POD_IPS", "status.podIPs"),
+  };
+}
+
+const podOf = ({ command, variable }: ReturnType<typeof daemonStart>): Tree => ({
   hostNetwork: true,
   priorityClassName: "system-node-critical",
   serviceAccountName: "flannel",
@@ -52,12 +69,11 @@ const POD = {
     {
       name: "kube-flannel",
       image: DAEMON_IMAGE,
-      // On the host's network the pod's address is the node's, so the tunnel takes the cluster's NIC and not the first.
-      command: ["/opt/bin/flanneld", "--ip-masq", "--kube-subnet-mgr", "--iface=$(POD_IP)"],
+      command,
       env: [
         fromField("POD_NAME", "metadata.name"),
         fromField("POD_NAMESPACE", "metadata.namespace"),
-        fromField("POD_IP", "status.podIP"),
+        variable,
         { name: "EVENT_QUEUE_DEPTH", value: "5000" },
       ],
       resources: { requests: { cpu: "100m", memory: "50Mi" } },
@@ -72,12 +88,22 @@ const POD = {
       hostPath: { path, type: name === "lock" ? "FileOrCreate" : "DirectoryOrCreate" },
     })),
   ],
-};
+});
 
-/** `networkMtu` is the nodes' own: flannel takes its 50 bytes off itself. */
+function networkOf(podCidr: string, networkMtu: number): Tree {
+  const [ipv4, ipv6] = [cidrOfFamily(podCidr, "IPv4"), cidrOfFamily(podCidr, "IPv6")];
+  // flannel itself takes off what a tunnel in IPv4 needs, whatever the family.
+  const MTU = networkMtu - overheadOf({ cni: "flannel", podCidr }) + VXLAN_OVERHEAD.IPv4;
+  return {
+    ...(ipv4 === undefined ? { EnableIPv4: false } : { Network: ipv4 }),
+    ...(ipv6 !== undefined && { EnableIPv6: true, IPv6Network: ipv6 }),
+    Backend: { Type: "vxlan", MTU },
+  };
+}
+
 export function flannelObjects(podCidr: string, networkMtu: number): KubernetesObject[] {
   const named = (name: string): KubernetesObject["metadata"] => ({ name, namespace: FLANNEL_NAMESPACE, labels });
-  const network = { Network: podCidr, Backend: { Type: "vxlan", MTU: networkMtu } };
+  const network = networkOf(podCidr, networkMtu);
   return [
     {
       apiVersion: "v1",
@@ -112,7 +138,10 @@ export function flannelObjects(podCidr: string, networkMtu: number): KubernetesO
       apiVersion: "apps/v1",
       kind: "DaemonSet",
       metadata: named("kube-flannel-ds"),
-      spec: { selector: { matchLabels: { app: "flannel" } }, template: { metadata: { labels }, spec: POD } },
+      spec: {
+        selector: { matchLabels: { app: "flannel" } },
+        template: { metadata: { labels }, spec: podOf(daemonStart(podCidr)) },
+      },
     },
   ];
 }

@@ -11,6 +11,7 @@ export const REQUIRED_SYSCTLS = {
 
 export const sysctlsOf = (settings: HostSettings): Record<string, string> => ({
   ...REQUIRED_SYSCTLS,
+  ...(settings.hasIpv6 && { "net.ipv6.conf.all.forwarding": "1" }),
   ...settings.sysctls,
 });
 

@@ -1,3 +1,4 @@
+import { familyOf, singleHost } from "../addresses";
 import type { Endpoint } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import { MANAGED } from "./containerd";
@@ -21,7 +22,7 @@ global_defs {
   enable_script_security
   script_user root
   vrrp_version 3
-  vrrp_garp_interval 0.1
+  ${familyOf(host) === "IPv4" ? "vrrp_garp_interval" : "vrrp_gna_interval"} 0.1
 }
 
 vrrp_script api_server {
@@ -42,7 +43,7 @@ vrrp_instance kubernetes_api {
   priority 100
   advert_int 1
   virtual_ipaddress {
-    ${host}/32
+    ${singleHost(host)}
   }
   track_script {
     api_server

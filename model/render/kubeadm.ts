@@ -1,4 +1,5 @@
-import type { ClusterSpec } from "../cluster-spec";
+import { type Addressed, addressesOf, familiesIn, type Family, hostAndPort } from "../addresses";
+import { type ClusterSpec, nodePrefixOf } from "../cluster-spec";
 import type { Taint } from "../config/fields";
 import { apiServerPort, endpointUrl } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
@@ -7,9 +8,8 @@ import type { KubeadmFiles } from "../scripts/kubeadm";
 import { apiServerSettings, apiServerFiles } from "./api-security";
 import { toYaml } from "./yaml";
 
-export interface JoiningNode {
+export interface JoiningNode extends Addressed {
   name: string;
-  address: string;
   controlPlane: boolean;
   taints: Taint[];
 }
@@ -27,9 +27,9 @@ export function mergeLists(ours: unknown[], theirs: unknown[], key: string): unk
 const document = (apiVersion: string, kind: string, ours: Tree, theirs?: Tree): string =>
   toYaml(merge({ apiVersion, kind, ...ours }, theirs, mergeLists));
 
-function nodeSettings(spec: ClusterSpec, { name, address, taints }: JoiningNode): Tree {
+function nodeSettings(spec: ClusterSpec, { name, taints, ...node }: JoiningNode): Tree {
   // Left to itself, kubelet takes the address of the default route, or the virtual IP.
-  const kubeletExtraArgs = [{ name: "node-ip", value: address }];
+  const kubeletExtraArgs = [{ name: "node-ip", value: addressesOf(node).join() }];
   if (spec.hasCloudController) kubeletExtraArgs.push({ name: "cloud-provider", value: "external" });
   return {
     nodeRegistration: { name, criSocket: HOST_PATHS.containerdSocket, kubeletExtraArgs, taints },
@@ -49,23 +49,35 @@ export function extraArgsOf(cluster: Tree | undefined, ...component: string[]): 
   return Object.fromEntries(listed.map(({ name, value }) => [String(name), String(value)]));
 }
 
-/** The controller manager refuses our flag beside one for an address family. */
-function sizesNodeRanges({ kubeadm, keepsMaskSize }: ClusterSpec): boolean {
-  const flags = extraArgsOf(kubeadm.cluster, "controllerManager");
-  return keepsMaskSize === true || `${MASK_SIZE}-ipv4` in flags || flags["allocate-node-cidrs"] === "false";
+/** A dual stack needs a flag for each family. */
+export function maskSizeFlags(podCidr: string): { name: string; family: Family }[] {
+  const families = familiesIn(podCidr);
+  return families.map((family) => ({
+    name: families.length === 1 ? MASK_SIZE : `${MASK_SIZE}-${family.toLowerCase()}`,
+    family,
+  }));
+}
+
+function maskSizeArgs(spec: ClusterSpec): Tree[] {
+  const given = extraArgsOf(spec.kubeadm.cluster, "controllerManager");
+  if (spec.keepsMaskSize === true || given["allocate-node-cidrs"] === "false") return [];
+  // The controller manager refuses the plain flag beside one for a family.
+  const hasOwn = (family: Family): boolean => `${MASK_SIZE}-${family.toLowerCase()}` in given;
+  return maskSizeFlags(spec.podCidr)
+    .filter(({ family }) => !hasOwn(family))
+    .map(({ name, family }) => ({ name, value: `${nodePrefixOf(spec, family)}` }));
 }
 
 export function clusterConfiguration(spec: ClusterSpec): Tree {
+  const extraArgs = maskSizeArgs(spec);
   const cluster = {
     ...{ apiVersion: KUBEADM, kind: "ClusterConfiguration" },
     clusterName: spec.name,
     kubernetesVersion: `v${spec.version}`,
-    controlPlaneEndpoint: `${spec.endpoint.host}:${spec.endpoint.port}`,
+    controlPlaneEndpoint: hostAndPort(spec.endpoint.host, spec.endpoint.port),
     networking: { podSubnet: spec.podCidr, serviceSubnet: spec.serviceCidr, dnsDomain: spec.dnsDomain },
     apiServer: apiServerSettings(spec),
-    ...(!sizesNodeRanges(spec) && {
-      controllerManager: { extraArgs: [{ name: MASK_SIZE, value: `${spec.nodeCidrPrefix}` }] },
-    }),
+    ...(extraArgs.length > 0 && { controllerManager: { extraArgs } }),
   };
   return merge(cluster, spec.kubeadm.cluster, mergeLists);
 }
@@ -121,10 +133,10 @@ export const patchFiles = (spec: ClusterSpec): Record<string, string> =>
 /** What kubeadm reads on a control plane. */
 export const kubeadmFiles = (
   spec: ClusterSpec,
-  { name, address }: { name: string; address: string },
+  { name, address, secondAddress }: Addressed & { name: string },
   taints: Taint[] = [],
 ): KubeadmFiles => ({
-  config: initConfig(spec, { name, address, controlPlane: true, taints }),
+  config: initConfig(spec, { name, address, secondAddress, controlPlane: true, taints }),
   patches: patchFiles(spec),
   others: apiServerFiles(spec),
 });

@@ -1,4 +1,5 @@
 // The proxy on each node, through which it reaches the API.
+import { hostAndPort } from "../addresses";
 import { LOOPBACK } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import type { LocalProxy } from "../host-settings";
@@ -10,7 +11,7 @@ import { MANAGED } from "./containerd";
  */
 export function haproxyConfig({ port, apiServerPort, controlPlanes }: LocalProxy): string {
   const servers = (suffix: string, options: string): string[] =>
-    controlPlanes.map((address) => `  server ${address}${suffix} ${address}:${apiServerPort} ${options}`);
+    controlPlanes.map((address) => `  server ${address}${suffix} ${hostAndPort(address, apiServerPort)} ${options}`);
   return `${MANAGED}
 global
   maxconn 4096

@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { isIpv6 } from "../addresses";
 import { MIRROR_USERS, type MirrorSpec } from "../bundle/mirror";
 import { MANAGED } from "./containerd";
 
@@ -45,7 +46,7 @@ const PRIVATE_LOCATION = `
       auth_basic_user_file ${MIRROR_CONFIG}/readers;
     }`;
 
-const nginxConfig = ({ port, services }: MirrorSpec): string => `${MANAGED}
+const nginxConfig = ({ address, port, services }: MirrorSpec): string => `${MANAGED}
 user www-data;
 worker_processes auto;
 daemon off;
@@ -59,7 +60,7 @@ http {
   server_tokens off;
   default_type application/octet-stream;
   server {
-    listen ${port} ssl;
+    listen ${isIpv6(address) ? `[::]:${port} ipv6only=off` : port} ssl;
     ssl_protocols TLSv1.2 TLSv1.3;
     ssl_certificate ${MIRROR_CONFIG}/tls.crt;
     ssl_certificate_key ${MIRROR_CONFIG}/tls.key;

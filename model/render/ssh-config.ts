@@ -1,3 +1,4 @@
+import { hostAndPort } from "../addresses";
 import { forwardingCommand, type Route, type SshAccess, type SshLogin } from "../machine";
 import { quote } from "../scripts/shell";
 
@@ -37,7 +38,10 @@ export function hostKeyOptions(alias: string, { hostKey }: SshLogin): Option[] {
 export function jumpOptions({ host, port = 22, jumpCommand }: SshAccess): Option[] {
   if (jumpCommand === undefined) return [];
   return [
-    ["ProxyCommand", forwardingCommand(jumpCommand, `${host}:${port}`).map(quote).join(" ").replaceAll("%", "%%")],
+    [
+      "ProxyCommand",
+      forwardingCommand(jumpCommand, hostAndPort(host, port)).map(quote).join(" ").replaceAll("%", "%%"),
+    ],
   ];
 }
 

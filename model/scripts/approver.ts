@@ -1,4 +1,5 @@
 // Approves the kubelets' requests for serving certificates, on each control plane and between runs too.
+import { type Addressed, addressesOf, uncompressed } from "../addresses";
 import { CONFIG_FOLDER, HOST_PATHS, UNITS } from "../host-paths";
 import { managedLines } from "../render/host-files";
 import { HOST_LOCK, PUT, type Script, sh, wrapScript } from "./shell";
@@ -8,13 +9,17 @@ const PROGRAM = `${CONFIG_FOLDER}/approver.sh`;
 const PENDING =
   '{{range .items}}{{if not .status.conditions}}{{.metadata.name}} {{.spec.username}} {{.spec.request}}{{"\\n"}}{{end}}{{end}}';
 
+type ApprovedNode = Addressed & { name: string };
+
+const asOpensslPrints = (address: string): string => `IP Address:${uncompressed(address).toUpperCase()}`;
+
 /**
  * The cluster's CA signs these, so one with any other name could pass for the API server. The addresses are the stack
  * file's, and not the Node's, which its kubelet can write. The signer itself checks the usages and the organization.
  */
-export const approveScript = (nodes: { name: string; address: string }[]): Script => sh`
+export const approveScript = (nodes: ApprovedNode[]): Script => sh`
 declare -A addresses
-${nodes.map(({ name, address }) => sh`addresses[${name}]=${address}`)}
+${nodes.map((node) => sh`addresses[${node.name}]=${addressesOf(node).map(asOpensslPrints).join("\n")}`)}
 export KUBECONFIG=${HOST_PATHS.adminConfig} KUBECACHEDIR=/run/${NAME}
 kubectl get certificatesigningrequests --field-selector spec.signerName=kubernetes.io/kubelet-serving --output go-template=${PENDING} |
   while read -r request user base64; do
@@ -23,10 +28,10 @@ kubectl get certificatesigningrequests --field-selector spec.signerName=kubernet
     text=$(base64 -d <<<"$base64" | openssl req -noout -text -nameopt RFC2253) || continue
     grep -qxF -e "Subject: CN=$user,O=system:nodes" -e "Subject: O=system:nodes,CN=$user" <(sed 's/^ *//' <<<"$text") || continue
     names=$(grep -A 1 'X509v3 Subject Alternative Name' <<<"$text" | grep -v X509v3 | tr , '\n' | sed 's/^ *//') || continue
-    grep -qvxF -e "DNS:$node" -e "IP Address:\${addresses[$node]}" <<<"$names" || kubectl certificate approve "$request" || true
+    grep -qvxF -e "DNS:$node" -e "\${addresses[$node]}" <<<"$names" || kubectl certificate approve "$request" || true
   done`;
 
-export const approverScript = (nodes: { name: string; address: string }[]): Script => sh`
+export const approverScript = (nodes: ApprovedNode[]): Script => sh`
 ${HOST_LOCK}
 ${PUT}
 put ${PROGRAM} 700 ${wrapScript(approveScript(nodes))}

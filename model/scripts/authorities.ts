@@ -1,5 +1,6 @@
 // Replaces the CAs of a running kubeadm cluster. Each old CA signs its successor, and a certificate that is shown with
 // that bridge passes with whoever trusts either. So every certificate is replaced first, and then what is trusted.
+import { type Addressed, addressesOf } from "../addresses";
 import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
 import { loggedKubeadm } from "./kubeadm";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
@@ -96,7 +97,7 @@ for file in ${KUBELET_PKI}/kubelet-{client,server}-current.pem; do
 done`;
 
 /** On a control plane. Prints `client` and `server`, each a chain with its key in base64. */
-export const issueKubeletScript = ({ name, address }: { name: string; address: string }): Script => sh`
+export const issueKubeletScript = ({ name, ...node }: Addressed & { name: string }): Script => sh`
 issue() {
   pair=$(openssl req -x509 ${NEW_KEY} -keyout - -subj ${`/O=system:nodes/CN=system:node:${name}`} -days 365 \
     -CA ${NEXT}/ca.crt -CAkey ${NEXT}/ca.key -addext basicConstraints=critical,CA:FALSE \
@@ -104,7 +105,7 @@ issue() {
   echo "$1 $({ openssl x509 <<<"$pair" && cat ${NEXT}/ca-bridge.pem && openssl pkey <<<"$pair"; } | base64 -w0)"
 }
 issue client
-issue server -addext ${`subjectAltName=DNS:${name},IP:${address}`}`;
+issue server -addext ${`subjectAltName=DNS:${name},IP:${addressesOf(node).join(",IP:")}`}`;
 
 export interface KubeletCertificates {
   caCertificate: string;

@@ -1,3 +1,4 @@
+import { hostAndPort } from "../addresses";
 import { BACKUP_FOLDER, type BackupConfig } from "../config/day-two";
 import { CONFIG_FOLDER, HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
 import { managedLines } from "../render/host-files";
@@ -166,7 +167,7 @@ tool=/run/kubestead-etcd/usr/local/bin/etcdutl
 [ -e "$tool" ] || tool=\${tool%utl}ctl
 # The revision must not go back, or every controller's cache would look current.
 "$tool" snapshot restore ${STAGE}/snapshot.db --data-dir ${STAGE}/data --name ${name} --bump-revision 1000000000 --mark-compacted \
-  --initial-cluster ${`${name}=https://${address}:2380`} --initial-advertise-peer-urls ${`https://${address}:2380`} >&2`;
+  --initial-cluster ${`${name}=https://${hostAndPort(address, 2380)}`} --initial-advertise-peer-urls ${`https://${hostAndPort(address, 2380)}`} >&2`;
 
 /**
  * Copies the data that there is into a new folder, so that no restore or retry overwrites another's copy.

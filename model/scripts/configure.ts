@@ -24,6 +24,7 @@ import { DISABLE_SWAP, RESTORE_SWAP } from "./swap";
 const MODULES_FILE = "/etc/modules-load.d/kubestead.conf";
 // Named to come after the distributions' 99-sysctl.conf.
 const SYSCTL_FILE = "/etc/sysctl.d/zz-kubestead.conf";
+const ROUTERS_FILE = "/etc/sysctl.d/zz-kubestead-routers.conf";
 const DROP_IN = `${UNITS}/containerd.service.d/kubestead.conf`;
 const ENVIRONMENT_FILE = `${CONFIG_FOLDER}/containerd.env`;
 const ORIGINAL_CONFIG = `${HOST_PATHS.containerdConfig}.before-kubestead`;
@@ -67,6 +68,15 @@ if [ ! -e ${OLD_SYSCTLS}/${key} ] && ! grep -qsF ${`${key} = `} ${SYSCTL_FILE}; 
   put ${OLD_SYSCTLS}/${key} 644 "$value"$'\n'
 fi`;
 
+/** A kernel that forwards IPv6 drops the default route that a router has advertised, unless it is told first to keep listening. */
+const KEEP_ADVERTISED_ROUTES = sh`
+for device in $(ip -6 route show default | grep -oP ' dev \K\S+' | sort -u); do
+  key=net/ipv6/conf/$device/accept_ra
+  [ "$(cat "/proc/sys/$key")" = 1 ] || continue
+  echo "$key = 2" >>${ROUTERS_FILE}
+  echo 2 >"/proc/sys/$key"
+done`;
+
 function kernel(settings: HostSettings): Script {
   const sysctls = Object.entries(files.sysctlsOf(settings));
   return sh`
@@ -77,6 +87,7 @@ grep -qw overlay /proc/filesystems || modprobe overlay
 ${settings.kernelModules?.map((name) => sh`[ -d ${`/sys/module/${name.replaceAll("-", "_")}`} ] || modprobe ${name}`)}
 ${restoreSysctlsBut(sysctls.map(([key]) => key))}
 ${Object.keys(settings.sysctls).map(rememberSysctl)}
+${settings.hasIpv6 && KEEP_ADVERTISED_ROUTES}
 ${sysctls.map(([key, value]) => sh`[ "$(sysctl -n ${key})" = ${value} ] || sysctl -q -w ${`${key}=${value}`}`)}
 put ${SYSCTL_FILE} 644 ${files.managedLines(sysctls.map(([key, value]) => `${key} = ${value}`))}
 ${APPLY_HOSTS_OWN_SYSCTLS}
@@ -238,7 +249,7 @@ fi
 [ ! -e ${STATE_FOLDER}/installed-crictl ] || rm -f /usr/local/bin/crictl
 if grep -qsxF ${MANAGED} ${HOST_PATHS.containerdConfig}; then rm ${HOST_PATHS.containerdConfig}; fi
 [ ! -e ${ORIGINAL_CONFIG} ] || mv ${ORIGINAL_CONFIG} ${HOST_PATHS.containerdConfig}
-rm -f ${[MODULES_FILE, SYSCTL_FILE, DROP_IN, MULTIPATH_FILE, HOST_PATHS.kubeletCommand]} /etc/{sysctl,modules-load}.d/*-adopted.conf ${UNITS}/kubelet.service ${UNITS}/${KEEPALIVED_UNIT} /usr/local/bin/kube{adm,let,ctl}
+rm -f ${[MODULES_FILE, SYSCTL_FILE, ROUTERS_FILE, DROP_IN, MULTIPATH_FILE, HOST_PATHS.kubeletCommand]} /etc/{sysctl,modules-load}.d/*-adopted.conf ${UNITS}/kubelet.service ${UNITS}/${KEEPALIVED_UNIT} /usr/local/bin/kube{adm,let,ctl}
 systemctl daemon-reload
 systemctl try-restart containerd || true
 rm -rf ${[CONFIG_FOLDER, STATE_FOLDER]}`;

@@ -7,14 +7,16 @@ export const API_SERVER_MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yam
 export const ETCD_MANIFEST = "/etc/kubernetes/manifests/etcd.yaml";
 
 /**
- * Sets `layout` and `endpoints`, and defines `etcd_curl` and `on_any_endpoint COMMAND`.
+ * Sets `layout`, `endpoints` and `own_etcd`, and defines `etcd_curl` and `on_any_endpoint COMMAND`.
  * An etcd that is not kubeadm's static pod is reached as the API server reaches it.
  */
 export const FIND_ETCD = sh`
 api_server_flag() { sed -nE "s/^ *- *[\"']?--$1=([^\"' ]*).*/\1/p" ${API_SERVER_MANIFEST} | tail -1; }
+own_etcd=https://127.0.0.1:2379
+! grep -qsE -e '--listen-client-urls=.*\[::1\]' ${ETCD_MANIFEST} || own_etcd='https://[::1]:2379'
 if [ -e ${ETCD_MANIFEST} ]; then
   layout=stacked
-  endpoints=https://127.0.0.1:2379
+  endpoints=$own_etcd
   ca=${PKI_FOLDER}/etcd/ca.crt
   cert=${PKI_FOLDER}/etcd/healthcheck-client.crt
   key=${PKI_FOLDER}/etcd/healthcheck-client.key
@@ -32,8 +34,9 @@ etcd_curl() {
     \${ca:+--cacert "$ca"} \${cert:+--cert "$cert"} \${key:+--key "$key"} "$@"
 }
 on_any_endpoint() {
-  local endpoint
-  for endpoint in $endpoints; do if "$1" "\${endpoint%/}"; then return; fi; done
+  local endpoint list
+  read -ra list <<<"$endpoints"
+  for endpoint in "\${list[@]}"; do if "$1" "\${endpoint%/}"; then return; fi; done
   return 1
 }`;
 
@@ -65,7 +68,7 @@ export const ETCD_VERSION = sh`
 ${FIND_ETCD}
 if [ "$layout" = stacked ]; then etcd_curl --max-time 10 "$endpoints/version"; else echo external; fi`;
 
-const OWN_MEMBER = "https://127.0.0.1:2379/v3/maintenance";
+const OWN_MEMBER = sh`"$own_etcd"/v3/maintenance`;
 
 /** Prints what this host's member says of itself, as JSON. */
 export const ETCD_STATUS = sh`

@@ -1,4 +1,5 @@
 // Keeps kubestead's rules in a host's firewalld or ufw. Nothing is reloaded, and a rule that the host had is never removed.
+import { familyOf } from "../addresses";
 import { type Opening, OPERATOR } from "../firewall";
 import { RUN_LOCK, type Script, sh } from "./shell";
 
@@ -17,7 +18,7 @@ firewalld_zones() {
     awk '/^[^ ]/ && $1 !~ /^(trusted|docker|libvirt.*|nm-shared)$/ {print $1}' | sort -u
 }
 firewalld_wanted() {
-  local from traffic port zone zones what
+  local from traffic port zone zones what family
   zones=$(firewalld_zones)
   while read -r from traffic port; do
     case $traffic in
@@ -30,7 +31,8 @@ firewalld_wanted() {
       vrrp) what='protocol value="112" ' ;;
       *) what="port port=\"$port\" protocol=\"$traffic\" " ;;
     esac
-    for zone in $zones; do echo "$zone rich-rule rule family=\"ipv4\" source address=\"$from\" \${what}accept"; done
+    [[ $from = *:* ]] && family=ipv6 || family=ipv4
+    for zone in $zones; do echo "$zone rich-rule rule family=\"$family\" source address=\"$from\" \${what}accept"; done
   done
 }
 firewalld_held() {
@@ -58,8 +60,8 @@ ufw_wanted() {
     case $traffic in
       pods) printf '%s\n' "allow from $from" "route allow from $from" ;;
       all) echo "allow from $from" ;;
-      vrrp) echo "allow from $from to 224.0.0.18" ;;
-      *) if [ "$from" = 0.0.0.0/0 ]; then echo "allow $port/$traffic"; else echo "allow from $from to any port $port proto $traffic"; fi ;;
+      vrrp) if [[ $from = *:* ]]; then echo "allow from $from to ff02::12"; else echo "allow from $from to 224.0.0.18"; fi ;;
+      *) if [[ $from = */0 ]]; then echo "allow $port/$traffic"; else echo "allow from $from to any port $port proto $traffic"; fi ;;
     esac
   done
 }
@@ -77,14 +79,14 @@ find_operator() {
   local process=$$
   cat ${RECORDS}/operator 2>/dev/null && return
   while [ "$process" -gt 1 ]; do
-    tr '\0' '\n' <"/proc/$process/environ" | grep -oP '^SSH_CONNECTION=\K[\d.]+(?= )' && return
+    tr '\0' '\n' <"/proc/$process/environ" | grep -oP '^SSH_CONNECTION=\K[\da-f.:]+(?=[ %])' && return
     process=$(awk '$1 == "PPid:" {print $2}' "/proc/$process/status")
   done
 }`;
 
 /** A single address is written without its prefix, as both tools list it. */
 function lineOf({ from, traffic }: Opening): string {
-  const source = from.replace(/\/32$/, "");
+  const source = from.replace(familyOf(from) === "IPv4" ? /\/32$/ : /\/128$/, "");
   return `${source} ${traffic.split("/").reverse().join(" ")}`;
 }
 
@@ -105,7 +107,7 @@ ${before}
 for tool in "\${firewalls[@]}"; do
   echo "firewall $tool"
   record=${RECORDS}/${purpose}-$tool
-  wanted=$(sed "s/^"${OPERATOR}" /$operator /" <<<"$openings" | sed '/^[0-9]/!d' | "$tool"_wanted | sort -u)
+  wanted=$(sed "s/^"${OPERATOR}" /$operator /" <<<"$openings" | sed '/^[0-9a-f:]/!d' | "$tool"_wanted | sort -u)
   unsaved=$(without "$wanted" "$("$tool"_held saved)")
   missing=$(without "$unsaved"$'\n'"$(without "$wanted" "$("$tool"_held)")" '' | sort -u)
 ${action}

@@ -12,17 +12,16 @@ systemctl kill --kill-who=main --signal=HUP ${KEEPALIVED_UNIT}`;
 const YIELD_VIRTUAL_IP = sh`
 if systemctl is-active --quiet ${KEEPALIVED_UNIT}; then
 ${setPriority(75)}
-  address=$(grep -oP '[\d.]+(?=/32)' ${HOST_PATHS.keepalivedConfig})
+  address=$(grep -oP '[\da-f.:]+(?=/(32|128)$)' ${HOST_PATHS.keepalivedConfig})
   for _ in {1..80}; do [ -n "$(ip -o address show to "$address")" ] && sleep 0.1 || break; done
 fi`;
 
 const yieldLeadership = (peers: string[]): Script => sh`
 ${FIND_ETCD}
-own=https://127.0.0.1:2379
-status=$(etcd_curl --max-time 5 --data '{}' "$own/v3/maintenance/status")
+status=$(etcd_curl --max-time 5 --data '{}' "$own_etcd/v3/maintenance/status")
 if [ "$(grep -oP '"member_id": ?"\K\d+' <<<"$status")" = "$(grep -oP '"leader": ?"\K\d+' <<<"$status")" ]; then
   for id in ${peers}; do
-    ! etcd_curl --max-time 10 --data "{\"targetID\":\"$id\"}" "$own/v3/maintenance/transfer-leadership" >/dev/null || break
+    ! etcd_curl --max-time 10 --data "{\"targetID\":\"$id\"}" "$own_etcd/v3/maintenance/transfer-leadership" >/dev/null || break
   done
 fi`;
 

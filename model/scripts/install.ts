@@ -45,5 +45,5 @@ hash -r
 
 echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"
 echo "sandbox $(kubeadm config images list --kubernetes-version ${version} --image-repository ${settings.imageRepository} | grep /pause:)"
-echo "device $(ip -o -4 address show to ${address}/32 | awk 'NR == 1 {print $2}')"`;
+echo "device $(ip -o address show to ${address} | awk 'NR == 1 {print $2}')"`;
 }

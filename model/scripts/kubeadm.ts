@@ -1,3 +1,4 @@
+import { hostAndPort } from "../addresses";
 import type { KeptFile } from "../adoption/survey";
 import type { ClusterSpec } from "../cluster-spec";
 import { HOST_PATHS, KEEPALIVED_UNIT, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
@@ -168,7 +169,7 @@ ${record(member, "joined")}`;
 export const hurryKubeletScript = (address: string, port: number): Script => sh`
 for round in {1..600}; do
   if [ "$round" -gt 20 ] && ! pgrep -x kubeadm >/dev/null || [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]; then exit 0; fi
-  if curl --silent --fail --insecure --noproxy '*' --max-time 2 --output /dev/null ${`https://${address}:${port}/readyz`}; then
+  if curl --silent --fail --insecure --noproxy '*' --max-time 2 --output /dev/null ${`https://${hostAndPort(address, port)}/readyz`}; then
     [ -e /var/lib/kubelet/pki/kubelet-client-current.pem ] || systemctl try-restart kubelet
     exit 0
   fi

@@ -1,3 +1,4 @@
+import { bracketed } from "../addresses";
 import { HOST_PATHS, LOCAL_PROXY_UNIT, UNITS } from "../host-paths";
 import type { LocalProxy } from "../host-settings";
 import { haproxyConfig, LOCAL_PROXY_SERVICE } from "../render/local-proxy";
@@ -16,12 +17,14 @@ done`;
 
 /** Each line keeps the form of the first that the file has. */
 const listInTheirs = ({ apiServerPort, controlPlanes }: LocalProxy): Script => sh`
-edited=$(awk -v port=${apiServerPort} -v list=${controlPlanes.join(" ")} '
-  $1 == "server" && $0 ~ "[0-9]:" port {
+edited=$(awk -v port=${apiServerPort} -v list=${controlPlanes.map(bracketed).join(" ")} '
+  $1 == "server" && $0 ~ "[]0-9]:" port {
     count = isListed++ ? 0 : split(list, addresses, " ")
     for (i = 1; i <= count; i++) {
       line = $0
-      sub("server .*[0-9]:" port, "server " ($2 ~ ":" ? "" : addresses[i] " ") addresses[i] ":" port, line)
+      name = addresses[i]
+      gsub(/[][]/, "", name)
+      sub("server .*[]0-9]:" port, "server " ($2 ~ ":" port ? "" : name " ") addresses[i] ":" port, line)
       print line
     }
     next
@@ -58,7 +61,7 @@ rm -f ${UNITS}/${LOCAL_PROXY_UNIT} ${HOST_PATHS.localProxyConfig}`;
 export const useEndpoint = (url: string, address: string): Script => sh`
 for file in /etc/kubernetes/{admin,super-admin,kubelet}.conf; do
   [ -e "$file" ] || continue
-  grep -qE "server: https://("${address.replaceAll(".", "\\.")}"|127\.0\.0\.1|localhost):" "$file" && continue
+  grep -qE "server: https://("${bracketed(address).replace(/[.[\]]/g, "\\$&")}"|127\.0\.0\.1|localhost):" "$file" && continue
   [[ $file != *kubelet* ]] || touch ${HOST_PATHS.kubeletIsStale}
   put "$file" 600 "$(sed -E "s|(server: ).*|\1"${url}"|" "$file")"$'\n'
 done

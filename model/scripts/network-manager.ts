@@ -9,6 +9,7 @@ const INTERFACES = [
   "flannel*",
   "cali*",
   "vxlan.calico",
+  "vxlan-v6.calico",
   "tunl0",
   "cilium_*",
   "lxc*",

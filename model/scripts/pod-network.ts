@@ -21,7 +21,7 @@ done
 # It has read the other file already, and does not notice a new link.
 [ ! -L ${FIRST} ] || systemctl restart containerd`;
 
-const DEVICES = String.raw`^(cni0|flannel\.1|kube-ipvs0|vxlan(-v6)?\.calico|cilium_(host|net|vxlan|geneve)|lxc_health|cali[0-9a-f]{11}|lxc[0-9a-f]{12})$`;
+const DEVICES = String.raw`^(cni0|flannel(-v6)?\.1|kube-ipvs0|vxlan(-v6)?\.calico|cilium_(host|net|vxlan|geneve)|lxc_health|cali[0-9a-f]{11}|lxc[0-9a-f]{12})$`;
 /** Calico marks its routes with this number. */
 const CALICO_ROUTES = 80;
 
@@ -42,7 +42,7 @@ for file in ${FOLDER}/*.cilium_bak; do
   if [ -L "$file" ] && [ "$file" = ${FIRST}.cilium_bak ]; then rm "$file"; elif [ -e "$file" ]; then mv -n "$file" "\${file%.*}"; fi
 done
 for device in $(ls /sys/class/net | grep -E ${DEVICES}); do ip link delete "$device" 2>/dev/null || true; done
-ip route flush protocol ${CALICO_ROUTES} 2>/dev/null || true
+for family in -4 -6; do ip "$family" route flush protocol ${CALICO_ROUTES} 2>/dev/null || true; done
 for table in 2004 2005; do while ip rule delete lookup "$table" 2>/dev/null; do :; done; done
 for tool in iptables ip6tables; do
   rules=$("$tool-save" 2>/dev/null) || continue

@@ -1,3 +1,4 @@
+import { familyOf } from "../addresses";
 import { fullPingSize } from "../mtu";
 import { type Script, sh } from "./shell";
 
@@ -10,7 +11,7 @@ const OTHER_CONTAINERD_CONFIGS = [
 const enterPod = (podIp: string): Script => sh`
 namespace=
 for file in /run/netns/*; do
-  if [ -n "$(nsenter --net="$file" ip -o -4 address show to ${podIp}/32 2>/dev/null)" ]; then namespace=$file; fi
+  if [ -n "$(nsenter --net="$file" ip -o address show to ${podIp} 2>/dev/null)" ]; then namespace=$file; fi
 done
 [ -n "$namespace" ] || fail "no network namespace has the probe pod's address"
 in_pod() { nsenter --net="$namespace" "$@"; }`;
@@ -18,7 +19,7 @@ in_pod() { nsenter --net="$namespace" "$@"; }`;
 /** Prints whether a small packet, and a full-size one that may not be fragmented, were answered. */
 const pings = (prefix: Script, to: string, mtu: number): Script => sh`
 ${prefix} ping -q -c 1 -w 2 ${to} >/dev/null && echo "small yes" || exit 0
-${prefix} ping -q -c 1 -i 0.5 -w 5 -M "do" -s ${fullPingSize(mtu)} ${to} >/dev/null && echo "full yes" || exit 0`;
+${prefix} ping -q -c 1 -i 0.5 -w 5 -M "do" -s ${fullPingSize(mtu, familyOf(to))} ${to} >/dev/null && echo "full yes" || exit 0`;
 
 export const hostPingScript = (to: string, mtu: number): Script => pings(sh`command`, to, mtu);
 

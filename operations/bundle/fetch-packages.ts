@@ -9,7 +9,7 @@ import type { PackageFile } from "../../model/bundle/manifest";
 import { type BundleNeeds, platformName } from "../../model/bundle/needs";
 import type { SiteRequest, System } from "../../model/bundle/request";
 import type { Platform } from "../../model/config/offline";
-import { codenameOf, familyOf } from "../../model/os/systems";
+import { codenameOf, osFamilyOf } from "../../model/os/systems";
 import { forAll } from "../concurrency";
 import { DOWNLOADS_AT_ONCE, type FileFetcher } from "./fetch-files";
 
@@ -68,7 +68,7 @@ export async function fetchPackages(
   // One apt repository for each release has all of its architectures.
   const byCodename = new Map<string, ResolvedPackage[]>();
   async function fetchFor(platform: Platform, wanted: Wanted): Promise<Fetched> {
-    if (familyOf(platform.os) === "rhel") return fetchRpms(platform, wanted, fetcher);
+    if (osFamilyOf(platform.os) === "rhel") return fetchRpms(platform, wanted, fetcher);
     const fetched = await fetchDebs(platform, wanted, fetcher);
     const codename = codenameOf(platform.os);
     byCodename.set(codename, [...(byCodename.get(codename) ?? []), ...fetched.packages]);

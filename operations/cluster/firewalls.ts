@@ -28,7 +28,7 @@ export interface Outcome {
 }
 
 function openingsAt({ machine, controlPlane }: FirewallNode, { nodes, policy }: Firewalls): Opening[] {
-  const peers = nodes.map((each) => ({ address: each.machine.address, controlPlane: each.controlPlane }));
+  const peers = nodes.map((each) => ({ ...each.machine, controlPlane: each.controlPlane }));
   return openingsOf({ address: machine.address, controlPlane }, peers, policy);
 }
 

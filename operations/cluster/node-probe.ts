@@ -1,14 +1,15 @@
 // Whether a new pod works on one node, whatever its pod network and DNS are.
-import { decode, encode } from "dns-packet";
+import { decode } from "dns-packet";
 import { type KubernetesApi, nodePath } from "../../clients/kubernetes/api";
 import { report, waitFor, warn } from "../../clients/progress";
 import { Host } from "../../clients/ssh/host";
+import { familyOf } from "../../model/addresses";
 import { messageOf, UserError } from "../../model/errors";
 import { keyedLines } from "../../model/host-facts";
 import { isReady, type Node } from "../../model/kubernetes-objects";
 import { dnsScript, podResolverScript } from "../../model/scripts/probes";
 import { type KnownNode, TakenBackError, type Trial } from "../disruption/disruption";
-import { type Probe, withProbes } from "./probe-pods";
+import { addressQuery, type Probe, withProbes } from "./probe-pods";
 
 const LEAST_SECONDS = 30;
 
@@ -21,10 +22,7 @@ async function dnsObstacle({ machine, ip }: Probe): Promise<string | undefined> 
     .find((each) => each.startsWith("svc."));
   if (server === undefined || domain === undefined) return "a new pod is given no DNS server of the cluster";
   const name = `kubernetes.default.${domain}`;
-  const answer = await host.run(
-    "probing DNS",
-    dnsScript(ip, server, encode({ type: "query", id: 1, questions: [{ type: "A", name }] })),
-  );
+  const answer = await host.run("probing DNS", dnsScript(ip, server, addressQuery(name, familyOf(server))));
   if (answer === "") return `a new pod's DNS server, ${server}, does not answer`;
   return decode(Buffer.from(answer, "base64")).answers?.length ? undefined : `${server} does not know ${name}`;
 }

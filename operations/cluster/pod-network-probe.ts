@@ -1,15 +1,14 @@
-import { randomInt } from "node:crypto";
-import { decode, encode } from "dns-packet";
+import { decode } from "dns-packet";
 import type { KubernetesApi } from "../../clients/kubernetes/api";
 import { report, waitFor } from "../../clients/progress";
 import { Host } from "../../clients/ssh/host";
-import { AddressRange } from "../../model/addresses";
+import { canonicalAddress, familiesIn, type Family, familyOf, serviceAddress } from "../../model/addresses";
 import { keyedLines } from "../../model/host-facts";
 import type { KnownMachine } from "../../model/machine";
 import { VXLAN_PORTS } from "../../model/mtu";
 import { dnsScript, pingScript } from "../../model/scripts/probes";
 import { forAll } from "../concurrency";
-import { type Probe, withProbes } from "./probe-pods";
+import { addressQuery, type Probe, withProbes } from "./probe-pods";
 
 export interface PodNetworkExpectation {
   podMtu: number;
@@ -23,12 +22,15 @@ export interface PodNetworkExpectation {
 async function pathObstacle(
   from: Probe,
   to: Probe,
+  family: Family,
   { podMtu, networkMtu, cni }: PodNetworkExpectation,
 ): Promise<string | undefined> {
+  const target = to.ips.find((ip) => familyOf(ip) === family);
+  if (target === undefined) return `a pod on ${to.machine.name} has no ${family} address.`;
   const found = keyedLines(
-    await Host.of(from.machine).run("probing the pod network", pingScript(from.ip, to.ip, podMtu)),
+    await Host.of(from.machine).run("probing the pod network", pingScript(from.ip, target, podMtu)),
   );
-  const path = `from ${from.machine.name} to ${to.machine.name}`;
+  const path = `from ${from.machine.name} to ${to.machine.name}${family === "IPv6" ? " in IPv6" : ""}`;
   // Cilium leaves the interface at the network's MTU, and puts the pods' on the route.
   if (cni !== "cilium" && found("mtu")[0] !== `${podMtu}`)
     return `pods have an MTU of ${found("mtu")[0] ?? "?"}, and should have ${podMtu}.`;
@@ -44,13 +46,15 @@ async function dnsObstacle(
   { serviceCidr, dnsDomain }: PodNetworkExpectation,
 ): Promise<string | undefined> {
   const name = `kubernetes.default.svc.${dnsDomain}`;
-  const query = encode({ type: "query", id: randomInt(65536), questions: [{ type: "A", name }] });
+  const query = addressQuery(name, familyOf(server));
   const answer = await Host.of(from.machine).run("probing DNS", dnsScript(from.ip, server, query));
   if (answer === "")
     return `${server} does not answer. See \`kubectl -n kube-system describe pods -l k8s-app=kube-dns\`.`;
-  const wanted = AddressRange.parse(serviceCidr).at(1);
+  const wanted = serviceAddress(serviceCidr, 1);
   const { answers = [] } = decode(Buffer.from(answer, "base64"));
-  return answers.some((record) => record.type === "A" && record.data === wanted)
+  return answers.some(
+    (record) => (record.type === "A" || record.type === "AAAA") && canonicalAddress(record.data) === wanted,
+  )
     ? undefined
     : `${name} does not resolve to ${wanted}.`;
 }
@@ -71,7 +75,10 @@ export async function probePodNetwork(
     const ring = probes.map((from, index) => ({ from, to: probes[(index + 1) % probes.length] ?? from }));
     await forAll(ring, async ({ from, to }) => {
       const { name } = from.machine;
-      await waitFor(name, "the pod network", Math.min(expected.seconds, 120), () => pathObstacle(from, to, expected));
+      for (const family of familiesIn(expected.serviceCidr))
+        await waitFor(name, "the pod network", Math.min(expected.seconds, 120), () =>
+          pathObstacle(from, to, family, expected),
+        );
       if (dns !== undefined)
         await waitFor(name, "DNS", expected.seconds, () => dnsObstacle(from, dns.spec.clusterIP, expected));
     });

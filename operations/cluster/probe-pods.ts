@@ -1,8 +1,10 @@
 // Short-lived pods, from whose network a node's own tools try things.
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
+import { encode } from "dns-packet";
 import type { KubernetesApi } from "../../clients/kubernetes/api";
 import { waitFor } from "../../clients/progress";
 import { Host } from "../../clients/ssh/host";
+import type { Family } from "../../model/addresses";
 import { UserError } from "../../model/errors";
 import { isReady, type KubernetesObject, type Pod, whyPodIsNotReady } from "../../model/kubernetes-objects";
 import type { KnownMachine } from "../../model/machine";
@@ -14,8 +16,13 @@ const LABEL = "kubestead/probe";
 
 export interface Probe {
   machine: KnownMachine;
+  /** In the cluster's primary family. */
   ip: string;
+  ips: string[];
 }
+
+export const addressQuery = (name: string, family: Family): Buffer =>
+  encode({ type: "query", id: randomInt(65536), questions: [{ type: family === "IPv4" ? "A" : "AAAA", name }] });
 
 /** `name` is the Node's. */
 type Place = { name: string; machine: KnownMachine };
@@ -60,7 +67,10 @@ async function startProbes(api: KubernetesApi, places: Place[], seconds: number)
     const pod = late && pods.get(late.name);
     return late && `${late.place.name}: ${pod ? whyPodIsNotReady(pod) : "its pod is gone"}`;
   });
-  return named.map(({ place, name }) => ({ machine: place.machine, ip: pods.get(name)?.status?.podIP ?? "" }));
+  return named.map(({ place, name }) => {
+    const { podIP = "", podIPs } = pods.get(name)?.status ?? {};
+    return { machine: place.machine, ip: podIP, ips: podIPs?.map(({ ip }) => ip) ?? [podIP] };
+  });
 }
 
 /** Has a pod in each place for as long as `work` takes. Those of a killed run go with them. */

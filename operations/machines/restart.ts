@@ -22,6 +22,7 @@ import { type Peer, sight } from "./peers";
 /** What a cluster tells each VM that is one of its nodes. Only `serial` is compared. */
 export interface VmNode extends NonNullable<RuledVm["node"]> {
   address?: string;
+  secondAddress?: string;
   controlPlanes: Record<string, Peer>;
   upkeep: ClusterUpkeep;
 }
@@ -113,7 +114,10 @@ export async function restartVm(vm: VmChange, plan: Plan): Promise<string | unde
       rebuilds,
       findCluster: () => clusterOf(vm, node, guest),
       isPending: () => vm.isPending(),
-      apply: async () => meetAgain(node.name, address, guest, (await vm.converge()) ?? ""),
+      apply: async () => ({
+        ...(await meetAgain(node.name, address, guest, (await vm.converge()) ?? "")),
+        secondAddress: node.secondAddress,
+      }),
     },
     node.upkeep,
     plan,

@@ -1,4 +1,5 @@
 import { Host } from "../../clients/ssh/host";
+import { addressesOf } from "../../model/addresses";
 import { isOfSameStack, type MarkedHost, RECLAIM, whyAlreadyClaimed } from "../../model/claims";
 import { bulleted, messageOf, UserError } from "../../model/errors";
 import { keyedLines } from "../../model/host-facts";
@@ -79,8 +80,8 @@ function problemOf({ name, membership, installed, lacks, addresses }: Inspected,
   if (other !== undefined) return `${name}: it has ${other}, beside which ${distribution} cannot run.`;
   const needed = lacks.filter((each) => each !== "snap" || distribution === "microk8s");
   if (installed.length === 0 && needed.length > 0) return `${name}: ${needed.map((each) => LACKS[each]).join(" And ")}`;
-  const address = hosts[name]?.address ?? "";
-  if (!addresses.includes(address)) return `${name}: ${address} is not one of its addresses (${addresses.join(", ")}).`;
+  const missing = addressesOf(hosts[name] ?? {}).find((address) => !addresses.includes(address));
+  if (missing !== undefined) return `${name}: ${missing} is not one of its addresses (${addresses.join(", ")}).`;
   return undefined;
 }
 

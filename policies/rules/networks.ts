@@ -1,4 +1,4 @@
-import { AddressRange } from "../../model/addresses";
+import { AddressRange, cidrsIn } from "../../model/addresses";
 import { LEAST_POD_MTU } from "../../model/mtu";
 import { type Judged, ofKind, type Rule } from "../rule";
 
@@ -39,10 +39,11 @@ const addressRanges: Rule = {
   fix: "Move one of the ranges.",
   settings: ["reserved"],
   *all(resources, { reserved = [] }) {
-    const named = (what: string, cidr: string | undefined): [string, AddressRange][] => {
-      const range = AddressRange.tryParse(cidr ?? "");
-      return range ? [[`${what} (${cidr})`, range]] : [];
-    };
+    const named = (what: string, cidrs = ""): [string, AddressRange][] =>
+      cidrsIn(cidrs).flatMap((cidr) => {
+        const range = AddressRange.tryParse(cidr);
+        return range ? [[`${what} (${cidr})`, range]] : [];
+      });
     const shared = [
       ...ofKind(resources, "networking/subnet:Subnet").flatMap((each) =>
         named(`the subnet ${each.name}`, each.get("cidr")),
@@ -50,7 +51,7 @@ const addressRanges: Rule = {
       // Each hypervisor has its copy of a network.
       ...new Map(
         ofKind(resources, "LibvirtNetwork").flatMap((each) =>
-          named(`the network ${each.get("name")}`, each.get("spec.cidr")),
+          named(`the network ${each.get("name")}`, [each.get("spec.cidr"), each.get("spec.secondCidr")].join()),
         ),
       ),
       ...reserved.flatMap((cidr) => named("a reserved range", cidr)),
@@ -71,7 +72,7 @@ const noOpenPorts: Rule = {
   name: "no-open-ports",
   fix: "List your own networks in allowFrom, and keep vncAddress on 127.0.0.1.",
   *each(resource) {
-    if (resource.get<boolean>("hardware.vnc") && !resource.get("hardware.vncAddress")?.startsWith("127."))
+    if (resource.get<boolean>("hardware.vnc") && !/^(127\.|::1$)/.test(resource.get("hardware.vncAddress") ?? ""))
       yield "VNC, which has no password, listens beyond the hypervisor.";
     const exposed = (first: number, last: number): string[] =>
       Object.entries(GUARDED_PORTS).flatMap(([what, [from = 0, to = 0]]) =>

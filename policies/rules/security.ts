@@ -3,7 +3,7 @@ import type { SshAccess } from "../../model/machine";
 import { whyUnsupported } from "../../model/releases/support";
 import { type Judged, ofKind, type Rule } from "../rule";
 
-const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8"].map((cidr) =>
+const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "fc00::/7", "::1/128"].map((cidr) =>
   AddressRange.parse(cidr),
 );
 const INSIDE_DOMAINS = ["internal", "local", "lan", "home.arpa"];
@@ -137,7 +137,7 @@ const offlineSources: Rule = {
   settings: ["insideDomains"],
   *all(resources, { insideDomains = [] }) {
     const isInside = (host: string): boolean =>
-      !host.includes(".") ||
+      !/[.:]/.test(host) ||
       PRIVATE.some((range) => range.has(host)) ||
       [...INSIDE_DOMAINS, ...insideDomains].some((domain) => `.${host}`.endsWith(`.${domain}`));
     for (const cluster of ofKind(resources, "index:Cluster"))

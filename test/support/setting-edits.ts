@@ -342,6 +342,19 @@ edit("libvirt.network", {
   domain: "example.test",
   dns: ["10.10.10.2"],
 });
+const DUAL_STACK = {
+  "/kubernetes.podCidr": "10.244.0.0/16,fd00:244::/56",
+  "/kubernetes.serviceCidr": "10.96.0.0/16,fd00:96::/112",
+};
+const DUAL_STACK_VMS = { ...DUAL_STACK, "/libvirt.network.secondCidr": "fd10::/64" };
+edit("libvirt.network", { secondCidr: "fd20::/64" }, DUAL_STACK_VMS);
+edit("libvirt.network", { secondGateway: "fe80::1" }, { ...DUAL_STACK_VMS, bridge: "br0" });
+const DUAL_STACK_HOSTS = {
+  ...DUAL_STACK,
+  "/hosts.nodes": nodesOf(NODES).map((node, index) => ({ ...node, secondAddress: `fd10::${index + 1}` })),
+};
+edit("hosts.nodes.*", { secondAddress: "fd10::99" }, DUAL_STACK_HOSTS, "refused");
+edit("kubernetes", { nodeCidrPrefixV6: 68 }, DUAL_STACK_HOSTS, "refused");
 edit("libvirt.network", { gateway: "10.10.10.2" }, { bridge: "br0" });
 const HYPERVISORS = {
   "/libvirt.hypervisors": [{ name: "one", uri: "qemu:///system" }],

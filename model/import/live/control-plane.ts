@@ -1,4 +1,5 @@
 // A running control plane, as the settings under `kubernetes`.
+import { familiesIn, type Family } from "../../addresses";
 import {
   localProxyPort,
   RECORD_DEFAULTS,
@@ -18,7 +19,7 @@ import { ENCRYPTION_FILE, encryptionConfig, encryptionKeysIn } from "../../rende
 import { extraArgsOf } from "../../render/kubeadm";
 
 const MASK_SIZE = "node-cidr-mask-size";
-const CALICO_BLOCK = 26;
+const CALICO_BLOCKS = { IPv4: 26, IPv6: 122 };
 /** kubeadm gives kube-proxy these itself. */
 const PROXYS_OWN =
   /^(apiVersion|kind|clusterCIDR|hostnameOverride|winkernel|logging\.options|clientConnection\.kubeconfig)\b/;
@@ -86,8 +87,12 @@ export function recordedSettings(cluster: ClusterSurvey, hosts: SurveyedHost[]):
   const { record, kubeProxy } = cluster;
   const { podSubnet, serviceSubnet, dnsDomain } = (record.networking ?? {}) as Record<string, string | undefined>;
   const flags = extraArgsOf(record, "controllerManager");
-  const prefix =
-    flags["allocate-node-cidrs"] === "false" ? CALICO_BLOCK : (flags[MASK_SIZE] ?? flags[`${MASK_SIZE}-ipv4`]);
+  const prefixIn = (family: Family): number | undefined => {
+    if (!familiesIn(podSubnet ?? "").includes(family)) return undefined;
+    if (flags["allocate-node-cidrs"] === "false") return CALICO_BLOCKS[family];
+    const size = flags[MASK_SIZE] ?? flags[`${MASK_SIZE}-${family.toLowerCase()}`];
+    return size === undefined ? undefined : Number(size);
+  };
   const bindPort = apiPortOf(hosts);
   const isChosen = (value: unknown, path: string[]): boolean => !isZero(value) && !PROXYS_OWN.test(path.join("."));
   return {
@@ -96,7 +101,8 @@ export function recordedSettings(cluster: ClusterSurvey, hosts: SurveyedHost[]):
     cni: "none",
     podCidr: podSubnet,
     serviceCidr: serviceSubnet,
-    nodeCidrPrefix: prefix === undefined ? undefined : Number(prefix),
+    nodeCidrPrefix: prefixIn("IPv4"),
+    nodeCidrPrefixV6: prefixIn("IPv6"),
     dnsDomain,
     endpoint: endpointOf(cluster, hosts),
     encryptSecrets: hosts.some(hasKubesteadsKeys) || undefined,

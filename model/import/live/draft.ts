@@ -1,11 +1,12 @@
 // A running kubeadm cluster, as a stack file that adopts it.
+import { cidrsIn, familyOf, isAddress } from "../../addresses";
 import type { SurveyedHost } from "../../adoption/agreement";
 import type { ClusterSurvey } from "../../adoption/survey";
 import { isSame, orNothing, shared } from "../../adoption/trees";
 import type { ConfigPath } from "../../errors";
 import type { HostFacts } from "../../host-facts";
 import type { Node } from "../../kubernetes-objects";
-import { merge, type Tree } from "../../objects";
+import { merge, type Tree, valueAt } from "../../objects";
 import { pooled } from "../pools";
 import type { Draft } from "../stack-text";
 import { recordedSettings } from "./control-plane";
@@ -34,6 +35,11 @@ function mtuOf(hosts: LiveHost[]): number | undefined {
     facts.links.filter(({ network }) => network.has(address)).map(({ mtu }) => mtu),
   );
   return all.length === 0 ? undefined : Math.min(...all);
+}
+
+function secondAddressOf({ address, node }: LiveHost): string | undefined {
+  const listed = node.status?.addresses?.map((each) => each.address) ?? [];
+  return listed.find((other) => isAddress(other) && familyOf(other) !== familyOf(address));
 }
 
 function* notesOn(cluster: ClusterSurvey, hosts: LiveHost[]): Generator<[ConfigPath, string]> {
@@ -75,9 +81,11 @@ export function liveDraft(name: string, cluster: ClusterSurvey, hosts: LiveHost[
       ([key, value]) => key !== "host" && hosts.every((each) => isSame(each.ssh[key], value)),
     ),
   );
+  const isDualStack = cidrsIn(String(valueAt(cluster.record, ["networking", "podSubnet"]))).length > 1;
   const nodes = hosts.map((each) => ({
     name: each.name,
     address: each.address,
+    secondAddress: isDualStack ? secondAddressOf(each) : undefined,
     ...placed.get(each.name),
     ssh: orNothing(
       Object.fromEntries(Object.entries(each.ssh).filter(([key, value]) => value !== undefined && !(key in ssh))),

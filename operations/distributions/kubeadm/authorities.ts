@@ -154,7 +154,7 @@ async function renewKubelets(cluster: Cluster, nodes: KnownNode[], issuer: Host,
   };
   const stale = (await forAll(nodes, ifStale, NODES_AT_ONCE)).flat();
   await inTurn(cluster, stale, "getting certificates for its kubelet", async ({ name, machine, controlPlane }) => {
-    const request = scripts.issueKubeletScript({ name, address: machine.address });
+    const request = scripts.issueKubeletScript({ ...machine, name });
     const issued = keyedLines(await issuer.run("certifying a kubelet", request));
     const [client, server] = [atob(issued("client").join()), atob(issued("server").join())];
     const script = scripts.renewKubeletScript({ caCertificate, client, server }, controlPlane);

@@ -3,13 +3,13 @@ import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { Host } from "../../../clients/ssh/host";
 import { copyFor, type Inheritance, inheritanceOf, parseInheritance } from "../../../model/adoption/inheritance";
 import { withoutNamed } from "../../../model/adoption/trees";
-import type { ClusterSpec } from "../../../model/cluster-spec";
+import { type ClusterSpec, nodePrefixOf } from "../../../model/cluster-spec";
 import { UserError } from "../../../model/errors";
 import type { KnownMachine } from "../../../model/machine";
 import type { KubeadmSettings } from "../../../model/node-settings";
 import { poolOf, settingsOfNode } from "../../../model/node-tuning";
 import { merge, type Tree, valueAt } from "../../../model/objects";
-import { extraArgsOf } from "../../../model/render/kubeadm";
+import { extraArgsOf, maskSizeFlags } from "../../../model/render/kubeadm";
 import { copyScript, inheritScript, READ_INHERITANCE } from "../../../model/scripts/inheritance";
 import { surveyNode } from "../../adoption/survey";
 import type { Entrant } from "../distribution";
@@ -156,12 +156,13 @@ export async function withInheritedRecords(
 ): Promise<ClusterSpec> {
   const [live, { kubelet, kubeProxy }] = [await liveConfiguration(link), await inheritedRecords(link, running)];
   const flags = extraArgsOf(live, "controllerManager");
+  const hasDefaultMasks = spec.nodeCidrPrefix === 24 && nodePrefixOf(spec, "IPv6") === 64;
   return {
     ...spec,
     kubelet: merge(kubelet, spec.kubelet),
     kubeProxy: merge(kubeProxy, spec.kubeProxy),
     kubeadm: { ...spec.kubeadm, cluster: { clusterName: live.clusterName, ...spec.kubeadm.cluster } },
     stopsAtOnce: !("shutdown-delay-duration" in extraArgsOf(live, "apiServer")),
-    keepsMaskSize: !("node-cidr-mask-size" in flags) && spec.nodeCidrPrefix === 24,
+    keepsMaskSize: hasDefaultMasks && !maskSizeFlags(spec.podCidr).some(({ name }) => name in flags),
   };
 }

@@ -76,7 +76,7 @@ async function runKubeadmJoin(
   { machine, controlPlane, taints }: Entrant,
   inheritance?: Inheritance,
 ): Promise<void> {
-  const { name, address } = machine;
+  const { name, address, secondAddress } = machine;
   const server = await link.server();
   // Such a control plane has no proxy but its own API server, and must use a peer's until that runs.
   const borrowsPeer =
@@ -89,7 +89,7 @@ async function runKubeadmJoin(
     action: "join",
     spec,
     member: { node: name, cluster: link.access.id },
-    config: joinConfig(spec, { name, address, controlPlane, taints }),
+    config: joinConfig(spec, { name, address, secondAddress, controlPlane, taints }),
     patches: patchFiles(spec),
     others: controlPlane ? apiServerFiles(spec) : undefined,
     discovery: discoveryConfig({ ...spec, endpoint }, server.caCertificate, `${id}.${secret}`),

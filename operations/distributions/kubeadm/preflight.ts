@@ -36,13 +36,20 @@ export interface CheckedFleet extends Fleet {
 type Inspected = Candidate & { trust: Trust };
 
 async function inspect(
-  { name, address, controlPlane }: FleetHost,
+  { name, address, secondAddress, controlPlane }: FleetHost,
   access: SshAccess,
   { endpoint }: Requirements,
 ): Promise<Inspected> {
   const host = new Host(name, access);
   const facts = parseFacts(await host.run("inspecting it", factsScript(endpoint)), Date.now() / 1000);
-  return { name, address, controlPlane, facts, trust: { ...(await host.connect()), machineId: facts.machineId } };
+  return {
+    name,
+    address,
+    secondAddress,
+    controlPlane,
+    facts,
+    trust: { ...(await host.connect()), machineId: facts.machineId },
+  };
 }
 
 /** A pinned key comes first, then the one seen before. Only a new system or a new bastion is trusted afresh. */

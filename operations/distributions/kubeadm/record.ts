@@ -1,5 +1,6 @@
 // kubeadm's own records of the cluster, which are ConfigMaps.
 import type { KubernetesApi } from "../../../clients/kubernetes/api";
+import { hostAndPort } from "../../../model/addresses";
 import { treeIn } from "../../../model/adoption/survey";
 import { UserError } from "../../../model/errors";
 import type { Tree } from "../../../model/objects";
@@ -46,7 +47,7 @@ export const liveVersion = async (link: Through): Promise<string> =>
 /** kubeadm gives it to kube-proxy at an upgrade, and to a new control plane. */
 export async function recordEndpoint(link: Through, { host, port }: { host: string; port: number }): Promise<void> {
   const live = await liveConfiguration(link);
-  const controlPlaneEndpoint = `${host}:${port}`;
+  const controlPlaneEndpoint = hostAndPort(host, port);
   if (live.controlPlaneEndpoint !== controlPlaneEndpoint)
     await recordText(link, "cluster", toYaml({ ...live, controlPlaneEndpoint }));
 }

@@ -1,5 +1,6 @@
 // Keeps kubeadm's records of the cluster in step with the stack file. kubeadm renders each node's files from them.
 import { Host } from "../../../clients/ssh/host";
+import { hostOfUrl } from "../../../model/addresses";
 import { serverIn } from "../../../model/adoption/survey";
 import { type ClusterSpec, proxyPatches } from "../../../model/cluster-spec";
 import { credentialsIn } from "../../../model/config/sources";
@@ -55,7 +56,7 @@ export async function storeEndpoint({ link, settings: { spec } }: Cluster): Prom
   if (
     info === undefined ||
     !spec.endpoint.localProxy ||
-    [spec.endpoint.host, ...addresses].includes(new URL(serverIn(info)).hostname)
+    [spec.endpoint.host, ...addresses].includes(hostOfUrl(serverIn(info)))
   )
     return;
   await recordText(

@@ -43,7 +43,7 @@ test("the ten-VM example previews in full, with no hypervisor and no image", asy
   for (const kind of ["LibvirtDisk", "LibvirtSeed", "LibvirtDomain", "HostPreparation", "Member"]) {
     expect(steps.filter((step) => step.startsWith(`create ${kind} `))).toHaveLength(10);
   }
-  expect(steps).toHaveLength(69);
+  expect(steps).toHaveLength(70);
 });
 
 test("the rendered XML, the example's included, passes libvirt's own schemas", async () => {

@@ -2,6 +2,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { parse } from "yaml";
+import { run } from "../../../lab/processes";
 import { merge } from "../../../model/objects";
 import { Kubectl } from "./cluster";
 import { copyCheckout, lab, Stack } from "./stack";
@@ -35,6 +36,11 @@ export class EditedStack {
   edit(change: object) {
     this.write(merge(this.settings, change as never));
     return this.stack.up();
+  }
+
+  async createBundle(...flags: string[]) {
+    const command = [process.execPath, "entry/cli.js", "bundle", "create", this.stack.file, ...flags] as const;
+    return run(lab.network.inside(command), { cwd: this.stack.folder, env: await lab.environment() });
   }
 
   async cli(...args: string[]) {
