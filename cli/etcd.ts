@@ -16,7 +16,7 @@ import {
   listBucket,
   takeBackup,
 } from "../operations/datastore/backups";
-import { defragment } from "../operations/datastore/etcd-space";
+import { defragment, defragmentHosts } from "../operations/datastore/etcd-space";
 import { rehearseRestore } from "../operations/datastore/rehearsal";
 import {
   deploymentFor,
@@ -144,8 +144,12 @@ export function verify(name: string, options: Options & { offline?: boolean }): 
     // Its keys must not go to another cluster's host.
     if (!opened.facts.caCertificate.includes(caCertificate.trim()))
       return unproved(`it is not of ${target.spec.name}.`);
-    await rehearseRestore(machine, target.spec, opened.read());
-    console.log(`Its snapshot was restored in a scratch folder on ${machine.name}.`);
+    const places = target.etcd ? Object.values(target.etcd.hosts) : [machine];
+    const place = await onAny({ ...target, controlPlanes: places }, "restore it on trial", async (each) => {
+      await rehearseRestore(each, target.spec, opened.read());
+      return each.name;
+    });
+    console.log(`Its snapshot was restored in a scratch folder on ${place}.`);
   });
 }
 
@@ -155,7 +159,9 @@ export async function restore(name: string, options: Options & { yes?: boolean }
     const kubeadm = await kubeadmOf(options);
     refuseUnlessRestorable(kubeadm, facts);
     const restored = await deploymentFor(kubeadm, facts);
-    const names = kubeadm.controlPlanes.map((machine) => machine.name).join(", ");
+    const names = [...kubeadm.controlPlanes, ...Object.values(kubeadm.etcd?.hosts ?? {})]
+      .map((machine) => machine.name)
+      .join(", ");
     if (!options.yes)
       throw new UserError(
         `This resets ${names}, and puts ${kubeadm.spec.name} back to ${describe(facts)}. Add --yes to do it.`,
@@ -166,6 +172,6 @@ export async function restore(name: string, options: Options & { yes?: boolean }
 }
 
 export async function defrag(options: ClusterChoice): Promise<void> {
-  const { cluster, rules } = await kubeadmOf(options);
-  await defragment(ClusterLink.to(cluster), rules);
+  const { cluster, rules, etcd } = await kubeadmOf(options);
+  await (etcd ? defragmentHosts(Object.values(etcd.hosts), rules) : defragment(ClusterLink.to(cluster), rules));
 }

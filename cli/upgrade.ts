@@ -4,6 +4,7 @@ import { chooseDeployment, type Deployment } from "../model/deployment";
 import { bulleted, UserError } from "../model/errors";
 import { choosesEtcd } from "../model/etcd";
 import type { Layout } from "../model/layout/layout";
+import { isNodeRole } from "../model/machine";
 import { isKubeadm, type NodeSettings } from "../model/node-settings";
 import { redact } from "../model/redact";
 import { type Stop, stopsOf, whyNoPath } from "../model/releases/path";
@@ -21,7 +22,7 @@ function wantedSettings({ config, nodes, endpoint }: Layout, { name, patchSource
       ...kubernetes,
       endpoint: kubernetes.endpoint ?? (endpoint?.localProxy ? undefined : { host: endpoint?.host }),
     };
-    const members = nodes.filter(({ role }) => role !== "none");
+    const members = nodes.filter(({ role }) => isNodeRole(role));
     const { spec, hostSettings } = planCluster({ clusterName: name, kubernetes: chosen }, members);
     return { spec, hostSettings: { ...hostSettings, sources } };
   }

@@ -1,7 +1,8 @@
 import { hostOfUrl } from "../model/addresses";
 import { UserError } from "../model/errors";
 import type { EtcdMember } from "../model/etcd";
-import { healthScript, LIST_MEMBERS, removeMemberScript } from "../model/scripts/etcd";
+import { changeMembersScript, healthScript, LIST_MEMBERS } from "../model/scripts/etcd";
+import { Script } from "../model/scripts/shell";
 import type { Host } from "./ssh/host";
 
 interface ListedMember {
@@ -20,7 +21,7 @@ function parseMembers(json: string): ListedMember[] {
   }
 }
 
-/** The etcd of a kubeadm cluster, wherever it runs, as one control plane reaches it. */
+/** The etcd of a kubeadm cluster, wherever it runs, as one control plane or etcd host reaches it. */
 export class Etcd {
   constructor(private readonly host: Host) {}
 
@@ -41,8 +42,20 @@ export class Etcd {
     }));
   }
 
-  /** Returns etcd's refusal, if it gave one. */
-  async remove(member: EtcdMember): Promise<string | undefined> {
-    return (await this.host.run("removing a member from etcd", removeMemberScript(member.id))).trim() || undefined;
+  /** This and the next two return etcd's refusal, if it gave one. */
+  remove(member: EtcdMember): Promise<string | undefined> {
+    return this.change("removing a member from etcd", changeMembersScript("remove", { ID: member.id }));
+  }
+
+  addLearner(peerUrl: string): Promise<string | undefined> {
+    return this.change("adding a member to etcd", changeMembersScript("add", { peerURLs: [peerUrl], isLearner: true }));
+  }
+
+  promote(member: EtcdMember): Promise<string | undefined> {
+    return this.change("giving a member its vote", changeMembersScript("promote", { ID: member.id }));
+  }
+
+  private async change(doing: string, script: Script): Promise<string | undefined> {
+    return (await this.host.run(doing, script)).trim() || undefined;
   }
 }

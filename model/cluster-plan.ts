@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { familiesIn } from "./addresses";
-import { type ClusterSpec, clusterSpec } from "./cluster-spec";
+import { type ClusterSpec, clusterSpec, withEtcdHosts } from "./cluster-spec";
 import { mtu, shortName } from "./config/fields";
 import { type KubernetesConfig, kubernetesSchema } from "./config/kubernetes";
 import { parse } from "./config/parse";
@@ -11,7 +11,7 @@ import { withHardening } from "./hardening";
 import type { HostSettings } from "./host-settings";
 import type { NodeFacts } from "./layout/facts";
 import { clusterProblems, clusterWarnings, duplicateProblems } from "./layout/rules";
-import { isControlPlane } from "./machine";
+import { isControlPlane, isNodeRole } from "./machine";
 import { valueAt } from "./objects";
 import type { Requirements } from "./preflight";
 import { newReleases } from "./releases/record";
@@ -38,13 +38,16 @@ export interface ClusterPlan {
 const hasOwnResolvConf = ({ adopt, kubelet, kubeadm }: KubernetesConfig): boolean =>
   adopt || JSON.stringify([kubelet, kubeadm.patches]).includes("resolvConf");
 
-export function planCluster(settings: z.input<typeof settingsSchema>, nodes: NodeFacts[]): ClusterPlan {
+export function planCluster(settings: z.input<typeof settingsSchema>, machines: NodeFacts[]): ClusterPlan {
+  const nodes = machines.filter(({ role }) => isNodeRole(role));
+  const others = machines.filter(({ role }) => !isNodeRole(role));
+  const hasEtcdHosts = others.some(({ role }) => role === "etcd") || undefined;
   const { clusterName, kubernetes: written, sources, mtu } = parse(settingsSchema, settings);
   const kubernetes = withHardening(written);
   const controlPlanes = nodes.filter(({ role }) => isControlPlane(role)).map(({ address }) => address);
   const endpoint = endpointOf(kubernetes) ?? defaultEndpoint(kubernetes, controlPlanes);
-  const facts = { kubernetes, endpoint, nodes, nodesPath: ["nodes"], mtu, mtuPath: ["mtu"] };
-  const problems = [...duplicateProblems(nodes), ...clusterProblems(facts)];
+  const facts = { kubernetes, endpoint, nodes, others, nodesPath: ["nodes"], mtu, mtuPath: ["mtu"] };
+  const problems = [...duplicateProblems(machines), ...clusterProblems(facts)];
   if (endpoint === undefined || problems.length > 0) throw new ConfigError(problems);
 
   const { version, swap, sysctls, containerd, podCidr, serviceCidr, dnsDomain } = kubernetes;
@@ -55,9 +58,10 @@ export function planCluster(settings: z.input<typeof settingsSchema>, nodes: Nod
   );
   const hasGroups = (pools ?? ofNodes) !== undefined || pooled.length > 0;
   const repository = valueAt(kubernetes.kubeadm.cluster, ["imageRepository"]);
+  const spec = clusterSpec(clusterName, kubernetes, endpoint, mtu);
   return {
     kubernetes,
-    spec: clusterSpec(clusterName, kubernetes, endpoint, mtu),
+    spec: hasEtcdHosts ? withEtcdHosts(spec) : spec,
     requirements: {
       ...{ mtu, swap, endpoint, apiServerPort: apiServerPort(kubernetes) },
       adopts: kubernetes.adopt || undefined,

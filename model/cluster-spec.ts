@@ -4,6 +4,7 @@ import type { AuditLogConfig } from "./config/day-two";
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Endpoint } from "./endpoint";
 import { isTree, type Tree, valueAt } from "./objects";
+import { ETCD_THROUGH_PROXY } from "./render/etcd-hosts";
 
 type FixedSettings =
   "version" | "cni" | "podCidr" | "serviceCidr" | "nodeCidrPrefix" | "nodeCidrPrefixV6" | "dnsDomain";
@@ -27,6 +28,8 @@ export interface ClusterSpec extends Pick<KubernetesConfig, FixedSettings | "kub
   authorityRevision?: number;
   /** The stack file agrees to etcd's move from a service into static pods. `kubeadm` then has no external etcd. */
   movesEtcd?: true;
+  /** etcd runs on hosts of its own, which kubestead looks after. To `kubeadm` it is external. */
+  hasEtcdHosts?: true;
   /** An adopted cluster's controller manager has no flag for `nodeCidrPrefix`, and gets none. */
   keepsMaskSize?: boolean;
   /** Its API server has no delay before it stops, and gets none. */
@@ -70,6 +73,12 @@ export function clusterSpec(name: string, kubernetes: KubernetesConfig, endpoint
     movesEtcd: kubernetes.moveEtcdToPods || undefined,
   };
 }
+
+export const withEtcdHosts = (spec: ClusterSpec): ClusterSpec => ({
+  ...spec,
+  hasEtcdHosts: true,
+  kubeadm: { ...spec.kubeadm, cluster: { ...spec.kubeadm.cluster, etcd: { external: ETCD_THROUGH_PROXY } } },
+});
 
 /** The user encrypts Secrets in a way of their own. */
 export const hasOwnEncryption = ({ kubeadm }: Pick<ClusterSpec, "kubeadm">): boolean =>

@@ -9,6 +9,7 @@ import { DEFAULT_RULES, type DisruptionRules } from "./config/kubernetes";
 import type { Service } from "./config/offline";
 import { type Sources, sourcesSchema } from "./config/sources";
 import { show, UserError } from "./errors";
+import type { EtcdHosts } from "./etcd-hosts";
 import type { HostSettings } from "./host-settings";
 import type { ClusterAccess, KnownMachine, Machine, OtherMachine, SeenKeys, Trust } from "./machine";
 import { marksFor } from "./node-marks";
@@ -59,6 +60,7 @@ export interface KubeadmDeployment {
   rules: DisruptionRules;
   backupFolder: string;
   backup?: BackupConfig;
+  etcd?: EtcdHosts;
 }
 
 export interface KubeadmNode {
@@ -81,7 +83,7 @@ interface Resource {
 /** The outputs of a cluster's Preflight or HostSurvey. */
 interface Survey {
   owner: string;
-  hosts: Record<string, Machine & { controlPlane?: boolean }>;
+  hosts: Record<string, Machine & { controlPlane?: boolean; isEtcd?: true }>;
   trust: Record<string, Trust>;
 }
 
@@ -113,14 +115,16 @@ function settingsOf({ inputs, outputs = {} }: Resource): Tree {
   return unpacked(inputs === undefined || outputs.drift === UNFINISHED ? outputs : inputs);
 }
 
-function machinesOf({ hosts, trust }: Survey): KnownMachine[] {
-  return Object.values(hosts).map(({ name, address, secondAddress, ssh }) => ({
-    name,
-    address,
-    secondAddress,
-    ssh,
-    trust: trust[name] as Trust,
-  }));
+function machinesOf({ hosts, trust }: Survey, ofEtcd = false): KnownMachine[] {
+  return Object.values(hosts)
+    .filter(({ isEtcd = false }) => isEtcd === ofEtcd)
+    .map(({ name, address, secondAddress, ssh }) => ({
+      name,
+      address,
+      secondAddress,
+      ssh,
+      trust: trust[name] as Trust,
+    }));
 }
 
 /** `own` are the resources of the cluster's component, and `ofNodes` the settings of a kind of its nodes' resources. */
@@ -146,7 +150,10 @@ function kubeadmOf(
   });
   const [schedule] = ofKind(own, "BackupSchedule").map(settingsOf);
   const folder = valueAt(schedule, ["backup", "folder"]) ?? settings.backupFolder ?? BACKUP_FOLDER;
+  const [etcd] = ofKind(own, "Etcd").map(settingsOf) as Partial<EtcdHosts>[];
+  const etcdHosts = Object.fromEntries(machinesOf(survey, true).map((machine) => [machine.name, machine]));
   return {
+    etcd: etcd && ({ ...etcd, hosts: etcdHosts } as EtcdHosts),
     spec: settings.spec as ClusterSpec,
     nodes,
     rules: { ...DEFAULT_RULES, ...(settings.rules as DisruptionRules | undefined) },

@@ -33,6 +33,7 @@ export interface FirewallPolicy {
 
 export interface FirewallPeer extends Addressed {
   controlPlane: boolean;
+  isEtcd?: true;
 }
 
 const KUBELET = "10250/tcp";
@@ -60,7 +61,7 @@ export function kubeadmPolicy(spec: ClusterSpec, apiFrom = [OPERATOR], more: Tra
   const balancer = localProxy ? localProxy.outside?.host : routerId === undefined && host;
   return {
     betweenNodes: [KUBELET, ...POD_NETWORK_TRAFFIC[spec.cni], ...more],
-    betweenControlPlanes: [...ETCD, ...(routerId === undefined ? [] : ["vrrp" as const])],
+    betweenControlPlanes: [...(spec.hasEtcdHosts ? [] : ETCD), ...(routerId === undefined ? [] : ["vrrp" as const])],
     apiPort: apiServerPort(spec),
     apiFrom: [...apiFrom, ...(balancer && isAddress(balancer) ? [balancer] : [])],
     podCidrs: cidrsIn(spec.podCidr),
@@ -107,9 +108,17 @@ export function packagedPolicy(
 const each = (sources: string[], traffic: Traffic[]): Opening[] =>
   [...new Set(sources)].flatMap((from) => traffic.map((one) => ({ from, traffic: one })));
 
+function etcdOpenings(others: FirewallPeer[]): Opening[] {
+  const addresses = (key: "isEtcd" | "controlPlane"): string[] =>
+    others.filter((peer) => peer[key]).map(({ address }) => address);
+  return [...each(addresses("isEtcd"), ETCD), ...each(addresses("controlPlane"), ["2379/tcp"])];
+}
+
 /** `nodes` may have this one among them. */
 export function openingsOf(node: FirewallPeer, nodes: FirewallPeer[], policy: FirewallPolicy): Opening[] {
-  const peers = nodes.filter(({ address }) => address !== node.address);
+  const others = nodes.filter(({ address }) => address !== node.address);
+  if (node.isEtcd) return etcdOpenings(others);
+  const peers = others.filter(({ isEtcd }) => !isEtcd);
   const addresses = peers.flatMap(addressesOf);
   const ofEveryNode = [...each(policy.podCidrs, ["pods"]), ...each(addresses, policy.betweenNodes)];
   if (!node.controlPlane) return ofEveryNode;

@@ -38,5 +38,26 @@ export const HOST_PATHS = {
   containerdSocket: "unix:///run/containerd/containerd.sock",
 };
 
+/** On an etcd host, and on the control planes that it serves. `kubeadm reset` would empty kubeadm's own folder. */
+export const ETCD_FOLDER = `${CONFIG_FOLDER}/etcd`;
+
+export const ETCD_PATHS = {
+  ca: `${ETCD_FOLDER}/ca.crt`,
+  /** Only on etcd hosts. */
+  caKey: `${ETCD_FOLDER}/ca.key`,
+  /** A certificate with its key: a member's, or an API server's. */
+  identity: `${ETCD_FOLDER}/identity.pem`,
+  /** What etcd needs only until it has data. */
+  firstStart: `${ETCD_FOLDER}/first-start.env`,
+  /** The name of the image that its programs were taken from. */
+  image: `${ETCD_FOLDER}/image`,
+  /** The unit that the member last came up with. */
+  goodUnit: `${ETCD_FOLDER}/last-good.service`,
+  proxyConfig: `${ETCD_FOLDER}/proxy.cfg`,
+  data: "/var/lib/etcd",
+};
+
+export const ETCD_UNIT = "kubestead-etcd.service";
+export const ETCD_PROXY_UNIT = "kubestead-etcd-proxy.service";
 export const KEEPALIVED_UNIT = "kubestead-keepalived.service";
 export const LOCAL_PROXY_UNIT = "kubestead-api-proxy.service";

@@ -1,10 +1,12 @@
 import type { Addressed } from "./addresses";
 import { UserError } from "./errors";
 
-export const ROLES = ["control-plane", "worker", "both", "none"] as const;
+export const ROLES = ["control-plane", "worker", "both", "etcd", "none"] as const;
 export type Role = (typeof ROLES)[number];
 
 export const isControlPlane = (role: Role): boolean => role === "control-plane" || role === "both";
+/** Whether Kubernetes has a Node for it. */
+export const isNodeRole = (role: Role): boolean => role !== "none" && role !== "etcd";
 export const runsWorkloads = (role: Role): boolean => role === "worker" || role === "both";
 
 /** kubeadm's own minimums. */

@@ -6,6 +6,7 @@ export interface PoolMember {
   pool: string;
   /** It serves the offline mirror. */
   isMirror?: boolean;
+  isEtcd?: boolean;
 }
 
 export interface RuledVm {
@@ -13,6 +14,7 @@ export interface RuledVm {
   /** Absent for a component. */
   pool?: string;
   isMirror?: boolean;
+  isEtcd?: boolean;
   /** Absent where a new system disk is not asked for by a number. */
   rebuild?: number;
   discardDisks?: string[];
@@ -24,6 +26,9 @@ export interface RuledVm {
     whyNoRebuild?: string;
   };
 }
+
+export const REPLACE_ETCD_HOST =
+  "it is a member of etcd, whose data a rebuild would erase. List it in its pool's remove, and a new VM joins before it leaves";
 
 /** A setting as the user wrote it: a pool's key, or a component's argument. */
 export const settingOf = ({ name, pool }: Pick<RuledVm, "name" | "pool">, key: string): string =>
@@ -58,5 +63,6 @@ export function* vmRefusals(
   }
   if (edit.rebuiltBy.length > 0 && before.isMirror)
     yield "it is the offline mirror, which a rebuilt node installs from. Move offline.mirror to another pool first";
+  if (edit.rebuiltBy.length > 0 && before.isEtcd) yield REPLACE_ETCD_HOST;
   yield* nodeRefusals(before, after, edit);
 }

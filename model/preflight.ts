@@ -6,6 +6,7 @@ import { CONTROL_PLANE_NEEDS } from "./machine";
 import { groupBy } from "./objects";
 import { NO_PACKAGE_MANAGER } from "./os";
 import { isKnownSystem, outdatedBy } from "./os/systems";
+import { ETCD_PORTS } from "./render/etcd-hosts";
 import { isOlderRelease } from "./versions";
 
 /** The newest symbols that upstream's containerd asks for. */
@@ -30,6 +31,8 @@ export interface Requirements {
 export interface Candidate extends Addressed {
   name: string;
   controlPlane: boolean;
+  /** It runs only etcd. */
+  isEtcd?: true;
   facts: HostFacts;
 }
 
@@ -71,14 +74,14 @@ function* releaseProblems(facts: HostFacts, { platforms }: Requirements): Genera
     yield `has no br_netfilter module. Install the package kernel-modules-extra-${facts.kernelWithoutNetfilter}`;
 }
 
-function* systemProblems({ facts, controlPlane }: Candidate, needs: Requirements): Generator<string> {
+function* systemProblems({ facts, controlPlane, isEtcd }: Candidate, needs: Requirements): Generator<string> {
   yield* releaseProblems(facts, needs);
   if (!facts.hasSystemd) yield "is not running systemd";
   if (!facts.hasMemoryCgroup)
     yield "has no memory cgroup. Add cgroup_enable=memory to its kernel command line and restart it";
-  if (needs.needsCgroupV2 && !facts.hasCgroupV2)
+  if (!isEtcd && needs.needsCgroupV2 && !facts.hasCgroupV2)
     yield "uses cgroup v1, which Kubernetes 1.35 and later refuse. Boot it with cgroup v2, or set kubernetes.kubelet.failCgroupV1: false";
-  if (needs.needsVxlan && facts.kernelWithoutVxlan !== undefined)
+  if (!isEtcd && needs.needsVxlan && facts.kernelWithoutVxlan !== undefined)
     yield `has no vxlan module, which the pod network needs. ${howToGetModules(facts.os, facts.kernelWithoutVxlan)}`;
   const { cpus, memoryMib } = controlPlane ? CONTROL_PLANE_NEEDS : WORKER_NEEDS;
   const role = controlPlane ? "a control plane" : "a worker";
@@ -114,6 +117,19 @@ function* networkProblems(host: Candidate, { mtu, endpoint, needsVxlan }: Requir
   }
 }
 
+/** On a host that has been prepared, kubestead's own proxies may be listening already. */
+function portsOf(
+  { controlPlane, isEtcd }: Candidate,
+  { endpoint, apiServerPort }: Requirements,
+  isPrepared: boolean,
+): number[] {
+  const { client, peer } = ETCD_PORTS;
+  if (isEtcd) return [client, peer];
+  const proxy = endpoint.localProxy && !isPrepared ? [endpoint.port] : [];
+  const ofControlPlane = [apiServerPort, ...(isPrepared ? [] : [client]), peer, 10257, 10259];
+  return [...new Set([10250, ...proxy, ...(controlPlane ? ofControlPlane : [])])];
+}
+
 function* membershipProblems(
   host: Candidate,
   needs: Requirements,
@@ -134,9 +150,8 @@ function* membershipProblems(
       yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool. To take it over, set kubernetes.adopt`;
       return;
     }
-    const proxyPort = needs.endpoint.localProxy ? [needs.endpoint.port] : [];
-    const ports = [10250, ...proxyPort, ...(host.controlPlane ? [needs.apiServerPort, 2379, 2380, 10257, 10259] : [])];
-    const taken = [...new Set(ports)].filter((port) => listeningPorts.includes(port));
+    const isPrepared = membership?.cluster === clusterId;
+    const taken = portsOf(host, needs, isPrepared).filter((port) => listeningPorts.includes(port));
     if (taken.length > 0) yield `has something listening on port ${taken.join(", ")}, which Kubernetes needs`;
     if (witness === undefined && endpointAnswers)
       yield `finds the virtual IP ${needs.endpoint.host} in use. Choose a free one`;

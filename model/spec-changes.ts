@@ -9,6 +9,7 @@ const FIXED: Record<string, string> = {
   mtu: "the network's mtu",
   publicAddress: "the API's floating IP",
   hasCloudController: "whether there is a cloud controller",
+  hasEtcdHosts: "whether any host has the role etcd",
   keepSwap: "kubernetes.swap, to or from keep,",
   ...Object.fromEntries(
     [
@@ -78,6 +79,7 @@ export function refusedSpecChanges(before: SpecOnHosts, after: SpecOnHosts): str
   // Whether a move can still be taken back is for the roll to say.
   const moves = (from: ClusterSpec, to: ClusterSpec): boolean => hasExternalEtcd(from) && to.movesEtcd === true;
   const isExcused = (field: string): boolean =>
+    (field.startsWith("kubeadm.cluster.etcd.") && before.spec.hasEtcdHosts !== after.spec.hasEtcdHosts) ||
     (field === "endpoint" && movesToLocalProxy(before, after.spec)) ||
     (field.startsWith("kubeadm.cluster.etcd.") && (moves(before.spec, after.spec) || moves(after.spec, before.spec)));
   const changed = Object.entries(FIXED).filter(

@@ -1,6 +1,7 @@
 import type { EtcdMember, EtcdSpace } from "./etcd";
 import type { Node } from "./kubernetes-objects";
 import type { Layout } from "./layout/layout";
+import { isNodeRole } from "./machine";
 import type { Coverage, PackageChange } from "./patching/updates";
 import { whyContainerdIsTooOld, whyUnsupported } from "./releases/support";
 
@@ -57,7 +58,7 @@ export function driftOf(
   matched: Map<string, Node | undefined>,
   nodes: Node[],
 ): string[] {
-  const wanted = planned.filter(({ role }) => role !== "none");
+  const wanted = planned.filter(({ role }) => isNodeRole(role));
   const version = config.k3s?.version ?? (config.kubernetes && `v${config.kubernetes.version}`);
   const ofWanted = wanted.flatMap(({ name, labels, taints }) => {
     const node = matched.get(name) ?? nodes.find(({ metadata }) => metadata.name === name);

@@ -28,9 +28,16 @@ function hostChecks(
   const trust = new Map(deployment?.machines.map((each) => [each.name, each.trust]));
   const members = nodes.filter(({ role }) => role !== "none");
   const hosts = Object.fromEntries(
-    members.map(({ name, address, ssh, role }) => [
+    members.map(({ name, address, secondAddress, ssh, role }) => [
       name,
-      { name, address, ssh: withKeys(ssh, trust.get(name)), controlPlane: isControlPlane(role) },
+      {
+        name,
+        address,
+        secondAddress,
+        ssh: withKeys(ssh, trust.get(name)),
+        controlPlane: isControlPlane(role),
+        isEtcd: role === "etcd" || undefined,
+      },
     ]),
   );
   const { name: clusterName, kubernetes, k3s, microk8s, existing } = config;

@@ -118,6 +118,7 @@ export async function readStatus(
       status.drift.push(...drift);
       if (node.controlPlane) await attempt(() => addUpkeep(status, node, kubeadm));
     });
+    await forAll(Object.values(kubeadm.etcd?.hosts ?? {}), (machine) => attempt(() => addEtcdSpace(status, machine)));
   }
   return { ...status, ailments: status.ailments.sort(), problems: [...problems] };
 }
@@ -144,10 +145,7 @@ function settingsIn({ config: { name, kubernetes }, nodes, endpoint }: Layout): 
   if (kubernetes === undefined || endpoint === undefined) return undefined;
   // A backend may have chosen the endpoint, which no setting that is compared depends on.
   const settings = { ...kubernetes, endpoint: { host: "any.invalid" } };
-  return planCluster(
-    { clusterName: name, kubernetes: settings },
-    nodes.filter(({ role }) => role !== "none"),
-  );
+  return planCluster({ clusterName: name, kubernetes: settings }, nodes);
 }
 
 /** Of one control plane: its backups, and the space of its etcd. */
@@ -157,9 +155,13 @@ async function addUpkeep(status: Status, node: KubeadmNode, { backup }: KubeadmD
     status.lastBackup = [status.lastBackup, last?.toISOString()].filter(Boolean).sort().at(-1) ?? null;
     if (ailment !== undefined) status.ailments.push(ailment);
   }
-  const member = status.etcd?.find(({ name }) => name === node.machine.name);
+  await addEtcdSpace(status, node.machine);
+}
+
+async function addEtcdSpace(status: Status, machine: KnownMachine): Promise<void> {
+  const member = status.etcd?.find(({ name }) => name === machine.name);
   if (member === undefined) return;
-  const space = await etcdSpaceOn(node.machine);
+  const space = await etcdSpaceOn(machine);
   Object.assign(member, { bytes: space.bytes, bytesInUse: space.bytesInUse, alarms: space.alarms });
   for (const alarm of space.alarms)
     status.ailments.push(`${member.name}: etcd has the alarm ${alarm}, and takes no writes.`);

@@ -17,9 +17,10 @@ import { membershipOf } from "../operations/machines/survey";
 import { type Provider, withoutTrust } from "./provider";
 
 export interface FirewallInputs {
-  /** Both are unknown at preview while a host is being checked. */
+  /** These three are unknown at preview while a host is being checked. */
   cluster: Pick<ClusterAccess, "id" | "controlPlanes">;
   machines: Record<string, KnownMachine>;
+  etcdHosts?: Record<string, KnownMachine>;
   policy: FirewallPolicy;
 }
 
@@ -28,11 +29,13 @@ export interface FirewallRecord extends Outcome {
   leaving: FirewallNode[];
 }
 
-const nodesOf = ({ cluster, machines }: FirewallInputs): FirewallNode[] =>
-  Object.values(machines).map((machine) => ({
+const nodesOf = ({ cluster, machines, etcdHosts = {} }: FirewallInputs): FirewallNode[] => [
+  ...Object.values(machines).map((machine) => ({
     machine,
     controlPlane: Object.hasOwn(cluster.controlPlanes, machine.name),
-  }));
+  })),
+  ...Object.values(etcdHosts).map((machine) => ({ machine, controlPlane: false, isEtcd: true as const })),
+];
 
 const firewallsOf = (state: FirewallInputs & FirewallRecord): Firewalls => ({
   policy: state.policy,
@@ -70,9 +73,9 @@ async function open(
 
 /** Opens the ports of a cluster in each host's firewalld or ufw, before any node needs them. */
 export const firewall: Provider<FirewallInputs, FirewallRecord> = {
-  compared: ({ machines, policy }: Partial<FirewallInputs>) => ({
+  compared: ({ machines, etcdHosts, policy }: Partial<FirewallInputs>) => ({
     policy,
-    nodes: mapValues(machines ?? {}, withoutTrust),
+    nodes: mapValues({ ...machines, ...etcdHosts }, withoutTrust),
   }),
   stays: (state) => noteFirewalls(state.cluster.id, firewallsOf(state)),
   isDue: ({ behind }) => behind.length > 0,
@@ -80,7 +83,8 @@ export const firewall: Provider<FirewallInputs, FirewallRecord> = {
   create: (inputs) => open(inputs, { guarded: [], leaving: [] }, []),
 
   async update(before, after) {
-    const dropped = firewallsOf(before).nodes.filter(({ machine }) => !Object.hasOwn(after.machines, machine.name));
+    const staying = new Set(nodesOf(after).map(({ machine }) => machine.name));
+    const dropped = firewallsOf(before).nodes.filter(({ machine }) => !staying.has(machine.name));
     const leaving = await stillMarked(dropped, after.cluster.id);
     const seen = before.drift === undefined ? firewallsOf(before).nodes.map(({ machine }) => machine) : [];
     return open(after, { guarded: before.guarded, leaving }, seen);

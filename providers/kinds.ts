@@ -7,6 +7,7 @@ import { hostClaim } from "./distributions/claim";
 import { distributionCluster } from "./distributions/cluster";
 import { distributionMember } from "./distributions/member";
 import { existingCluster, hostSurvey } from "./distributions/survey";
+import { etcd } from "./etcd";
 import { firewall } from "./firewall";
 import { owner, sshKey } from "./generated";
 import { guard } from "./guard";
@@ -92,4 +93,5 @@ export const PROVIDERS = {
   MirrorClients: mirrorClients,
   OtherMachines: otherMachines,
   Firewall: firewall,
+  Etcd: etcd,
 };

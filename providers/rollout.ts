@@ -23,6 +23,7 @@ export type RolloutInputs = NodeSettings & {
   skipUpgradeChecks?: UpgradeCheck[];
   cluster: ClusterAccess;
   machines: Record<string, KnownMachine>;
+  etcdHosts?: Record<string, KnownMachine>;
 };
 
 type State = RolloutInputs & Findings & Drift;
@@ -50,6 +51,7 @@ async function rollOut(state: State | undefined, inputs: RolloutInputs, plan: Pl
     previous: state,
     wanted: wantedBy(inputs),
     machines: Object.values(inputs.machines),
+    etcdHosts: Object.values(inputs.etcdHosts ?? {}),
     backupFolder: inputs.backupFolder,
     skippedChecks: inputs.skipUpgradeChecks ?? [],
   });

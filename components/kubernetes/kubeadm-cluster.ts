@@ -11,6 +11,7 @@ import { apiServerPort, endpointUrl, outsideOf } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
 import { kubeadmPolicy, type Port } from "../../model/firewall";
 import { withServer } from "../../model/kubeconfig";
+import type { NodeFacts } from "../../model/layout/facts";
 import { isControlPlane, type Trust } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
 import { asksForServingCertificates } from "../../model/node-tuning";
@@ -27,11 +28,12 @@ import { supplyFor } from "../offline/supply";
 import { declareDefaults } from "../releases";
 import { claimVms } from "../upkeep";
 import { reportingMistakes } from "../user-errors";
+import { declareEtcd, trackedOfEtcd } from "./etcd-hosts";
 import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from "./kubeadm-network";
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
-import { type ClusterNode, factsOf } from "./nodes";
+import { type ClusterNode, factsOf, machineFacts } from "./nodes";
 import { declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectBackup, protectHostSettings, protectSources, protectSpec } from "./secrets";
 import { claimOwner, componentsOf, knownMachine } from "./surveyed";
@@ -61,6 +63,8 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   ports?: Port[];
   /** Add one and it joins; leave one out and it is drained and removed. */
   nodes: ClusterNode[];
+  /** Three or more machines, by name, that run etcd in the control planes' place. They are no nodes. */
+  etcdHosts?: Record<string, MachineArgs>;
   /** By node name: the entry of `kubernetes.pools` whose settings it gets. */
   poolOf?: Record<string, string>;
   /** Machines that are no nodes, by name, such as a bastion. They are patched after the nodes, and `kubestead status` shows them. */
@@ -72,8 +76,14 @@ export interface KubeadmClusterArgs extends CloudFacilities {
 }
 
 function plan(name: string, args: KubeadmClusterArgs): ClusterPlan {
-  const { clusterName = name, kubernetes, sources, mtu, nodes, poolOf } = args;
-  const facts = factsOf(nodes).map((node) => ({ ...node, pool: poolOf?.[node.name] }));
+  const { clusterName = name, kubernetes, sources, mtu, nodes, etcdHosts = {}, poolOf } = args;
+  const ofEtcd = Object.entries(etcdHosts).map(([key, machine]): NodeFacts => ({
+    name: key,
+    role: "etcd",
+    path: ["etcdHosts", key],
+    ...machineFacts(machine),
+  }));
+  const facts = [...factsOf(nodes), ...ofEtcd].map((node) => ({ ...node, pool: poolOf?.[node.name] }));
   return reportingMistakes([name], () =>
     planCluster({ clusterName, kubernetes, sources, mtu: typeof mtu === "number" ? mtu : undefined }, facts),
   );
@@ -102,23 +112,38 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     for (const warning of [...warnings, ...supportWarnings({ kubernetes }, new Date())])
       void pulumi.log.warn(formatProblem(warning), this);
 
-    const { publicAddress, cloudController, otherMachines } = args;
+    const { publicAddress, cloudController, etcdHosts = {} } = args;
+    const etcdNames = Object.keys(etcdHosts).sort();
+    // Their packages are patched like those of any machine that is no node.
+    const otherMachines = { ...etcdHosts, ...args.otherMachines };
     const everyMachine = {
       ...otherMachines,
       ...Object.fromEntries(args.nodes.map((node) => [node.nodeName, node.machine])),
     };
     const supplied = { clusterName: spec.name, kubernetes, sources: hostSettings.sources, machines: everyMachine };
-    const offline = supplyFor(name, args, supplied, this);
+    const offline = supplyFor(
+      name,
+      { ...args, packages: [...(args.packages ?? []), ...(spec.hasEtcdHosts ? ["haproxy"] : [])] },
+      supplied,
+      this,
+    );
     this.mirror = offline?.access;
     const mtu = usableMtu(name, args.mtu ?? spec.mtu, spec);
     const hide = args.secretSettings ?? false;
     const nodes = Object.fromEntries(args.nodes.map((node) => [node.nodeName, node]));
     const controlPlanes = Object.fromEntries(Object.entries(nodes).filter(([, node]) => isControlPlane(node.role)));
 
-    const hosts = mapValues(nodes, (node, key) => ({
-      ...machineInput(key, node.machine),
-      controlPlane: isControlPlane(node.role),
-    }));
+    const hosts = {
+      ...mapValues(nodes, (node, key) => ({
+        ...machineInput(key, node.machine),
+        controlPlane: isControlPlane(node.role),
+      })),
+      ...mapValues(etcdHosts, (machine, key) => ({
+        ...machineInput(key, machine),
+        controlPlane: false,
+        isEtcd: true as const,
+      })),
+    };
     const owner = claimOwner(spec.name, name);
     const { adopts } = requirements;
     const request = clusterRequest(kubernetes);
@@ -138,6 +163,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     );
     const trust = (this.trust = preflight.output("trust"));
     const machines = mapValues(nodes, (node) => knownMachine(node, trust));
+    const etcdMachines =
+      spec.hasEtcdHosts && mapValues(etcdHosts, (machine, nodeName) => knownMachine({ nodeName, machine }, trust));
     const supply = offline?.serve(everyMachine, machines, preflight);
 
     const { drain, maxUnavailable, apiTimeoutSeconds, backup, renewBeforeDays } = kubernetes;
@@ -151,7 +178,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       resetOnDestroy: kubernetes.resetOnDestroy || undefined,
     };
     const rules = rulesOf(kubernetes);
-    const roster = rosterOfNodes(args.nodes);
+    const roster = { ...rosterOfNodes(args.nodes), etcdHosts: etcdNames.join(" ") || undefined };
     const { releases, hasSafeDefaults } = declareDefaults(
       name,
       { request, owner, adopts, available: offline?.available },
@@ -174,7 +201,11 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       hostSettings: { ...protectHostSettings(hostSettings, releases, hide, offline?.sources), localProxy },
       podNetwork: hide && podNetworkSettings(kubernetes, {}) ? pulumi.secret(podNetwork) : podNetwork,
     };
-    const intent = new Intent(name, { nodes: args.nodes, settings: written, patching: args.patching }, this);
+    const intent = new Intent(
+      name,
+      { nodes: args.nodes, settings: written, patching: args.patching, others: trackedOfEtcd(kubernetes, etcdNames) },
+      this,
+    );
     const settings = {
       ...written,
       spec: { ...written.spec, mtu, publicAddress, hasCloudController: cloudController && (true as const) },
@@ -195,7 +226,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       apiTimeoutSeconds,
     });
 
-    const everyNode = new Packed({ cluster, machines });
+    const everyNode = new Packed({ cluster, machines, etcdHosts: etcdMachines });
     const policy = kubeadmPolicy(spec, kubernetes.apiFrom, args.ports);
     const firewall = declareFirewall(name, policy, everyNode, { parent: this, dependsOn: supply });
     const forHosts = new Packed({ cluster, settings: settings.hostSettings });
@@ -211,13 +242,21 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     );
     const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
 
+    const beforeInit = prepared(Object.keys(controlPlanes));
+    const shared = { cluster, hosts: etcdMachines ?? {}, settings: settings.hostSettings };
+    const etcd = declareEtcd(
+      name,
+      { kubernetes, names: etcdNames, intent, hide, shared },
+      { parent: this, dependsOn: beforeInit },
+    );
+
     const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
     const authoritiesEdit = intent.serial("authorities");
     const init = new Managed(
       "ClusterInit",
       name,
       { ...settings, cluster, taints, rules, renewBeforeDays, roster, authoritiesEdit, origin: pulumi.secret("") },
-      { parent: this, dependsOn: prepared(Object.keys(controlPlanes)), additionalSecretOutputs: ["kubeconfig"] },
+      { parent: this, dependsOn: [...beforeInit, ...etcd], additionalSecretOutputs: ["kubeconfig"] },
       ["kubeconfig"],
     );
     const approvals = asksForServingCertificates(kubernetes)
@@ -244,7 +283,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
         serials: intent.ofCluster,
         packed: everyNode,
       },
-      { parent: this, dependsOn: [init, ...approvals] },
+      { parent: this, dependsOn: [init, ...etcd, ...approvals] },
     );
 
     const packed = new Packed({ cluster, rules, spec: settings.spec, hostSettings: settings.hostSettings });
@@ -311,7 +350,10 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       ansibleInventory: this.ansibleInventory,
       sshConfig: this.sshConfig,
     } = listMachines(
-      args.nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, machine })),
+      [
+        ...args.nodes.map(({ nodeName, role, machine }) => ({ name: nodeName, role, machine })),
+        ...Object.entries(etcdHosts).map(([key, machine]) => ({ name: key, role: "etcd" as const, machine })),
+      ],
       trust,
     ));
     this.registerOutputs({ endpoint: this.endpoint });

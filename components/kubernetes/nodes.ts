@@ -57,13 +57,19 @@ export class WorkerNode extends ClusterNode {
   }
 }
 
-/** What is known of the nodes at preview. */
-export const factsOf = (nodes: ClusterNode[]): NodeFacts[] =>
-  nodes.map(({ nodeName: name, role, machine: { address, secondAddress } }, index) => ({
-    name,
-    role,
-    path: ["nodes", index],
+export function machineFacts({ address, secondAddress }: MachineArgs): Omit<NodeFacts, "name" | "role" | "path"> {
+  return {
     address: typeof address === "string" ? address : undefined,
     secondAddress: typeof secondAddress === "string" ? secondAddress : undefined,
     hasLateSecondAddress: typeof secondAddress === "object",
+  };
+}
+
+/** What is known of the nodes at preview. */
+export const factsOf = (nodes: ClusterNode[]): NodeFacts[] =>
+  nodes.map(({ nodeName: name, role, machine }, index) => ({
+    name,
+    role,
+    path: ["nodes", index],
+    ...machineFacts(machine),
   }));

@@ -24,7 +24,7 @@ export interface HostedClusterArgs {
 }
 
 export const knownMachine = (
-  { nodeName, machine }: ClusterNode,
+  { nodeName, machine }: Pick<ClusterNode, "nodeName" | "machine">,
   trust: pulumi.Output<Record<string, Trust>>,
 ): DeepInput<KnownMachine> => ({
   ...machineInput(nodeName, machine),

@@ -153,6 +153,7 @@ export class Fleet extends pulumi.ComponentResource {
         user: libvirt.cloudInit.user,
         rebuild,
         isMirror: this.args.offline?.mirror === vm.name || undefined,
+        isEtcd: vm.role === "etcd" || undefined,
       },
     };
     return new Domain(id, args, parent);

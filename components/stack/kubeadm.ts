@@ -4,6 +4,7 @@ import { planCluster } from "../../model/cluster-plan";
 import type { Layout } from "../../model/layout/layout";
 import { needsOf } from "../../model/layout/offline";
 import type { PlannedNode } from "../../model/layout/planned-node";
+import { isNodeRole, type Role } from "../../model/machine";
 import { KubeadmCluster, type KubeadmClusterArgs } from "../kubernetes/kubeadm-cluster";
 import { type ClusterNode, ControlPlaneNode, WorkerNode } from "../kubernetes/nodes";
 import { listMachines } from "../listing";
@@ -22,13 +23,13 @@ export interface Shared extends Pick<ClusterOutputs, "passwords"> {
   airGap?: AirGap;
 }
 
-export const isNode = ({ role }: PlannedNode): boolean => role !== "none";
+export const isNode = ({ role }: PlannedNode): boolean => isNodeRole(role);
 
 export const poolsOf = (nodes: PlannedNode[]): Record<string, string> =>
   Object.fromEntries(nodes.flatMap(({ name, pool }) => (pool === undefined ? [] : [[name, pool]])));
 
-export const otherMachinesAmong = (placed: Placed[]): Record<string, MachineArgs> =>
-  Object.fromEntries(placed.filter((each) => !isNode(each)).map(({ name, machine }) => [name, machine]));
+export const machinesWith = (role: Role, placed: Placed[]): Record<string, MachineArgs> =>
+  Object.fromEntries(placed.filter((each) => each.role === role).map(({ name, machine }) => [name, machine]));
 
 function kubeadmSettings({
   config: { name, kubernetes, sources, addons },
@@ -73,10 +74,10 @@ export function declareKubeadm(
   parent: pulumi.Resource,
 ): ClusterOutputs {
   const kubeadm = kubeadmSettings(layout);
-  const plan = kubeadm && planCluster(kubeadm, layout.nodes.filter(isNode));
+  const plan = kubeadm && planCluster(kubeadm, layout.nodes);
   const { placed, bastion, facilities, outputs } = declareMachines(name, layout, { parent, cluster: plan, airGap });
 
-  const otherMachines = { ...otherMachinesAmong(placed), ...bastion };
+  const otherMachines = { ...machinesWith("none", placed), ...bastion };
   const { patching, addons, hooks } = layout.config;
   const dependsOn = declareHooks(
     `${name}/after-machines`,
@@ -94,6 +95,7 @@ export function declareKubeadm(
         ...facilities,
         secretSettings,
         nodes,
+        etcdHosts: machinesWith("etcd", placed),
         poolOf: poolsOf(layout.nodes),
         otherMachines,
         patching,

@@ -5,7 +5,7 @@ import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster"
 import { ExistingCluster } from "../kubernetes/existing-cluster";
 import { listMachines } from "../listing";
 import { declareHooks } from "./hooks";
-import { declareNode, isNode, otherMachinesAmong, poolsOf } from "./kubeadm";
+import { declareNode, isNode, machinesWith, poolsOf } from "./kubeadm";
 import { declareMachines, type MachineLayout } from "./machines";
 import type { ClusterOutputs } from "./outputs";
 
@@ -23,7 +23,7 @@ export function declareOtherCluster(
   const args = {
     clusterName,
     nodes,
-    otherMachines: otherMachinesAmong(placed),
+    otherMachines: machinesWith("none", placed),
     sources,
     patching,
     secretSettings,

@@ -101,7 +101,7 @@ export const poolSchema = z.strictObject({
   role: z
     .enum(ROLES)
     .default("worker")
-    .describe("`both` is a control plane that also runs workloads. `none` is no node."),
+    .describe("`both` is a control plane that also runs workloads. `etcd` runs only etcd. `none` is no node."),
   ...nodeMarks.shape,
   ...machineSettings,
 });

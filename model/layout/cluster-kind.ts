@@ -1,6 +1,6 @@
 import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
-import type { Problem } from "../errors";
+import { formatPath, type Problem } from "../errors";
 import { k3sProblems, microk8sProblems } from "./distributions";
 import type { NodeNetwork } from "./facts";
 import type { PlannedNode } from "./planned-node";
@@ -10,6 +10,16 @@ const KINDS = ["kubernetes", "k3s", "microk8s", "existing"] as const;
 
 /** Which of the keys that describe the cluster itself a stack has. */
 const kindsOf = (config: ClusterConfig): (typeof KINDS)[number][] => KINDS.filter((key) => config[key] !== undefined);
+
+function* etcdRoleProblems({ kubernetes }: ClusterConfig, nodes: PlannedNode[]): Generator<Problem> {
+  const hosts = nodes.filter(({ role }) => role === "etcd");
+  // A pool's VMs all have its place in the file.
+  for (const { path, labels, taints } of new Map(hosts.map((host) => [formatPath(host.path), host])).values()) {
+    if (kubernetes === undefined) yield { path, message: "has the role etcd, which is for `kubernetes` alone" };
+    if (Object.keys(labels).length + taints.length > 0)
+      yield { path, message: "has labels or taints, but a host with the role etcd is no node" };
+  }
+}
 
 /** What is wrong with the choice of cluster, and with the settings that depend on it. */
 export function* kindProblems(
@@ -30,6 +40,7 @@ export function* kindProblems(
   if (nodes.length === 0 && Object.keys(config.hooks?.afterMachines ?? {}).length > 0)
     yield { path: ["hooks", "afterMachines"], message: "needs machines: use afterCluster" };
   yield* addonProblems(config);
+  yield* etcdRoleProblems(config, nodes);
   if (kind === undefined || kind === "kubernetes") return;
 
   if (hosts === undefined) yield { path: [kind], message: "works on hosts only" };

@@ -5,6 +5,7 @@ import type { K3sConfig } from "../config/distributions";
 import { CRITICAL_FLAGS, valuesOf } from "../distributions/k3s-flags";
 import { MICROK8S_RANGES } from "../distributions/microk8s";
 import type { Problem } from "../errors";
+import { isNodeRole } from "../machine";
 import type { NodeFacts, NodeNetwork } from "./facts";
 import { familyProblems } from "./families";
 import { strayGroups } from "./rules";
@@ -38,7 +39,7 @@ export function* k3sProblems(
 ): Generator<Problem> {
   yield* k3sFamilyProblems(
     k3s,
-    nodes.filter(({ role }) => role !== "none"),
+    nodes.filter(({ role }) => isNodeRole(role)),
     network,
   );
   yield* strayGroups(["k3s"], k3s, nodes, pools);

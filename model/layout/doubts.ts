@@ -2,7 +2,7 @@
 import { AddressRange, cidrsIn, hostOfUrl } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { ConfigPath, Problem } from "../errors";
-import { isControlPlane, type Role } from "../machine";
+import { isControlPlane, isNodeRole, type Role } from "../machine";
 import { toBytes } from "../sizes";
 import type { NodeFacts } from "./facts";
 
@@ -20,7 +20,7 @@ function* hiddenAddresses({ kubernetes, sources }: ClusterConfig, nodes: NodeFac
       sources[key].map((address, index) => ({ path: ["sources", key, index], address })),
     ),
     ...urls.map(([path, url]) => ({ path: ["sources", ...path], address: url && hostOfUrl(url) })),
-    ...nodes.filter(({ role }) => role === "none"),
+    ...nodes.filter(({ role }) => !isNodeRole(role)),
   ];
   for (const key of ["podCidr", "serviceCidr"] as const)
     for (const { path, address = "" } of needed)

@@ -10,7 +10,7 @@ import type { OpenStackConfig } from "../config/openstack";
 import { parse } from "../config/parse";
 import { defaultEndpoint, type Endpoint, endpointOf } from "../endpoint";
 import { ConfigError, type ConfigPath, type Problem } from "../errors";
-import { isControlPlane } from "../machine";
+import { isControlPlane, isNodeRole } from "../machine";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
@@ -138,8 +138,8 @@ export function planLayout(written: unknown): Layout {
   const plan = planBackend(config, problems);
   const cluster = config.kubernetes && {
     ...plan,
-    nodes: plan.nodes.filter(({ role }) => role !== "none"),
-    others: plan.nodes.filter(({ role }) => role === "none"),
+    nodes: plan.nodes.filter(({ role }) => isNodeRole(role)),
+    others: plan.nodes.filter(({ role }) => !isNodeRole(role)),
     kubernetes: config.kubernetes,
   };
   problems.push(...kindProblems(config, plan), ...offlineProblems(config, plan.nodes));

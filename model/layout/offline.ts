@@ -41,15 +41,16 @@ export function* offlineProblems(
 
 /** Undefined for a stack that is not offline. */
 export function needsOf(config: Bundled): BundleNeeds | undefined {
-  const { offline, kubernetes, libvirt, openstack, pools = {} } = config;
+  const { offline, kubernetes, libvirt, openstack, hosts, pools = {} } = config;
   const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
   if (offline === undefined || kubernetes === undefined) return undefined;
   const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, kubernetes.version) : [];
   const addons = addonNeeds(config);
+  const hasEtcdHosts = [...(hosts?.nodes ?? []), ...Object.values(pools)].some(({ role }) => role === "etcd");
   const all = {
     images: [...offline.images, ...ofCloud, ...addons.images],
     manifests: [...offline.manifests, ...addons.manifests],
-    packages: [...offline.packages, ...addons.packages],
+    packages: [...offline.packages, ...addons.packages, ...(hasEtcdHosts ? ["haproxy"] : [])],
   };
   const needs = bundleNeeds({ ...offline, ...all }, kubernetes, vmImages, addons.defaultImages);
   const charts = installedCharts(config);

@@ -9,6 +9,7 @@ import { isControlPlane, runsWorkloads } from "../machine";
 import { whyTooLow } from "../mtu";
 import { groupBy, valueAt } from "../objects";
 import { minorOf } from "../versions";
+import { etcdHostProblems, etcdHostsAmong } from "./etcd-hosts";
 import type { ClusterFacts, NodeFacts } from "./facts";
 import { rangeProblems } from "./ranges";
 
@@ -126,7 +127,11 @@ export const controlPlaneProblems = (nodes: NodeFacts[], path: ConfigPath): Prob
 export function clusterProblems(cluster: ClusterFacts): Problem[] {
   const { kubernetes, nodes, mtu } = cluster;
   const problems = [...rangeProblems(cluster), ...endpointProblems(cluster), ...kubeadmProblems(kubernetes)];
-  problems.push(...componentProblems(kubernetes), ...controlPlaneProblems(nodes, cluster.nodesPath));
+  problems.push(
+    ...componentProblems(kubernetes),
+    ...etcdHostProblems(cluster),
+    ...controlPlaneProblems(nodes, cluster.nodesPath),
+  );
   if (kubernetes.adopt && (kubernetes.cni !== "none" || cluster.endpoint?.routerId !== undefined))
     problems.push(
       at("adopt", "needs cni: none, and no virtualIp, since the cluster has its own pod network and endpoint"),
@@ -137,11 +142,12 @@ export function clusterProblems(cluster: ClusterFacts): Problem[] {
   return problems;
 }
 
-export function clusterWarnings({ nodes, nodesPath, endpoint }: ClusterFacts): Problem[] {
+export function clusterWarnings({ nodes, others, nodesPath, endpoint }: ClusterFacts): Problem[] {
   const warnings: Problem[] = [];
-  const count = nodes.filter((node) => isControlPlane(node.role)).length;
+  const etcdHosts = etcdHostsAmong(others).length;
+  const count = etcdHosts || nodes.filter((node) => isControlPlane(node.role)).length;
   if (count % 2 === 0) {
-    const message = `${count} control planes is an even number: etcd survives no more failures than with ${count - 1}. Use an odd number`;
+    const message = `${count} ${etcdHosts > 0 ? "etcd hosts" : "control planes"} is an even number: etcd survives no more failures than with ${count - 1}. Use an odd number`;
     warnings.push({ path: nodesPath, message });
   }
   if (!nodes.some((node) => runsWorkloads(node.role))) {

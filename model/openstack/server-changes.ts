@@ -5,7 +5,7 @@ export interface GuardedServer extends Pick<RuledVm, "name" | "node"> {
   flavor: string;
   rebuild: number;
   dataDisks: string[];
-  rules: Pick<RuledVm, "pool" | "isMirror" | "discardDisks">;
+  rules: Pick<RuledVm, "pool" | "isMirror" | "isEtcd" | "discardDisks">;
 }
 
 export const FLAVOR_DRIFT = "its flavor was changed";

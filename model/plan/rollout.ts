@@ -5,11 +5,12 @@ import { KUBELET_SKEW, type Stop, stopsOf, whyNoPath } from "../releases/path";
 import { UNKNOWN } from "../unknown";
 import { minorOf } from "../versions";
 import { appliesTo, type Aspect, type AspectName, aspectsOf, AUTHORITIES_SETTING } from "./aspects";
+import { etcdHostStep } from "./etcd-hosts";
 import type { Snapshot } from "./snapshot";
 import { type Serials, serialOf } from "./intent";
 import { removalStep } from "./members";
 import type { Plan, PlannedNode, Step } from "./plan";
-import { isHighlyAvailable, nodesIn, type Roster, stopsApi } from "./roster";
+import { etcdHostsIn, isHighlyAvailable, nodesIn, type Roster, stopsApi } from "./roster";
 
 const ENCRYPTION = "kubernetes.encryptSecrets";
 const ETCD_MOVE = "kubernetes.moveEtcdToPods";
@@ -192,7 +193,14 @@ function stepsOnPath(nodes: PlannedNode[], edits: Edit[], baseline: Baseline, wa
         const due = edits.filter(({ aspect }) => isFirst || aspect.name === "version");
         return due.flatMap((edit) => stepsOf(node, edit, stop, baseline));
       });
-    return [...members.map((node) => etcdStep(node, stop, baseline)), ...ofNodes];
+    if (wanted.roster.etcdHosts === undefined)
+      return [...members.map((node) => etcdStep(node, stop, baseline)), ...ofNodes];
+    const upgrade = edits.find(({ aspect }) => aspect.name === "version");
+    const effect = `its member of etcd restarts, if Kubernetes ${stop.version} comes with a later release`;
+    const ofEtcdHosts = etcdHostsIn(wanted.roster).flatMap((host) =>
+      upgrade ? etcdHostStep(host, { loss: "services", effect, why: upgrade.why, certain: false }) : [],
+    );
+    return [...ofEtcdHosts, ...ofNodes];
   });
 }
 

@@ -4,6 +4,8 @@ import { HIGHLY_AVAILABLE, inRollOrder, type PlannedNode } from "./plan";
 export interface Roster {
   controlPlanes: string;
   workers: string;
+  /** They are no nodes. */
+  etcdHosts?: string;
 }
 
 export function rosterOf(nodes: PlannedNode[]): Roster {
@@ -17,6 +19,8 @@ export function rosterOf(nodes: PlannedNode[]): Roster {
 }
 
 const namesIn = (text: string): string[] => text.split(" ").filter(Boolean);
+
+export const etcdHostsIn = ({ etcdHosts = "" }: Roster): string[] => namesIn(etcdHosts);
 
 /** In the order of a roll. */
 export const nodesIn = ({ controlPlanes, workers }: Roster): PlannedNode[] => [

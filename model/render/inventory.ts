@@ -56,10 +56,11 @@ function hostLine({ name, address, ssh, route }: InventoryNode): string {
 export function ansibleInventory(nodes: InventoryNode[]): string {
   const names = (has: (role: Role) => boolean): string[] =>
     nodes.filter(({ role }) => has(role)).map(({ name }) => name);
+  const etcdHosts = names((role) => role === "etcd");
   const groups = {
     all: nodes.map(hostLine),
     kube_control_plane: names(isControlPlane),
-    etcd: names(isControlPlane),
+    etcd: etcdHosts.length > 0 ? etcdHosts : names(isControlPlane),
     kube_node: names(runsWorkloads),
     "k8s_cluster:children": ["kube_control_plane", "kube_node"],
   };

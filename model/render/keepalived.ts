@@ -53,7 +53,7 @@ vrrp_instance kubernetes_api {
 }
 
 /**
- * A unit of our own, which leaves any other keepalived on the host alone. Started through env, it stays out of SELinux's
+ * A unit of our own, which leaves any other keepalived on the host alone. Started through sh, it stays out of SELinux's
  * domain for the packaged service, which may neither reach the API's port nor use this folder.
  */
 export const KEEPALIVED_SERVICE = `${MANAGED}
@@ -65,8 +65,8 @@ After=network-online.target
 [Service]
 RuntimeDirectory=kubestead-keepalived
 SyslogIdentifier=keepalived
-ExecStart=/usr/bin/env /usr/sbin/keepalived --dont-fork --vrrp --use-file=${HOST_PATHS.keepalivedConfig} \\
-  --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid
+ExecStart=/bin/sh -c 'exec /usr/sbin/keepalived --dont-fork --vrrp --use-file=${HOST_PATHS.keepalivedConfig} \\
+  --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid'
 Restart=always
 RestartSec=2
 

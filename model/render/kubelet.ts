@@ -31,7 +31,7 @@ WantedBy=multi-user.target
 export const kubeletDropIn = (settings: Tree): string =>
   `${MANAGED}\n${toYaml({ apiVersion: "kubelet.config.k8s.io/v1beta1", kind: "KubeletConfiguration", ...settings })}`;
 
-const unitWord = (word: string): string => `"${word.replace(/["\\]/g, "\\$&").replace(/[%$]/g, "$&$&")}"`;
+export const unitWord = (word: string): string => `"${word.replace(/["\\]/g, "\\$&").replace(/[%$]/g, "$&$&")}"`;
 
 /** A drop-in with one flag on each line, any of which may be deleted: an empty line ends them. systemd looks in /usr/local/bin first. */
 export const kubeletCommand = (first: string, flags: Record<string, string>): string =>

@@ -39,20 +39,20 @@ ${[...servers("", "check check-ssl verify none inter 1s fall 2 rise 1"), ...serv
 }
 
 /**
- * A unit of our own, which leaves any other HAProxy on the host alone. A reload drops no connection. Started through env, it
+ * A unit of our own, which leaves any other HAProxy on the host alone. A reload drops no connection. Started through sh, it
  * stays out of SELinux's domain for the packaged service, which may not use these ports.
  */
-export const LOCAL_PROXY_SERVICE = `${MANAGED}
+export const proxyService = (target: string, configFile: string): string => `${MANAGED}
 [Unit]
-Description=Proxy for the Kubernetes API
+Description=Proxy for ${target}
 After=network.target
 Before=kubelet.service
 
 [Service]
 Type=notify
 SyslogIdentifier=haproxy
-ExecStart=/usr/bin/env /usr/sbin/haproxy -Ws -f ${HOST_PATHS.localProxyConfig}
-ExecReload=/usr/sbin/haproxy -c -q -f ${HOST_PATHS.localProxyConfig}
+ExecStart=/bin/sh -c 'exec /usr/sbin/haproxy -Ws -f ${configFile}'
+ExecReload=/usr/sbin/haproxy -c -q -f ${configFile}
 ExecReload=/bin/sh -c 'kill -USR2 $MAINPID'
 KillMode=mixed
 SuccessExitStatus=143
@@ -62,3 +62,5 @@ RestartSec=2
 [Install]
 WantedBy=multi-user.target
 `;
+
+export const LOCAL_PROXY_SERVICE = proxyService("the Kubernetes API", HOST_PATHS.localProxyConfig);

@@ -1,5 +1,6 @@
 // What Pulumi's own steps say: what is created and deleted. Only names, counts and versions are taken from any resource.
 import { kindOf } from "../deployment";
+import { isNodeRole, type Role } from "../machine";
 import { isTree, type Tree, valueAt } from "../objects";
 import type { PlannedNode } from "../plan/plan";
 
@@ -67,7 +68,7 @@ export function knownNodes(steps: PulumiStep[]): PlannedNode[] {
   const exported = [stack?.oldState?.outputs?.nodes]
     .flat()
     .filter(isTree)
-    .filter(({ role }) => role !== "none")
+    .filter(({ role }) => isNodeRole(role as Role))
     .map(({ name, role }) => ({ node: String(name), controlPlane: role !== "worker" }));
   return [...exported, ...steps.filter(isMember).map(nodeOf)];
 }

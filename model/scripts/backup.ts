@@ -1,6 +1,6 @@
 import { hostAndPort } from "../addresses";
 import { BACKUP_FOLDER, type BackupConfig } from "../config/day-two";
-import { CONFIG_FOLDER, HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
+import { CONFIG_FOLDER, ETCD_PATHS, HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../host-paths";
 import { managedLines } from "../render/host-files";
 import {
   checkFolder,
@@ -177,26 +177,26 @@ export const KEEP_OLD_DATA = sh`
 ${HOST_LOCK}
 partial=${DATA_BEFORE_RESTORE}/.partial
 rm -rf "$partial"
-if [ -d /var/lib/etcd/member ]; then
+if [ -d /var/lib/etcd/member ] || [ -e ${ETCD_PATHS.proxyConfig} -a -e ${PKI_FOLDER}/ca.key ]; then
   trap 'rm -rf "$partial"' EXIT
   install -d -m 700 ${DATA_BEFORE_RESTORE} "$partial"
-  cp -a /var/lib/etcd/member "$partial"
+  [ ! -d /var/lib/etcd/member ] || cp -a /var/lib/etcd/member "$partial"
   [ ! -d ${PKI_FOLDER} ] || cp -aH ${PKI_FOLDER} "$partial"
   sync --file-system "$partial"
   while copy=${DATA_BEFORE_RESTORE}/$(date -u +%Y%m%dT%H%M%SZ) && [ -e "$copy" ]; do sleep 1; done
   mv "$partial" "$copy"
 fi
 for copy in ${DATA_BEFORE_RESTORE} ${DATA_BEFORE_RESTORE}/*Z; do
-  [ ! -d "$copy/member" ] || echo "kept $copy"
+  [ ! -d "$copy/member" -a ! -d "$copy/pki" ] || echo "kept $copy"
   [ ! -e "$copy/pki/ca.crt" ] || echo "ca $(base64 -w0 "$copy/pki/ca.crt")"
 done
 # Workers trust this one before the control planes do.
 [ ! -e ${HOST_PATHS.nextAuthorities}/ca.crt ] || echo "ca $(base64 -w0 ${HOST_PATHS.nextAuthorities}/ca.crt)"`;
 
+/** etcd's data is placed too, unless it is on other hosts. */
 export const PLACE_RESTORED_DATA = sh`
 ${HOST_LOCK}
-install -d -m 700 /var/lib/etcd
 mkdir -p ${PKI_FOLDER}
-mv ${STAGE}/data/member /var/lib/etcd/
+if [ -d ${STAGE}/data ]; then install -d -m 700 /var/lib/etcd && mv ${STAGE}/data/member /var/lib/etcd/; fi
 cp -a ${STAGE}/pki/. ${PKI_FOLDER}
 rm -rf ${STAGE}`;

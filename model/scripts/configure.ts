@@ -9,6 +9,7 @@ import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { REMOVE_APPROVER } from "./approver";
 import { packageFunctions, RELEASE_PACKAGES } from "../os";
 import { UNSCHEDULE } from "./backup";
+import { REMOVE_ETCD_PROXY } from "./etcd-proxy";
 import { MULTIPATH_FILE } from "./extra-packages";
 import { exportProxy } from "./download";
 import { copiedFiles, hostFiles, LOAD_COPIED_SETTINGS } from "./host-files";
@@ -235,6 +236,7 @@ ${removeMirrorsBut([])}
 ${restoreSysctlsBut(Object.keys(files.REQUIRED_SYSCTLS))}
 ${hostFiles()}
 ${REMOVE_LOCAL_PROXY}
+${REMOVE_ETCD_PROXY}
 ${UNSCHEDULE}
 ${REMOVE_APPROVER}
 ${RELEASE_PACKAGES}

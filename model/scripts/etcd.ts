@@ -1,5 +1,5 @@
-// Calls to etcd's own JSON gateway from a kubeadm control plane, which therefore needs no etcdctl.
-import { PKI_FOLDER } from "../host-paths";
+// Calls to etcd's own JSON gateway from a kubeadm control plane or an etcd host, which therefore needs no etcdctl.
+import { ETCD_PATHS, ETCD_UNIT, PKI_FOLDER, UNITS } from "../host-paths";
 import { PULL } from "./cri";
 import { HOST_LOCK, type Script, sh } from "./shell";
 
@@ -20,6 +20,10 @@ if [ -e ${ETCD_MANIFEST} ]; then
   ca=${PKI_FOLDER}/etcd/ca.crt
   cert=${PKI_FOLDER}/etcd/healthcheck-client.crt
   key=${PKI_FOLDER}/etcd/healthcheck-client.key
+elif [ -e ${UNITS}/${ETCD_UNIT} ]; then
+  layout=stacked
+  endpoints=$own_etcd
+  ca=${ETCD_PATHS.ca} cert=${ETCD_PATHS.identity} key=${ETCD_PATHS.identity}
 else
   [ -e ${API_SERVER_MANIFEST} ] || fail "it runs no API server"
   layout=external
@@ -59,8 +63,8 @@ ${members.map(({ id, url }) => sh`{ etcd_curl --max-time 5 ${url}/health >/dev/n
 wait`;
 
 /** Prints etcd's refusal, if it gives one. */
-export const removeMemberScript = (id: string): Script => sh`
-${defineAsk("/v3/cluster/member/remove", { ID: id })}
+export const changeMembersScript = (verb: "add" | "promote" | "remove", body: object): Script => sh`
+${defineAsk(`/v3/cluster/member/${verb}`, body)}
 on_any_endpoint ask || echo "$answer"`;
 
 /** Prints what this host's member says of its version, or `external`. */

@@ -16,7 +16,7 @@ ${setPriority(75)}
   for _ in {1..80}; do [ -n "$(ip -o address show to "$address")" ] && sleep 0.1 || break; done
 fi`;
 
-const yieldLeadership = (peers: string[]): Script => sh`
+export const yieldLeadership = (peers: string[]): Script => sh`
 ${FIND_ETCD}
 status=$(etcd_curl --max-time 5 --data '{}' "$own_etcd/v3/maintenance/status")
 if [ "$(grep -oP '"member_id": ?"\K\d+' <<<"$status")" = "$(grep -oP '"leader": ?"\K\d+' <<<"$status")" ]; then

@@ -1,7 +1,7 @@
 // Keeps the hosts' own firewalls open for a cluster's nodes, as those come and go.
 import { Mutex } from "async-mutex";
 import { warn } from "../../clients/progress";
-import { type FirewallPolicy, type Opening, openingsOf } from "../../model/firewall";
+import { type FirewallPeer, type FirewallPolicy, type Opening, openingsOf } from "../../model/firewall";
 import { keyedLines } from "../../model/host-facts";
 import type { KnownMachine } from "../../model/machine";
 import { CLOSE_UNLESS_NODE, firewallCheckScript, firewallScript } from "../../model/scripts/firewall";
@@ -11,6 +11,7 @@ import { runIfReachable } from "./service";
 export interface FirewallNode {
   machine: KnownMachine;
   controlPlane: boolean;
+  isEtcd?: true;
 }
 
 export interface Firewalls {
@@ -27,10 +28,14 @@ export interface Outcome {
   behind: string[];
 }
 
-function openingsAt({ machine, controlPlane }: FirewallNode, { nodes, policy }: Firewalls): Opening[] {
-  const peers = nodes.map((each) => ({ ...each.machine, controlPlane: each.controlPlane }));
-  return openingsOf({ address: machine.address, controlPlane }, peers, policy);
-}
+const peerOf = ({ machine, controlPlane, isEtcd }: FirewallNode): FirewallPeer => ({
+  ...machine,
+  controlPlane,
+  isEtcd,
+});
+
+const openingsAt = (node: FirewallNode, { nodes, policy }: Firewalls): Opening[] =>
+  openingsOf(peerOf(node), nodes.map(peerOf), policy);
 
 /** The list of openings grows with the cluster, so a host without a firewall is not sent one. */
 async function hasFirewall({ machine }: FirewallNode): Promise<boolean> {

@@ -39,6 +39,7 @@ export interface RolloutRequest {
   previous?: NodeSettings;
   wanted: Wanted;
   machines: KnownMachine[];
+  etcdHosts: KnownMachine[];
   backupFolder?: string;
   skippedChecks: UpgradeCheck[];
 }
@@ -116,6 +117,7 @@ export class Rollout {
       changes: changes.filter((change) => change !== undefined),
       nodes,
       controlPlanes,
+      etcdHosts: this.request.etcdHosts,
       adopted: nodes.filter(({ name }) => this.adopted.has(name)),
       previous: this.request.previous ?? this.cluster.settings,
       hasBegun: controlPlanes.some(({ object }) => progress.progressOf(object, baseline).stop === stop.version),

@@ -41,7 +41,7 @@ export async function whyEtcdAils(link: ClusterLink): Promise<string | undefined
   const unhealthy = (await etcdMembers(link)).filter((member) => !member.healthy || member.isLearner);
   if (unhealthy.length === 0) return undefined;
   const advice = unhealthy.some((member) => member.isExternal)
-    ? "Repair that first."
+    ? "Repair or replace that first."
     : "If that is lost for good, remove it from the stack and run `pulumi up` first.";
   return `etcd is not healthy on ${unhealthy.map(nameOf).join(", ")}. ${advice}`;
 }

@@ -9,6 +9,7 @@ import { defragmentScript, ETCD_STATUS } from "../../model/scripts/etcd";
 import { forAll } from "../concurrency";
 import type { Rules } from "../disruption/disruption";
 import { Disruptor } from "../disruption/disruptor";
+import { withMemberAway } from "../etcd-hosts/member";
 
 export const etcdSpaceOn = async (machine: KnownMachine): Promise<EtcdSpace> =>
   parseEtcdSpace(await Host.of(machine).run("asking etcd for its size", ETCD_STATUS));
@@ -39,4 +40,18 @@ export async function defragment(link: ClusterLink, rules: Rules): Promise<void>
     "Defragmenting",
     due.map((member) => ({ node: member.node, loss: "services", work: () => run(member) })),
   );
+}
+
+/** The same for etcd on hosts of its own, where no node is concerned. */
+export async function defragmentHosts(hosts: KnownMachine[], { timeoutSeconds }: Rules): Promise<void> {
+  const members = await forAll(hosts, async (machine) => ({ machine, space: await etcdSpaceOn(machine) }));
+  const due = members.filter(({ space }) => needsDefragmenting(space));
+  if (due.length === 0) return report("etcd", "has no member that needs it");
+  for (const { machine, space } of due) {
+    const run = (): Promise<string> =>
+      step(machine.name, "defragmenting etcd", () =>
+        Host.of(machine).run("defragmenting etcd", defragmentScript(space.id), { seconds: 3600 }),
+      );
+    await (space.alarms.includes("NOSPACE") ? run() : withMemberAway(machine, timeoutSeconds, run));
+  }
 }

@@ -61,6 +61,7 @@ export interface Roll {
   changes: NodeChange[];
   nodes: IdentifiedNode[];
   controlPlanes: IdentifiedNode[];
+  etcdHosts: KnownMachine[];
   /** Those of the nodes that were looked at, and found to be adopted. */
   adopted: IdentifiedNode[];
   /** The settings of the last good run, or else the wanted ones. */

@@ -2,9 +2,10 @@
 import { isOutOfReach } from "../../clients/ssh/errors";
 import { Host } from "../../clients/ssh/host";
 import { UserError } from "../../model/errors";
+import type { KnownMachine } from "../../model/machine";
 import { parseMembership } from "../../model/membership";
 import type { Plan } from "../../model/plan/plan";
-import type { RuledVm } from "../../model/pool-guard";
+import { REPLACE_ETCD_HOST, type RuledVm } from "../../model/pool-guard";
 import { READ_MEMBERSHIP } from "../../model/scripts/guest";
 import {
   ClusterUnknownError,
@@ -16,6 +17,7 @@ import {
 } from "../cluster/find-cluster";
 import { restartAlone, restartNode } from "../cluster/restart";
 import { forAll } from "../concurrency";
+import { holdsEtcd, withMemberAway } from "../etcd-hosts/member";
 import { type Guest, meetAgain, type VmFacts } from "./guest";
 import { type Peer, sight } from "./peers";
 
@@ -81,6 +83,15 @@ async function requireNoNode(vm: VmChange, guest: Guest): Promise<void> {
     );
 }
 
+/** The VM, if it says that it runs a member of etcd and nothing else. */
+async function asEtcdHost(vm: VmChange, guest: Guest): Promise<KnownMachine | undefined> {
+  if (vm.allowUndrained) return undefined;
+  const own = await sightOwn(vm, guest);
+  if ("silence" in own || !(await holdsEtcd(own.machine))) return undefined;
+  if (vm.rebuilds) throw new UserError(`${vm.name} was not rebuilt: ${REPLACE_ETCD_HOST}.`);
+  return own.machine;
+}
+
 /** Undefined only if there is no cluster, or if the change can cost it nothing. */
 async function clusterOf(vm: VmChange, node: VmNode, guest: Guest): Promise<FoundCluster | undefined> {
   try {
@@ -102,6 +113,8 @@ export async function restartVm(vm: VmChange, plan: Plan): Promise<string | unde
 
   if (node === undefined || guest === undefined) {
     return restartAlone(name, async () => {
+      const etcdHost = guest && (await vm.isPending()) ? await asEtcdHost(vm, guest) : undefined;
+      if (etcdHost !== undefined) return withMemberAway(etcdHost, guest?.bootTimeoutSeconds ?? 0, () => vm.converge());
       if (guest !== undefined) await requireNoNode(vm, guest);
       return vm.converge();
     });

@@ -7,6 +7,7 @@ import type { KnownMachine, OtherMachine } from "../../model/machine";
 import { describeIdle, describeOutcome, mergedChanges, type PatchOutcome } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import type { PatchSource } from "../../model/os/family";
+import { sparingEtcd } from "../etcd-hosts/member";
 import { reach } from "../machines/first-contact";
 import { installUpdates, pendingUpdates } from "./packages";
 import type { RunHistory } from "./history";
@@ -58,9 +59,11 @@ export async function patchOther(other: OtherMachine, context: OtherPatching): P
   const packages = mergedChanges(unfinished?.packages ?? [], updates.packages);
   const bootMark = unfinished?.bootMark ?? (await bootMarkOf(machine));
   await history.write([{ time, node, packages, rebooted: false, isFinished: false, bootMark }]);
-  if (installs) updates = await installUpdates(machine, source);
   const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== bootMark;
-  if (wantsReboot() && (installs || !(await hasRebooted()))) await reboot(machine, rebootSeconds);
+  await sparingEtcd(machine, rebootSeconds, async () => {
+    if (installs) updates = await installUpdates(machine, source);
+    if (wantsReboot() && (installs || !(await hasRebooted()))) await reboot(machine, rebootSeconds);
+  });
   const outcome = outcomeOf(packages, await hasRebooted());
   const { rebooted, rebootDue } = outcome;
   await history.write([{ time, node, packages, rebooted, rebootDue, isFinished: true }]);

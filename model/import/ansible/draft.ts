@@ -1,7 +1,7 @@
 import { AddressRange, isAddress } from "../../addresses";
 import { CONFIG_KEY } from "../../config/cluster";
 import { type ConfigPath, formatPath, UserError } from "../../errors";
-import { isControlPlane, type Role, type SshAccess } from "../../machine";
+import { isControlPlane, isNodeRole, type Role, type SshAccess } from "../../machine";
 import { canonical } from "../../objects";
 import type { Draft } from "../stack-text";
 import { type ClusterKind, clusterDraft, kindOf } from "./cluster";
@@ -19,7 +19,7 @@ export interface ImportOptions {
 /** Reserved for benchmarks, so never a real host's. */
 const PLACEHOLDERS = AddressRange.parse("198.18.0.0/16");
 
-const GIVE_ROLES = "Give a group its role with --role GROUP=control-plane, worker, both or none.";
+const GIVE_ROLES = "Give a group its role with --role GROUP=control-plane, worker, both, etcd or none.";
 
 class Drafting {
   readonly comments: Draft["comments"] = [];
@@ -123,7 +123,7 @@ function whyEtcdMoves(listed: Listed[]): string | undefined {
     names(({ roles }) => roles.some(isControlPlane)),
   ];
   if (members === "" || members === controlPlanes) return undefined;
-  return `the etcd group (${members}) is not the control planes (${controlPlanes}), and kubestead runs etcd only on those.`;
+  return `the etcd group (${members}) is not the control planes (${controlPlanes}), but this file has etcd on those. For a new cluster, give hosts of its own the role etcd.`;
 }
 
 export function fromInventory(everyone: InventoryHost[], options: ImportOptions = {}): Draft {
@@ -157,7 +157,7 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
     role: roleOf(each, kind),
     host: each.host,
   }));
-  const clustered = members.filter(({ role }) => role !== "none");
+  const clustered = members.filter(({ role }) => isNodeRole(role));
   if (clustered.length === 0) throw new UserError("none of its hosts is a node.");
   const cluster = clusterDraft(kind, clustered, (path, text) => drafting.decide(path, text));
   const nodes = members.map(({ name, role, host }, index) => {

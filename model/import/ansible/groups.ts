@@ -36,6 +36,9 @@ export const needsNoRole = (group: string): boolean => WITHOUT_ROLE.test(plain(g
 /** The one role of a host, from those of its groups. */
 export function combinedRole(roles: Role[], controlPlanesWork: boolean): Role {
   const works = roles.some(runsWorkloads);
-  if (!roles.some(isControlPlane)) return works ? "worker" : "none";
+  if (!roles.some(isControlPlane)) {
+    if (works) return "worker";
+    return roles.includes("etcd") ? "etcd" : "none";
+  }
   return works || controlPlanesWork ? "both" : "control-plane";
 }

@@ -16,7 +16,7 @@ import type { ManagedCluster, Roll } from "../distribution";
 type Cluster = ManagedCluster<KubeadmSettings>;
 
 /** Undefined if its etcd is not kubeadm's static pod. */
-async function etcdVersion(machine: KnownMachine): Promise<string | undefined> {
+export async function etcdVersion(machine: KnownMachine): Promise<string | undefined> {
   const answer = await Host.of(machine).run("reading etcd's version", ETCD_VERSION);
   if (answer.trim() === "external") return undefined;
   const version = /"etcdserver": ?"([\d.]+)/.exec(answer)?.[1];

@@ -20,6 +20,7 @@ import { settleAll } from "../../concurrency";
 
 export interface FleetHost extends Machine {
   controlPlane: boolean;
+  isEtcd?: true;
 }
 
 export interface Fleet {
@@ -36,7 +37,7 @@ export interface CheckedFleet extends Fleet {
 type Inspected = Candidate & { trust: Trust };
 
 async function inspect(
-  { name, address, secondAddress, controlPlane }: FleetHost,
+  { name, address, secondAddress, controlPlane, isEtcd }: FleetHost,
   access: SshAccess,
   { endpoint }: Requirements,
 ): Promise<Inspected> {

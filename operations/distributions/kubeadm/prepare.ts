@@ -77,7 +77,7 @@ export function prepareAs(
 /** For a host that is about to join. No roll reaches one that is no node, so it may have older settings. */
 export async function prepareIfStale(
   machine: KnownMachine,
-  { preparedWith }: NodeState,
+  { preparedWith }: Pick<NodeState, "preparedWith">,
   clusterId: string,
   settings: HostSettings,
 ): Promise<void> {

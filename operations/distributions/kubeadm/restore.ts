@@ -32,6 +32,8 @@ import { forAll, settleAll } from "../../concurrency";
 import { enterNode, managedCluster } from "../../cluster/entry";
 import { howToForget, isForgotten } from "../../cluster/forgotten";
 import { mark } from "../../cluster/mark";
+import type { EtcdSite } from "../../etcd-hosts/converge";
+import { restoreEtcdHosts } from "../../etcd-hosts/restore";
 import { nodeState, resetNode } from "./node-state";
 import { endOutage, takeCensus } from "../../disruption/outages";
 import { firstEncryptionFile } from "./encryption";
@@ -52,7 +54,7 @@ export function refuseUnlessRestorable({ spec, nodes }: KubeadmDeployment, backu
   const isOnControlPlane = (host: string): boolean =>
     nodes.some(({ machine, controlPlane }) => controlPlane && machine.address === host);
   const etcdHosts = etcdHostsOf(spec);
-  if (hasExternalEtcd(spec) && (etcdHosts.length === 0 || !etcdHosts.every(isOnControlPlane)))
+  if (hasExternalEtcd(spec) && !spec.hasEtcdHosts && (etcdHosts.length === 0 || !etcdHosts.every(isOnControlPlane)))
     throw new UserError(`This cluster's etcd is external, so kubestead cannot restore it. ${byHand}`);
   const dataDir = valueAt(spec.kubeadm.cluster, ["etcd", "local", "dataDir"]);
   if (dataDir !== undefined && dataDir !== "/var/lib/etcd")
@@ -122,19 +124,24 @@ async function startOnBackup(
   spec: ClusterSpec,
   first: KubeadmNode,
   controlPlanes: KubeadmNode[],
-  archive: Chunks,
-  { encryptsSecrets }: BackupFacts,
+  { encryptsSecrets, read }: BackupFacts & { read: () => Chunks },
+  etcdSite: EtcdSite | undefined,
 ): Promise<string[]> {
   const { machine, marks } = first;
   const host = Host.of(machine);
   const files = kubeadmFiles(spec, machine, marks.taints);
   try {
     await step(machine.name, "unpacking the backup", async () => {
-      await host.feed("receiving the backup", RECEIVE_BACKUP, archive);
-      await host.run("restoring the snapshot", unpackScript(files.config, machine), { seconds: 3600 });
+      await host.feed("receiving the backup", RECEIVE_BACKUP, read());
+      if (etcdSite === undefined)
+        await host.run("restoring the snapshot", unpackScript(files.config, machine), { seconds: 3600 });
     });
-    const formerAuthorities = await keepOldData(controlPlanes);
-    await forAll(controlPlanes, (each) => resetNode(each.machine, id));
+    let formerAuthorities: string[] = [];
+    const resetControlPlanes = async (): Promise<void> => {
+      formerAuthorities = await keepOldData(controlPlanes);
+      await forAll(controlPlanes, (each) => resetNode(each.machine, id));
+    };
+    await (etcdSite === undefined ? resetControlPlanes() : restoreEtcdHosts(etcdSite, read(), resetControlPlanes));
     await host.run("placing the restored data", PLACE_RESTORED_DATA, { seconds: 1800 });
     const init = kubeadmScript({
       ...files,
@@ -220,7 +227,7 @@ export async function restore(
   const controlPlanes = nodes.filter(({ controlPlane }) => controlPlane);
   const [first, ...others] = controlPlanes;
   if (first === undefined) throw new UserError("There is no control plane to restore to.");
-  const isService = hasExternalEtcd(spec);
+  const isService = hasExternalEtcd(spec) && !spec.hasEtcdHosts;
   let former: string[] = [];
   if (isService)
     await restoreService(
@@ -230,7 +237,14 @@ export async function restore(
     );
   else {
     await readyControlPlanes(access.id, spec, controlPlanes, backup);
-    former = await startOnBackup(access.id, spec, first, controlPlanes, readArchive(), backup);
+    former = await startOnBackup(
+      access.id,
+      spec,
+      first,
+      controlPlanes,
+      { ...backup, read: readArchive },
+      kubeadm.etcd && { ...kubeadm.etcd, cluster: access },
+    );
   }
 
   const cluster = {

@@ -23,6 +23,7 @@ import { awaitDaemonSet } from "../../cluster/daemon-set";
 import { forAll } from "../../concurrency";
 import { whyEtcdAils } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
+import { upgradeEtcdHosts } from "../../etcd-hosts/upgrade";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
 import { finishRotation } from "./authorities";
 import { beginEncryption, finishEncryption, refuseLossOfKey, rotateKey, writesEverywhere } from "./encryption";
@@ -132,6 +133,8 @@ export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
     await step(spec.name, `fetching ${spec.version} to every node`, () => forAll(upgrading, stage, DOWNLOADS_AT_ONCE));
   if (movesEtcd(cluster, roll)) await moveEtcdToPods(cluster, roll);
   if (!roll.hasBegun && upgrading.some(({ node }) => node.controlPlane)) await takeEtcdSteps(cluster, roll);
+  if (spec.hasEtcdHosts && isEdited(roll, "version") && upgrading.some(({ node }) => node.controlPlane))
+    await upgradeEtcdHosts(cluster, roll);
   if (await startsEncrypting(cluster, roll)) await beginEncryption(roll.controlPlanes, spec);
   if (isEdited(roll, "endpoint")) await openToLocalProxies(cluster, roll);
   if (roll.edits.length > 0 && (isEdited(roll, "endpoint") || (await isAdoptedCluster(link))))
