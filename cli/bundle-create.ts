@@ -2,6 +2,7 @@ import { createPrivateKey, type KeyObject } from "node:crypto";
 import { basename } from "node:path";
 import { localPath, readLocalFile } from "../clients/local-files";
 import { installedCharts } from "../model/bundle/charts";
+import { distributionOfRelease } from "../model/bundle/k3s";
 import { parseRequest, type SiteRequest, whyNotFor } from "../model/bundle/request";
 import { UserError } from "../model/errors";
 import { allowedSigner } from "../model/kit/ssh-signature";
@@ -13,6 +14,7 @@ import { redact } from "../model/redact";
 import { whyNoPath } from "../model/releases/path";
 import type { Architecture } from "../model/releases/tools";
 import { isSize, toBytes } from "../model/sizes";
+import { kubernetesIn } from "../model/versions";
 import { type BundleOrder, createBundle } from "../operations/bundle/create";
 import { OWN_ARCHITECTURE } from "../operations/bundle/fetch-files";
 import { Kit } from "../operations/bundle/kit";
@@ -49,8 +51,9 @@ function partBytesOf(size: string): number {
 }
 
 function startOfPath(from: string, to: string): string {
-  if (!/^v?1\.\d+(\.\d+)?$/.test(from)) throw new UserError("--from needs a version of Kubernetes, such as 1.34.3.");
-  const obstacle = whyNoPath("kubeadm", from, to);
+  if (!/^v?1\.\d+(\.\d+(\+k3s\d+)?)?$/.test(from))
+    throw new UserError("--from needs a version of Kubernetes, such as 1.34.3.");
+  const obstacle = whyNoPath(distributionOfRelease(to), from, to);
   if (obstacle !== undefined) throw new UserError(`--from: ${obstacle}`);
   return from;
 }
@@ -68,11 +71,11 @@ function requestIn(file: string, stackFile: string, { config }: Layout): Promise
 
 async function orderFor(stackFile: string, layout: Layout, options: CreateOptions): Promise<BundleOrder> {
   const { output, sign, split, base, from, request, full } = options;
-  const { offline, kubernetes, sources } = layout.config;
+  const { offline, kubernetes, k3s, sources } = layout.config;
   const needs = needsOf(layout.config);
-  if (offline === undefined || kubernetes === undefined || needs === undefined) throw notOffline(stackFile);
+  if (offline === undefined || needs === undefined) throw notOffline(stackFile);
   const isEncrypted = (value: unknown): boolean => JSON.stringify(value ?? "").includes("secret.invalid");
-  if (isEncrypted([{ ...sources, proxy: undefined }, offline.platforms])) {
+  if (isEncrypted([{ ...sources, proxy: undefined }, offline.platforms, k3s?.releases, k3s?.installer])) {
     throw new UserError(
       `${stackFile}: a URL under \`sources\` is encrypted, and only Pulumi can read it. Use a copy of the file with that URL in plain text.`,
     );
@@ -81,12 +84,13 @@ async function orderFor(stackFile: string, layout: Layout, options: CreateOption
     file: output ?? offline.bundle,
     needs,
     kubernetes,
+    k3s,
     offline,
     charts: installedCharts(layout.config),
     base,
     request: request === undefined ? undefined : await requestIn(request, stackFile, layout),
     isFull: full,
-    from: from === undefined ? undefined : startOfPath(from, kubernetes.version),
+    from: from === undefined ? undefined : startOfPath(from, needs.version),
     // An encrypted proxy gives way to the one in the environment.
     sources: { ...sources, proxy: isEncrypted(sources.proxy) ? undefined : sources.proxy },
     checksums: Object.fromEntries(
@@ -109,7 +113,7 @@ function gatherKit(stackFile: string, layout: Layout, order: BundleOrder, option
     config: layout.config,
     include: options.include ?? [],
     bundle: offline.bundle,
-    kubernetes: order.kubernetes.version,
+    kubernetes: kubernetesIn(order.needs.version),
     sources,
     architecture: options.arch ?? OWN_ARCHITECTURE,
     plugins: pluginsOf(layout),

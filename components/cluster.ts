@@ -48,9 +48,7 @@ function reviewOf(
 function declare(name: string, layout: Layout, shared: Shared, parent: pulumi.Resource): ClusterOutputs {
   if (layout.backend === "magnum") return declareMagnum(name, layout.config.name, layout.magnum, parent);
   if (layout.backend === "openshift") return declareOpenShift(name, layout.config.name, layout.openshift, parent);
-  return (
-    declareOtherCluster(name, layout, shared.secretSettings, parent) ?? declareKubeadm(name, layout, shared, parent)
-  );
+  return declareOtherCluster(name, layout, shared, parent) ?? declareKubeadm(name, layout, shared, parent);
 }
 
 /** Everything that a stack file describes. */

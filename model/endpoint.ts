@@ -1,4 +1,5 @@
 import { bytesOf, hostAndPort } from "./addresses";
+import type { K3sConfig } from "./config/distributions";
 import { type KubernetesConfig, LOCAL_PROXY_PORT } from "./config/kubernetes";
 import { valueAt } from "./objects";
 
@@ -25,6 +26,23 @@ export function endpointOf(kubernetes: KubernetesConfig, defaultVirtualIp?: stri
   if (localProxy !== undefined) return { host: LOOPBACK, port: localProxy.port, localProxy: { outside: given } };
   if (given !== undefined) return given;
   return virtualIp === undefined ? undefined : virtualEndpoint(virtualIp, apiServerPort(kubernetes), routerId);
+}
+
+export const k3sApiPort = ({ server }: Pick<K3sConfig, "server">): number =>
+  Number(server?.["https-listen-port"] ?? 6443);
+
+type Clusters = { kubernetes?: KubernetesConfig; k3s?: K3sConfig };
+
+/** Of whichever of the two a stack's VMs become. */
+export function apiPortOf({ kubernetes, k3s }: Clusters): number | undefined {
+  return kubernetes ? apiServerPort(kubernetes) : k3s && k3sApiPort(k3s);
+}
+
+/** The same. With a virtual IP, k3s's own `endpoint` is only a name for that. */
+export function vmEndpointOf({ kubernetes, k3s }: Clusters, defaultVirtualIp: string): Endpoint | undefined {
+  if (k3s === undefined) return kubernetes && endpointOf(kubernetes, defaultVirtualIp);
+  if (k3s.virtualIp === undefined && k3s.endpoint !== undefined) return { host: k3s.endpoint, port: k3sApiPort(k3s) };
+  return virtualEndpoint(k3s.virtualIp ?? defaultVirtualIp, k3sApiPort(k3s), k3s.routerId);
 }
 
 /** Where none is given. An adopted cluster that has none is known by its only control plane. */

@@ -1,6 +1,6 @@
 // What only the stack file shows, and the policies need to know.
 import { z } from "zod";
-import { hostOfUrl } from "./addresses";
+import { bracketed, hostOfUrl } from "./addresses";
 import { servedBy } from "./bundle/needs";
 import { type ClusterConfig, clusterSchema } from "./config/cluster";
 import { encryptable, verbatim } from "./config/fields";
@@ -42,6 +42,7 @@ export const plainSecretsIn = (written: unknown): string[] => [...secretsBelow(c
 /** The servers other than its mirror that an offline stack's `up` would call. */
 export function offlineReaches({
   offline,
+  k3s,
   sources,
   libvirt,
   pools,
@@ -52,10 +53,11 @@ export function offlineReaches({
   const each = (setting: string, places: (string | undefined)[]): [string, string | undefined][] =>
     places.map((place) => [setting, place]);
   const registries = Object.values(sources.registries);
+  const programs = k3s ? [k3s.releases, k3s.installer] : [sources.kubernetes, sources.cniPlugins];
   const places = [
     ...each(
-      "sources.kubernetes or cniPlugins",
-      served.includes("files") ? [] : [sources.kubernetes, sources.cniPlugins],
+      k3s ? "k3s.releases or installer" : "sources.kubernetes or cniPlugins",
+      served.includes("files") ? [] : programs,
     ),
     ...each("sources.apt", served.includes("apt") ? [] : sources.apt.map(({ url }) => url)),
     ...each("sources.rpm", served.includes("apt") ? [] : (sources.rpm ?? []).map(({ url }) => url)),
@@ -67,8 +69,8 @@ export function offlineReaches({
           ? registries
           : ["https://registry.k8s.io"],
     ),
-    ...each("sources.ntp", served.includes("ntp") ? [] : sources.ntp.map((host) => `ntp://${host}`)),
-    ...each("sources.dns", served.includes("dns") ? [] : sources.dns.map((host) => `dns://${host}`)),
+    ...each("sources.ntp", served.includes("ntp") ? [] : sources.ntp.map((host) => `ntp://${bracketed(host)}`)),
+    ...each("sources.dns", served.includes("dns") ? [] : sources.dns.map((host) => `dns://${bracketed(host)}`)),
     ...each("offline.registry", [offline.registry?.url]),
     ...each(
       "the VMs' image",

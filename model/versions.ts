@@ -27,3 +27,6 @@ export function whyNoUpgrade(from: string, to: string): string | undefined {
   if (wanted - old <= 1) return undefined;
   return `${from} to ${to} skips a minor version. Put ${from} in the stack file for one \`pulumi up\`, and then raise it.`;
 }
+
+/** The Kubernetes release that one of k3s is made from. Any other stays as it is. */
+export const kubernetesIn = (release: string): string => release.replace(/^v(.*)\+k3s\d+$/, "$1");

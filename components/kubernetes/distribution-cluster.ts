@@ -1,28 +1,32 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { isIpv6 } from "../../model/addresses";
+import { K3S_FOLDER, K3S_INSTALLER } from "../../model/bundle/k3s";
 import { k3sSchema, microk8sSchema } from "../../model/config/distributions";
 import { type DisruptionRules, rulesOf, type UpgradeCheck } from "../../model/config/kubernetes";
+import type { OfflineSettings } from "../../model/config/offline";
 import { sourcesSchema } from "../../model/config/sources";
-import type { DistributionSpec } from "../../model/distributions/spec";
+import type { DistributionSpec, K3sSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
 import { packagedPolicy, type Port } from "../../model/firewall";
 import { withHost } from "../../model/kubeconfig";
 import { k3sProblems, microk8sProblems } from "../../model/layout/distributions";
 import { controlPlaneProblems, duplicateProblems } from "../../model/layout/rules";
-import { isControlPlane } from "../../model/machine";
+import { isControlPlane, type Trust } from "../../model/machine";
 import { whyUnsupported } from "../../model/releases/support";
 import { type KubernetesProvider, lazyProvider } from "../addons/provider";
 import { passingAliasesDown } from "../aliases";
 import type { Listing } from "../listing";
 import { Managed, Packed } from "../managed";
+import type { MirrorAccess, OfflineSupply } from "../offline/air-gap";
+import { type SuppliedCluster, supplyFor } from "../offline/supply";
 import { claimVms } from "../upkeep";
 import { reportingMistakes, validated } from "../user-errors";
 import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
 import { factsOf } from "./nodes";
-import { declarePackages, declarePatching, type PatchReport } from "./patching";
+import { declareMirrorClients, declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectSources, secretIf } from "./secrets";
 import { type HostedClusterArgs, surveyHosts } from "./surveyed";
 
@@ -38,6 +42,10 @@ export interface K3sClusterArgs extends DistributionArgs {
   k3s: z.input<typeof k3sSchema>;
   /** By node name: the entry of `k3s.pools` whose settings it gets. */
   poolOf?: Record<string, string>;
+  /** Where the API is reached from outside, such as a floating IP. It goes in the certificate and the kubeconfig. */
+  publicAddress?: pulumi.Input<string>;
+  /** As `offline` in a stack file. Its `mirror` names a node, or one of `otherMachines`. */
+  offline?: OfflineSettings | OfflineSupply;
 }
 
 export interface MicroK8sClusterArgs extends DistributionArgs {
@@ -49,6 +57,20 @@ interface Particulars extends Pick<DistributionSpec, "distribution" | "version" 
   rules: DisruptionRules;
   skipUpgradeChecks?: UpgradeCheck[];
   apiFrom?: string[];
+  publicAddress?: pulumi.Input<string>;
+  /** Declares where its software comes from, for a cluster that is built from a bundle. */
+  supply?: (cluster: SuppliedCluster, parent: pulumi.Resource) => OfflineSupply | undefined;
+}
+
+function fromBundle(k3s: K3sSpec | undefined, offline: OfflineSupply | undefined): K3sSpec | undefined {
+  if (k3s === undefined || offline === undefined) return k3s;
+  const { filesUrl } = offline;
+  const onMirror = filesUrl && {
+    releases: `${filesUrl}/${K3S_FOLDER}`,
+    installer: `${filesUrl}/${K3S_INSTALLER}`,
+    preloadImages: true,
+  };
+  return { ...k3s, ...onMirror, isBundled: true };
 }
 
 /** A cluster that is installed, or adopted where it is there already. */
@@ -58,6 +80,10 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
   /** The API's URL. */
   readonly endpoint: pulumi.Output<string>;
   readonly listing: Listing;
+  /** The host keys that were seen, by node. */
+  readonly trust: pulumi.Output<Record<string, Trust>>;
+  /** How to reach the offline mirror, as a secret. */
+  readonly mirror?: pulumi.Output<MirrorAccess>;
   /** What the last run of patching did to each node. */
   readonly patching?: PatchReport;
   private readonly providerOnce: () => KubernetesProvider;
@@ -69,8 +95,8 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     const { nodes, clusterName = name, secretSettings: hide = false } = args;
-    const { distribution, version, k3s, rules, skipUpgradeChecks, apiFrom } = particulars;
-    const sources = protectSources(validated(name, sourcesSchema, args.sources ?? {}), hide);
+    const { distribution, version, k3s, rules, skipUpgradeChecks, apiFrom, publicAddress } = particulars;
+    const ownSources = validated(name, sourcesSchema, args.sources ?? {});
     reportingMistakes([name], () => {
       const problems = [...duplicateProblems(factsOf(nodes)), ...controlPlaneProblems(factsOf(nodes), ["nodes"])];
       if (distribution === "microk8s") problems.push(...microk8sProblems(factsOf(nodes)));
@@ -81,7 +107,16 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const unsupported = whyUnsupported(version, new Date());
     if (unsupported !== undefined) void pulumi.log.warn(`${unsupported}.`, this);
 
-    const { id, machines, listing } = surveyHosts(name, args, distribution, this);
+    const everyMachine = {
+      ...args.otherMachines,
+      ...Object.fromEntries(nodes.map((node) => [node.nodeName, node.machine])),
+    };
+    const offline = particulars.supply?.({ clusterName, sources: ownSources, machines: everyMachine }, this);
+    const sources = offline?.sources ?? protectSources(ownSources, hide);
+    const { survey, trust, id, machines, listing } = surveyHosts(name, args, distribution, this, offline);
+    const supply = offline?.serve(everyMachine, machines, survey);
+    this.trust = trust;
+    this.mirror = offline?.access;
     const controlPlanes = controlPlanesAmong(nodes, machines);
     const access = { id, distribution, controlPlanes, drain: rules.drain, maxUnavailable: rules.maxUnavailable };
     const mayHoldSecrets =
@@ -89,13 +124,17 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     const addresses = (ofControlPlanes: boolean): pulumi.Input<string>[] =>
       nodes.filter(({ role }) => isControlPlane(role) === ofControlPlanes).map(({ machine }) => machine.address);
     const peers = args.sources?.proxy && { controlPlanes: addresses(true), workers: addresses(false) };
-    const spec = { name: clusterName, distribution, version, sources, peers, k3s: secretIf(mayHoldSecrets, k3s) };
+    const ofK3s = k3s && ({ ...fromBundle(k3s, offline), publicAddress } as K3sSpec);
+    const spec = { name: clusterName, distribution, version, sources, peers, k3s: secretIf(mayHoldSecrets, ofK3s) };
     const roster = rosterOfNodes(nodes);
     const intent = new Intent(name, { nodes, settings: { spec }, patching: args.patching }, this);
     claimVms({ name: clusterName, nodes, settings: { spec }, rules, rulesKey: distribution });
     const isIpv6Only = factsOf(nodes).every(({ address = "" }) => isIpv6(address));
     const policy = packagedPolicy({ ...particulars, isIpv6Only }, apiFrom, args.ports);
-    const firewall = declareFirewall(name, policy, new Packed({ cluster: access, machines }), { parent: this });
+    const firewall = declareFirewall(name, policy, new Packed({ cluster: access, machines }), {
+      parent: this,
+      dependsOn: supply,
+    });
     const founder = new Managed(
       "DistributionCluster",
       name,
@@ -134,15 +173,21 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
       sources,
       rules,
       ownsRuntime: false,
+      bundleId: offline?.packagesFrom,
       roster,
       intent,
       otherMachines: args.otherMachines,
     };
+    declareMirrorClients(name, target, { parent: this, dependsOn: marker });
     declarePackages(name, args.packages, target, { parent: this, dependsOn: marker });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
 
     const host =
-      k3s?.endpoint ?? k3s?.virtualIp ?? nodes.find(({ role }) => isControlPlane(role))?.machine.address ?? "";
+      publicAddress ??
+      k3s?.endpoint ??
+      k3s?.virtualIp ??
+      nodes.find(({ role }) => isControlPlane(role))?.machine.address ??
+      "";
     const reached = pulumi
       .all([founder.output("kubeconfig"), host, marker.id])
       .apply(([text, at]) => withHost(text, at));
@@ -174,7 +219,16 @@ export class K3sCluster extends DistributionCluster {
     super(
       name,
       args,
-      { distribution: "k3s", version, k3s, rules: rulesOf(settings), skipUpgradeChecks, apiFrom },
+      {
+        distribution: "k3s",
+        version,
+        k3s,
+        rules: rulesOf(settings),
+        skipUpgradeChecks,
+        apiFrom,
+        publicAddress: args.publicAddress,
+        supply: (cluster, parent) => supplyFor(name, args, { ...cluster, k3s: settings }, parent),
+      },
       options,
     );
   }

@@ -34,7 +34,7 @@ import { Intent } from "./intent";
 import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from "./kubeadm-network";
 import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
 import { type ClusterNode, factsOf, machineFacts } from "./nodes";
-import { declarePackages, declarePatching, type PatchReport } from "./patching";
+import { declareMirrorClients, declarePackages, declarePatching, type PatchReport } from "./patching";
 import { protectBackup, protectHostSettings, protectSources, protectSpec } from "./secrets";
 import { claimOwner, componentsOf, knownMachine } from "./surveyed";
 
@@ -336,10 +336,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       roster,
       intent,
     };
-    if (bundleId !== undefined) {
-      const inputs = { bundleId, sources, machines: pulumi.secret(machines) };
-      new Managed("MirrorClients", name, inputs, { parent: this, dependsOn: readiness });
-    }
+    declareMirrorClients(name, target, { parent: this, dependsOn: readiness });
     declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });
     this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
 

@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
 import { patchingSchema, type PatchingSettings } from "../../model/config/patching";
 import type { Sources } from "../../model/config/sources";
@@ -71,4 +71,13 @@ export function declarePackages(
   options: pulumi.CustomResourceOptions,
 ): void {
   if (packages.length > 0) new Managed("HostPackages", name, { machines, sources, packages }, options);
+}
+
+export function declareMirrorClients(
+  name: string,
+  { machines, sources, bundleId }: Patchable,
+  options: pulumi.CustomResourceOptions,
+): void {
+  if (bundleId !== undefined)
+    new Managed("MirrorClients", name, { bundleId, sources, machines: pulumi.secret(machines) }, options);
 }

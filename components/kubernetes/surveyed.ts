@@ -6,6 +6,7 @@ import { mapValues } from "../../model/objects";
 import { type Listing, listMachines } from "../listing";
 import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
+import type { OfflineSupply } from "../offline/air-gap";
 import { claimName } from "../unique-names";
 import type { ClusterNode } from "./nodes";
 
@@ -51,7 +52,14 @@ export function surveyHosts(
   { clusterName = name, nodes }: HostedClusterArgs,
   distribution: string | undefined,
   parent: pulumi.Resource,
-): { id: pulumi.Output<string>; machines: Record<string, DeepInput<KnownMachine>>; listing: Listing } {
+  offline?: OfflineSupply,
+): {
+  survey: pulumi.Resource;
+  trust: pulumi.Output<Record<string, Trust>>;
+  id: pulumi.Output<string>;
+  machines: Record<string, DeepInput<KnownMachine>>;
+  listing: Listing;
+} {
   const byName = Object.fromEntries(nodes.map((node) => [node.nodeName, node]));
   const hosts = mapValues(byName, (node, key) => machineInput(key, node.machine));
   const inputs = {
@@ -59,10 +67,13 @@ export function surveyHosts(
     hosts,
     components: componentsOf(nodes),
     distribution,
+    platforms: offline?.platforms,
   };
-  const survey = new Managed("HostSurvey", name, inputs, { parent }, ["trust"]);
+  const survey = new Managed("HostSurvey", name, inputs, { parent, dependsOn: offline?.checked }, ["trust"]);
   const trust = survey.output("trust");
   return {
+    survey,
+    trust,
     id: survey.id,
     machines: mapValues(byName, (node) => knownMachine(node, trust)),
     listing: listMachines(

@@ -48,6 +48,8 @@ export interface OfflineSupply {
   available: pulumi.Output<Available | undefined>;
   /** The bundle's id, if the mirror serves its packages. */
   packagesFrom?: pulumi.Output<string>;
+  /** The URL of the bundle's files, if the mirror serves them. */
+  filesUrl?: string;
   /** A secret. */
   access?: pulumi.Output<MirrorAccess>;
   /** Whatever makes or changes a machine waits for this. */
@@ -71,6 +73,7 @@ export class AirGap extends pulumi.ComponentResource implements OfflineSupply {
   readonly platforms: string[];
   readonly available: pulumi.Output<Available | undefined>;
   readonly packagesFrom?: pulumi.Output<string>;
+  readonly filesUrl?: string;
   readonly access?: pulumi.Output<MirrorAccess>;
   readonly charts: BundledCharts;
   private readonly bundleId: pulumi.Output<string>;
@@ -103,6 +106,7 @@ export class AirGap extends pulumi.ComponentResource implements OfflineSupply {
     if (name !== undefined && servedBy(offline).length > 0) {
       const spec = { address: addresses[name] as string, port, services: servedBy(offline) };
       if (spec.services.includes("apt")) this.packagesFrom = this.bundleId;
+      if (spec.services.includes("files")) this.filesUrl = `${mirrorUrl(spec)}/files`;
       const secret = { parent: this, additionalSecretOutputs: ["credentials"] };
       const credentials = new Managed("MirrorCredentials", prefix, { address: spec.address }, secret, [
         "credentials",

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { addonProblems } from "../../model/addons/needs";
+import type { K3sConfig } from "../../model/config/distributions";
 import type { KubernetesConfig } from "../../model/config/kubernetes";
 import { offlineSchema, type OfflineSettings } from "../../model/config/offline";
 import { parse } from "../../model/config/parse";
@@ -13,15 +14,16 @@ import { AirGap, type AirGapArgs, type OfflineSupply } from "./air-gap";
 
 export interface SuppliedCluster {
   clusterName: string;
-  kubernetes: KubernetesConfig;
+  kubernetes?: KubernetesConfig;
+  k3s?: K3sConfig;
   sources: Sources;
   machines: Record<string, MachineArgs>;
 }
 
 function argsFor(settings: OfflineSettings, packages: string[], cluster: SuppliedCluster): AirGapArgs {
-  const { clusterName, kubernetes, sources, machines } = cluster;
+  const { clusterName, kubernetes, k3s, sources, machines } = cluster;
   const offline = parse(offlineSchema, settings, ["offline"]);
-  const config = { kubernetes, offline: { ...offline, packages: [...offline.packages, ...packages] } };
+  const config = { kubernetes, k3s, offline: { ...offline, packages: [...offline.packages, ...packages] } };
   const addresses = mapValues(machines, ({ address }) => address);
   const named = Object.keys(machines).map((name) => ({ name }));
   const problems = [...offlineProblems(config, named), ...addonProblems(config)];

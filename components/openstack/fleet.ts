@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterPlan } from "../../model/cluster-plan";
 import type { ClusterConfig } from "../../model/config/cluster";
-import { apiServerPort } from "../../model/endpoint";
+import { apiPortOf } from "../../model/endpoint";
 import type { NovaVm, OpenStackPlan } from "../../model/layout/openstack";
 import { isControlPlane } from "../../model/machine";
 import { controlPlaneRules, nodeRules } from "../../model/openstack/firewall";
@@ -23,7 +23,7 @@ import { ServerGroup } from "./server-group";
 export interface FleetArgs {
   config: ClusterConfig;
   plan: OpenStackPlan;
-  /** When the servers become a cluster. */
+  /** When the servers become a kubeadm cluster. */
   cluster?: ClusterPlan;
 }
 
@@ -47,11 +47,12 @@ export class Fleet extends pulumi.ComponentResource {
     const { openstack, nodes } = plan;
     const { bastion, allowFrom, cloudInit, hostKeys, bootTimeoutSeconds, cloudController, loadBalancerProvider } =
       openstack;
+    const apiPort = apiPortOf(config);
     const parent = { parent: this };
     const cloud = new Cloud(prefix, { name: openstack.cloud, region: openstack.region }, parent);
     const network = new Network(
       prefix,
-      { ...openstack.network, cloud, name: config.name, holdsCluster: cluster !== undefined },
+      { ...openstack.network, cloud, name: config.name, holdsCluster: apiPort !== undefined },
       parent,
     );
     this.network = network;
@@ -78,9 +79,7 @@ export class Fleet extends pulumi.ComponentResource {
     const firewall = (name: string, rules: ReturnType<typeof nodeRules>): SecurityGroup =>
       new SecurityGroup(`${prefix}/${name}`, { cloud, name: `${config.name}-${name}`, rules }, parent);
     const everyNode = nodes.length > 0 ? [firewall("nodes", nodeRules(config, plan))] : [];
-    const controlPlanes = cluster
-      ? [firewall("control-plane", controlPlaneRules(plan, apiServerPort(cluster.kubernetes)))]
-      : [];
+    const controlPlanes = apiPort === undefined ? [] : [firewall("control-plane", controlPlaneRules(plan, apiPort))];
 
     const endpoint = this.declareEndpoint();
     const controller =

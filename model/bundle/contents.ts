@@ -3,6 +3,7 @@ import { ADDON_IMAGES } from "../addons/built-in";
 import { canonical } from "../objects";
 import { upgradePath } from "../releases/path";
 import type { Available, ReleaseName } from "../releases/record";
+import { distributionOfRelease } from "./k3s";
 import type { BundleManifest } from "./manifest";
 import { type BundleNeeds, HOST_PROGRAMS, RELEASE_FOLDERS, releasePath } from "./needs";
 
@@ -33,8 +34,7 @@ export function missingFrom(bundle: BundleManifest, needs: BundleNeeds): string[
       );
   }
   missing.push(
-    ...needs.releases
-      .map(releasePath)
+    ...[...needs.releases.map(releasePath), ...(needs.k3sFiles ?? [])]
       .filter((path) => !(path in bundle.files))
       .map((path) => `the file ${path}`),
   );
@@ -53,15 +53,23 @@ export function missingFrom(bundle: BundleManifest, needs: BundleNeeds): string[
 
 /** The stops that an upgrade from `from` needs and the bundle lacks. */
 export function missingStops({ kubernetes }: BundleManifest, from: string): string[] {
-  const path = upgradePath("kubeadm", from, kubernetes.version);
+  const path = upgradePath(distributionOfRelease(kubernetes.version), from, kubernetes.version);
   return path.slice(0, -1).filter((stop) => !kubernetes.stops?.includes(stop));
 }
 
 /** Whether a bundle that had all of `checked` has all of `needs`. */
 export function isCoveredBy(needs: BundleNeeds, checked: BundleNeeds, checksCharts: boolean): boolean {
-  const items = ({ images = [], releases, documents, archives = {}, charts = {} }: BundleNeeds): string[] => [
+  const items = ({
+    images = [],
+    releases,
+    k3sFiles = [],
+    documents,
+    archives = {},
+    charts = {},
+  }: BundleNeeds): string[] => [
     ...images,
     ...releases.map(releasePath),
+    ...k3sFiles,
     ...Object.keys({ ...documents, ...archives, ...(checksCharts && charts) }),
   ];
   const rest = ({ version, imageSettings, architectures, packages, images }: BundleNeeds): string =>

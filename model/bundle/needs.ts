@@ -1,10 +1,11 @@
+import type { K3sConfig } from "../config/distributions";
 import type { KubernetesConfig } from "../config/kubernetes";
 import { isArchive, type OfflineConfig, type Platform, type Service } from "../config/offline";
 import { canonical, mapValues, shortDigest, valueAt } from "../objects";
 import { digestOf, hexOf } from "../oci/manifest";
 import { formatImageName, parseImageName } from "../oci/reference";
 import { RHEL_NODE_PACKAGES, rpmNameOf, VERSION_LOCK } from "../os/rhel";
-import { osFamilyOf } from "../os/systems";
+import { type FamilyName, osFamilyOf } from "../os/systems";
 import { redact } from "../redact";
 import {
   KUBERNETES_PROGRAMS,
@@ -17,6 +18,7 @@ import { newReleases, type Releases } from "../releases/record";
 import { clusterRequest, upstreamOnly } from "../releases/requests";
 import { FLANNEL_IMAGES } from "../render/flannel";
 import { NODE_PACKAGES } from "../scripts/install";
+import { K3S_POLICY_PACKAGE, k3sPaths } from "./k3s";
 
 /** The folders of the mirror's file server that stand in for these `sources`. */
 export const RELEASE_FOLDERS: Record<ReleaseSource, string> = {
@@ -38,6 +40,8 @@ export interface BundleNeeds {
   /** By platform. */
   packages: Record<string, string[]>;
   releases: ReleaseFile[];
+  /** Paths, in place of `releases`. */
+  k3sFiles?: string[];
   /** Manifests, charts and VM images: where each comes from, by its path in the bundle. */
   documents: Record<string, string>;
   /** The local archives of images, and the charts that `up` installs. Each is a path or a name, by its key. */
@@ -105,52 +109,84 @@ function filesOf(releases: Releases, architectures: string[]): ReleaseFile[] {
   });
 }
 
+/** What the cluster's own distribution asks for. */
+interface OwnNeeds extends Pick<BundleNeeds, "version" | "imageSettings" | "releases" | "k3sFiles"> {
+  images: string[];
+  packages: Record<FamilyName, string[]>;
+  defaultReleases: ReleaseFile[];
+}
+
+/** `served` are the architectures whose programs the mirror serves. */
+function kubeadmNeeds(kubernetes: KubernetesConfig, served: string[], hasVms: boolean): OwnNeeds {
+  const request = clusterRequest(kubernetes);
+  // A cluster that is older than this bundle may keep the distribution's.
+  const runtime = (["containerd", "runc"] as const).filter((name) => upstreamOnly(request.pinned[name]) === undefined);
+  const { host, virtualIp, localProxy } = kubernetes.endpoint ?? {};
+  const usesLocalProxy = localProxy !== undefined || (!hasVms && (host ?? virtualIp) === undefined);
+  const tunings = [kubernetes, ...Object.values(kubernetes.pools ?? {}), ...Object.values(kubernetes.nodes ?? {})];
+  const common = [
+    ...NODE_PACKAGES,
+    ...(usesLocalProxy ? ["haproxy"] : []),
+    ...tunings.flatMap(({ packages = [] }) => packages),
+  ];
+  const pinned = filesOf(request.pinned, served);
+  return {
+    version: kubernetes.version,
+    imageSettings: digestOf(canonical(kubeadmImageSettings(kubernetes))),
+    images: kubernetes.cni === "flannel" ? FLANNEL_IMAGES : [],
+    packages: {
+      debian: [...common, ...runtime],
+      rhel: [...common.map(rpmNameOf), ...RHEL_NODE_PACKAGES],
+    },
+    releases: [...programsOf(kubernetes.version, served), ...pinned],
+    defaultReleases: filesOf(newReleases(request), served).filter(
+      ({ source }) => !pinned.some((each) => each.source === source),
+    ),
+  };
+}
+
+function k3sNeeds({ version }: K3sConfig, served: string[]): OwnNeeds {
+  const common = ["ca-certificates", "curl", "iproute2"];
+  return {
+    version,
+    imageSettings: "",
+    images: [],
+    packages: { debian: common, rhel: [...common.map(rpmNameOf), K3S_POLICY_PACKAGE] },
+    releases: [],
+    k3sFiles: served.length > 0 ? k3sPaths(version, served) : undefined,
+    defaultReleases: [],
+  };
+}
+
 /** `defaultImages` are those of the add-ons that have no version. */
 export function bundleNeeds(
   offline: OfflineConfig,
-  kubernetes: KubernetesConfig,
+  cluster: KubernetesConfig | K3sConfig,
   vmImages: string[],
   defaultImages: string[] = [],
 ): BundleNeeds {
   const services = servedBy(offline);
   const architectures = [...new Set(offline.platforms.map(({ arch }) => arch))].sort();
-  const request = clusterRequest(kubernetes);
-  // A cluster that is older than this bundle may keep the distribution's.
-  const runtime = (["containerd", "runc"] as const).filter((name) => upstreamOnly(request.pinned[name]) === undefined);
-  const { host, virtualIp, localProxy } = kubernetes.endpoint ?? {};
-  const usesLocalProxy = localProxy !== undefined || (vmImages.length === 0 && (host ?? virtualIp) === undefined);
-  const tunings = [kubernetes, ...Object.values(kubernetes.pools ?? {}), ...Object.values(kubernetes.nodes ?? {})];
-  const common = [
-    ...NODE_PACKAGES,
-    "keepalived",
-    ...(usesLocalProxy ? ["haproxy"] : []),
-    ...tunings.flatMap(({ packages = [] }) => packages),
-    ...offline.packages,
-  ];
+  const served = services.includes("files") ? architectures : [];
+  const { defaultReleases, ...own } =
+    "kubeadm" in cluster ? kubeadmNeeds(cluster, served, vmImages.length > 0) : k3sNeeds(cluster, served);
+  const common = ["keepalived", ...offline.packages];
   const byFamily = {
-    debian: [...common, ...runtime, "apparmor", ...mirrorPackages(services)],
-    rhel: [...common.map(rpmNameOf), ...RHEL_NODE_PACKAGES, VERSION_LOCK],
+    debian: [...own.packages.debian, ...common, "apparmor", ...mirrorPackages(services)],
+    rhel: [...own.packages.rhel, ...common.map(rpmNameOf), VERSION_LOCK],
   };
   const packagesFor = ({ os }: Platform): string[] => [...new Set(byFamily[osFamilyOf(os)])].sort();
   const named = offline.images.filter((text) => !isArchive(text));
   const archives = offline.images.filter(isArchive).map((path) => [shortDigest(path), path] as const);
-  const images = [...(kubernetes.cni === "flannel" ? FLANNEL_IMAGES : []), ...named].map((name) =>
-    formatImageName(parseImageName(name)),
-  );
+  const images = [...own.images, ...named].map((name) => formatImageName(parseImageName(name)));
   const documents = [
     ...offline.manifests.map((source) => [documentPath("manifests", source), source] as const),
     ...offline.charts.map((source) => [documentPath("charts", source), source] as const),
     ...(offline.vmImage ? vmImages : []).map((source) => [vmImagePath(source), source] as const),
   ];
   const hasImages = services.includes("registry") || offline.registry !== undefined;
-  const served = services.includes("files") ? architectures : [];
-  const pinned = filesOf(request.pinned, served);
-  const defaults = filesOf(newReleases(request), served).filter(
-    ({ source }) => !pinned.some((each) => each.source === source),
-  );
   return {
-    version: kubernetes.version,
-    imageSettings: digestOf(canonical(kubeadmImageSettings(kubernetes))),
+    ...own,
     architectures,
     images: hasImages ? images : undefined,
     packages: Object.fromEntries(
@@ -158,9 +194,8 @@ export function bundleNeeds(
         ? offline.platforms.map((platform) => [platformName(platform), packagesFor(platform)])
         : [],
     ),
-    releases: [...programsOf(kubernetes.version, served), ...pinned],
     documents: Object.fromEntries(documents),
     archives: hasImages && archives.length > 0 ? Object.fromEntries(archives) : undefined,
-    byDefault: { images: hasImages ? defaultImages : [], releases: defaults },
+    byDefault: { images: hasImages ? defaultImages : [], releases: defaultReleases },
   };
 }

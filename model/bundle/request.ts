@@ -21,7 +21,7 @@ const schema = z.object({
   stack: z.string(),
   /** The digest of the mirror's CA certificate, which tells two sites of one name apart. */
   site: digest.optional(),
-  kubernetes: z.string().regex(/^1\.\d+\.\d+\S*$/),
+  kubernetes: z.string().regex(/^v?1\.\d+\.\d+\S*$/),
   systems: z.array(system),
   mirror: z.object({
     bundle: digest,

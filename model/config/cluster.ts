@@ -22,7 +22,7 @@ export const clusterSchema = z.strictObject({
   name: shortName.describe("The cluster's name."),
   protect: z.boolean().default(false).describe("Makes `pulumi destroy` refuse, until an `up` has turned it off."),
   kubernetes: kubernetesSchema.optional().describe("A cluster that kubeadm builds."),
-  k3s: k3sSchema.optional().describe("A k3s cluster on `hosts`, in place of `kubernetes`."),
+  k3s: k3sSchema.optional().describe("A k3s cluster, in place of `kubernetes`."),
   microk8s: microk8sSchema.optional().describe("A MicroK8s cluster on `hosts`, in place of `kubernetes`."),
   existing: existingSchema.optional().describe("Any cluster on `hosts` that is only to be patched."),
   patching: patchingSchema.optional().describe("Rolling updates of the nodes' packages."),

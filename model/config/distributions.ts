@@ -1,4 +1,4 @@
-// Clusters on `hosts` that kubeadm does not build.
+// Clusters that kubeadm does not build.
 import { z } from "zod";
 import { CRITICAL_FLAGS } from "../distributions/k3s-flags";
 import {
@@ -32,7 +32,7 @@ export const k3sSchema = z.strictObject({
     .describe("Your own name or address for the API. By default, `virtualIp` or the first server's."),
   virtualIp: hostAddress
     .optional()
-    .describe("A free address on the servers' network for the API. keepalived holds it."),
+    .describe("A free address on the servers' network for the API. keepalived holds it. VMs get one by default."),
   routerId: z.int().min(1).max(255).optional().describe("The VRRP id. By default, the last byte of `virtualIp`."),
   server: passedThrough("k3s's config.yaml settings for servers."),
   agent: passedThrough("The same, for agents."),

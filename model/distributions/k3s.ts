@@ -1,15 +1,17 @@
 import { unescape } from "node:querystring";
 import { type Addressed, addressesOf, hostAndPort } from "../addresses";
-import { virtualEndpoint } from "../endpoint";
+import { K3S_POLICY_PACKAGE } from "../bundle/k3s";
+import { k3sApiPort, virtualEndpoint } from "../endpoint";
 import { HOST_PATHS, KEEPALIVED_UNIT, STATE_FOLDER } from "../host-paths";
 import { mapValues, type Tree } from "../objects";
 import { MANAGED } from "../render/containerd";
 import { managedLines, proxyVariables } from "../render/host-files";
 import { KEEPALIVED_SERVICE, keepalivedConfig } from "../render/keepalived";
 import { toYaml } from "../render/yaml";
-import { packageFunctions } from "../os";
+import { FIND_SYSTEM, packageFunctions } from "../os";
 import { DOWNLOAD, exportProxy } from "../scripts/download";
 import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
+import { siteServices } from "../scripts/site-services";
 import { layered } from "./k3s-flags";
 import { claim, type DistributionSpec, peersOf, printCommonFacts, writeSettings } from "./spec";
 
@@ -22,6 +24,7 @@ const PROXY_FILE = `${CONFIG}/kubestead-proxy.env`;
 const UNITS = "/etc/systemd/system";
 /** The second is for every unit whose name starts with k3s and a dash. */
 const PROXY_DROP_INS = ["k3s", "k3s-"].map((unit) => `${UNITS}/${unit}.service.d/kubestead.conf`);
+/** Where Debian keeps it anyway. One path for all, since the settings are the same on every node. */
 const CA_FILE = "/usr/local/share/ca-certificates/kubestead.crt";
 
 /** k3s-ansible and older playbooks give the agent's unit other names. */
@@ -58,9 +61,10 @@ export interface K3sHost extends Addressed {
   controlPlane: boolean;
 }
 
-const portOf = ({ k3s }: DistributionSpec): number => Number(k3s?.server?.["https-listen-port"] ?? 6443);
+const portOf = ({ k3s }: DistributionSpec): number => k3sApiPort(k3s ?? {});
 
-const apiNamesOf = ({ k3s }: DistributionSpec): string[] => [k3s?.endpoint ?? [], k3s?.virtualIp ?? []].flat();
+const apiNamesOf = ({ k3s }: DistributionSpec): string[] =>
+  [k3s?.endpoint ?? [], k3s?.virtualIp ?? [], k3s?.publicAddress ?? []].flat();
 
 function flagsOf(spec: DistributionSpec, controlPlane: boolean, node: string): Tree {
   const { server, agent, pools = {}, nodes = {}, poolOf = {} } = spec.k3s ?? {};
@@ -128,7 +132,7 @@ systemctl start ${KEEPALIVED_UNIT}`;
 
 /** Puts the release and the settings in place, and does not start k3s. */
 function provide(spec: DistributionSpec, host: K3sHost): Script {
-  const { releases = "", preloadImages } = spec.k3s ?? {};
+  const { releases = "", preloadImages, isBundled } = spec.k3s ?? {};
   const base = `${releases.replace(/\/+$/, "")}/${encodeURIComponent(spec.version)}`;
   return sh`
 ${HOST_LOCK}
@@ -136,6 +140,8 @@ ${PUT}
 ${exportProxy(spec.sources, [])}
 ${packageFunctions(spec.sources)}
 install_packages ca-certificates curl
+${spec.sources.caCertificate && sh`[ "$family" = debian ] || put ${CA_FILE} 644 ${spec.sources.caCertificate}`}
+${isBundled && siteServices(spec.sources)}
 ${DOWNLOAD}
 work=$(mktemp -d -p ${STATE_FOLDER})
 trap 'rm -rf "$work"' EXIT
@@ -190,7 +196,7 @@ if [ -z "$unit" ]; then
   download ${installer} "$work/install.sh"
   # Where SELinux needs one, the installer still fetches k3s's policy.
   skipped=true
-  [ "$family" != rhel ] || skipped=binary
+  [ "$family" != rhel ] || ${spec.k3s?.isBundled ? sh`install_packages ${K3S_POLICY_PACKAGE}` : sh`skipped=binary`}
   INSTALL_K3S_SKIP_DOWNLOAD=$skipped INSTALL_K3S_SKIP_START=true sh "$work/install.sh" ${controlPlane ? "server" : "agent"} >&2
   ${FIND_UNIT}
 elif [ -e ${JOIN_FILE} ]; then
@@ -222,6 +228,10 @@ export const K3S_JOURNAL = sh`journalctl --unit k3s --unit k3s-agent --lines 12 
 
 export const K3S_UNINSTALL = sh`
 ${RUN_LOCK}
+${PUT}
+${siteServices({ ntp: [], dns: [] })}
+${FIND_SYSTEM}
+[ "$family" = debian ] || rm -f ${CA_FILE}
 ${DROP_VIRTUAL_IP}
 ${FIND_UNIT}
 [ -z "$unit" ] || systemctl disable --quiet --now "$unit"

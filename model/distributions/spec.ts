@@ -26,6 +26,10 @@ export interface DistributionSpec {
 export interface K3sSpec extends Omit<K3sConfig, "version" | "skipUpgradeChecks" | keyof DisruptionRules> {
   /** By node, for those whose pool has settings. */
   poolOf?: Record<string, string>;
+  /** Where the API is reached from outside the nodes' network. */
+  publicAddress?: string;
+  /** All that it needs is on the mirror. */
+  isBundled?: true;
 }
 
 export const peersOf = ({ peers }: DistributionSpec): string[] => [

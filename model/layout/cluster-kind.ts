@@ -43,14 +43,16 @@ export function* kindProblems(
   yield* etcdRoleProblems(config, nodes);
   if (kind === undefined || kind === "kubernetes") return;
 
-  if (hosts === undefined) yield { path: [kind], message: "works on hosts only" };
-  if (offline !== undefined)
-    yield { path: ["offline"], message: `bundles are for kubeadm. With ${kind}, point sources at your mirror` };
+  const hasVms = (config.libvirt ?? config.openstack) !== undefined;
+  if (hosts === undefined && !(kind === "k3s" && hasVms))
+    yield { path: [kind], message: `works on ${kind === "k3s" ? "hosts, libvirt and openstack" : "hosts only"}` };
+  if (offline !== undefined && kind !== "k3s")
+    yield { path: ["offline"], message: `bundles are for kubeadm and k3s. With ${kind}, point sources at your mirror` };
   for (const key of (["ntp", "dns"] as const).filter((each) => sources[each].length > 0))
     yield { path: ["sources", key], message: `does not apply to ${kind}` };
   if (config.k3s) yield* k3sProblems(config.k3s, nodes, Object.keys(config.pools), network);
   if (config.microk8s) yield* microk8sProblems(nodes);
-  if (kind !== "existing") return yield* controlPlaneProblems(nodes, ["hosts", "nodes"]);
+  if (kind !== "existing") return yield* controlPlaneProblems(nodes, hasVms ? ["pools"] : ["hosts", "nodes"]);
   for (const { path, labels, taints } of nodes)
     if (Object.keys(labels).length + taints.length > 0)
       yield { path, message: "has labels or taints, but an existing cluster is only patched" };

@@ -49,6 +49,8 @@ export function* k3sProblems(
       path: ["k3s", "virtualIp"],
       message: `${k3s.virtualIp} is the address of ${holder.name}; it must be a free one`,
     };
+  if (k3s.virtualIp !== undefined && network !== undefined && !AddressRange.parse(network.cidr).has(k3s.virtualIp))
+    yield { path: ["k3s", "virtualIp"], message: `${k3s.virtualIp} is outside the network ${network.cidr}` };
   if (k3s.routerId !== undefined && k3s.virtualIp === undefined)
     yield { path: ["k3s", "routerId"], message: "goes with virtualIp" };
 }

@@ -8,7 +8,7 @@ import type { MagnumConfig } from "../config/magnum";
 import type { OpenShiftConfig } from "../config/openshift";
 import type { OpenStackConfig } from "../config/openstack";
 import { parse } from "../config/parse";
-import { defaultEndpoint, type Endpoint, endpointOf } from "../endpoint";
+import { defaultEndpoint, type Endpoint, endpointOf, vmEndpointOf } from "../endpoint";
 import { ConfigError, type ConfigPath, type Problem } from "../errors";
 import { isControlPlane, isNodeRole } from "../machine";
 import { mtuChain, type MtuChain } from "../mtu";
@@ -63,7 +63,7 @@ function onHosts({ kubernetes, pools }: ClusterConfig, hosts: HostsConfig, probl
 
 function onLibvirt(config: ClusterConfig, libvirt: LibvirtConfig, problems: Problem[]): BackendPlan {
   const { cidr, secondCidr, mtu } = libvirt.network;
-  const endpoint = config.kubernetes && endpointOf(config.kubernetes, AddressRange.parse(cidr).at(VIRTUAL_IP_OFFSET));
+  const endpoint = vmEndpointOf(config, AddressRange.parse(cidr).at(VIRTUAL_IP_OFFSET));
   return {
     backend: "libvirt",
     ...planLibvirt(config, libvirt, endpoint, problems),

@@ -91,7 +91,10 @@ export function planLibvirt(
   const reserved = { [gateway]: "the gateway" };
   if (endpoint?.routerId !== undefined) {
     if (endpoint.host === gateway)
-      problems.push({ path: ["kubernetes", "endpoint", "virtualIp"], message: `${gateway} is the gateway` });
+      problems.push({
+        path: config.k3s ? ["k3s", "virtualIp"] : ["kubernetes", "endpoint", "virtualIp"],
+        message: `${gateway} is the gateway`,
+      });
     reserved[endpoint.host] = "the API's virtual IP";
   }
   const nodes = planPools(config, { cidr, secondCidr, path: ["libvirt", "network"] }, reserved, problems).map((vm) => {

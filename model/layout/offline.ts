@@ -11,13 +11,14 @@ import type { PlannedNode } from "./planned-node";
 export type Bundled = Partial<ClusterConfig>;
 
 export function* offlineProblems(
-  { offline, kubernetes, libvirt }: Bundled,
+  { offline, kubernetes, k3s, libvirt }: Bundled,
   nodes: Pick<PlannedNode, "name">[],
 ): Generator<Problem> {
   if (offline === undefined) return;
   const at = (key: string, message: string): Problem => ({ path: ["offline", key], message });
   const services = servedBy(offline);
-  if (kubernetes === undefined) yield { path: ["kubernetes"], message: "is required with offline" };
+  if ((kubernetes ?? k3s) === undefined)
+    yield { path: ["kubernetes"], message: "is required with offline, unless you give k3s" };
   if (offline.mirror === undefined && services.length > 0) {
     yield at(
       "mirror",
@@ -41,10 +42,11 @@ export function* offlineProblems(
 
 /** Undefined for a stack that is not offline. */
 export function needsOf(config: Bundled): BundleNeeds | undefined {
-  const { offline, kubernetes, libvirt, openstack, hosts, pools = {} } = config;
+  const { offline, kubernetes, k3s, libvirt, openstack, hosts, pools = {} } = config;
   const vmImages = libvirt === undefined ? [] : Object.values(pools).map(({ image = libvirt.image }) => image);
-  if (offline === undefined || kubernetes === undefined) return undefined;
-  const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, kubernetes.version) : [];
+  const cluster = kubernetes ?? k3s;
+  if (offline === undefined || cluster === undefined) return undefined;
+  const ofCloud = openstack?.cloudController ? cloudProviderImages(openstack.cloudController, cluster.version) : [];
   const addons = addonNeeds(config);
   const hasEtcdHosts = [...(hosts?.nodes ?? []), ...Object.values(pools)].some(({ role }) => role === "etcd");
   const all = {
@@ -52,7 +54,7 @@ export function needsOf(config: Bundled): BundleNeeds | undefined {
     manifests: [...offline.manifests, ...addons.manifests],
     packages: [...offline.packages, ...addons.packages, ...(hasEtcdHosts ? ["haproxy"] : [])],
   };
-  const needs = bundleNeeds({ ...offline, ...all }, kubernetes, vmImages, addons.defaultImages);
+  const needs = bundleNeeds({ ...offline, ...all }, cluster, vmImages, addons.defaultImages);
   const charts = installedCharts(config);
   if (charts.length === 0) return needs;
   return {

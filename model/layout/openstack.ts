@@ -2,7 +2,7 @@ import { addressesOf, AddressRange, familyOf } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { NetworkConfig, OpenStackConfig } from "../config/openstack";
 import { foreignSettings } from "../config/pools";
-import { apiServerPort, type Endpoint, endpointOf } from "../endpoint";
+import { type Endpoint, vmEndpointOf } from "../endpoint";
 import type { Problem } from "../errors";
 import { GATEWAY_OFFSET, VIRTUAL_IP_OFFSET } from "./pool-addresses";
 import { type PlannedVm, planPools } from "./pools";
@@ -38,7 +38,7 @@ export function dynamicRanges({
   return subnet.size < 128 ? [low] : [low, subnet.part(-subnet.size / 32, -2)];
 }
 
-function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenStackConfig): Generator<Problem> {
+function* settingProblems({ pools, kubernetes, k3s }: ClusterConfig, openstack: OpenStackConfig): Generator<Problem> {
   const at = (key: string, message: string): Problem => ({ path: ["openstack", ...key.split(".")], message });
   const { network, bastion, allowFrom, cloudController, endpoint } = openstack;
   const subnet = AddressRange.parse(network.cidr);
@@ -69,29 +69,40 @@ function* settingProblems({ pools, kubernetes }: ClusterConfig, openstack: OpenS
       };
   if (bastion !== undefined && network.external === undefined && subnet.family === "IPv4")
     yield at("bastion", "needs network.external, for its floating IP");
-  for (const [key, value] of Object.entries({ cloudController, endpoint }))
-    if (value !== undefined && kubernetes === undefined) yield at(key, "needs kubernetes");
+  if (cloudController !== undefined && kubernetes === undefined) yield at("cloudController", "needs kubernetes");
+  if (endpoint !== undefined && (kubernetes ?? k3s) === undefined) yield at("endpoint", "needs kubernetes or k3s");
   if ((cloudController?.credentialId === undefined) !== (cloudController?.credentialSecret === undefined))
     yield at("cloudController", "give both credentialId and credentialSecret, or neither");
+  const { isOwn, virtualIp } = askedEndpoint({ kubernetes, k3s });
+  if ((endpoint !== undefined && isOwn) || (endpoint === "octavia" && virtualIp !== undefined))
+    yield at(
+      "endpoint",
+      `contradicts ${k3s ? "k3s.endpoint or k3s.virtualIp" : "kubernetes.endpoint"}; give one of them`,
+    );
+}
+
+/** `isOwn`: the cloud has no part in it. */
+function askedEndpoint({ kubernetes, k3s }: Pick<ClusterConfig, "kubernetes" | "k3s">): {
+  isOwn: boolean;
+  virtualIp?: string;
+} {
+  if (k3s !== undefined)
+    return { isOwn: k3s.endpoint !== undefined && k3s.virtualIp === undefined, virtualIp: k3s.virtualIp };
   const { host, virtualIp, localProxy } = kubernetes?.endpoint ?? {};
-  if (
-    (endpoint !== undefined && (host ?? localProxy) !== undefined) ||
-    (endpoint === "octavia" && virtualIp !== undefined)
-  )
-    yield at("endpoint", "contradicts kubernetes.endpoint; give one of them");
+  return { isOwn: (host ?? localProxy) !== undefined, virtualIp };
 }
 
 function planEndpoint(
-  { kubernetes }: ClusterConfig,
+  config: ClusterConfig,
   openstack: OpenStackConfig,
 ): Pick<OpenStackPlan, "endpoint" | "endpointKind"> {
-  if (kubernetes === undefined || (kubernetes.endpoint?.host ?? kubernetes.endpoint?.localProxy) !== undefined)
-    return { endpoint: kubernetes && endpointOf(kubernetes) };
-  const host = AddressRange.parse(openstack.network.cidr).at(VIRTUAL_IP_OFFSET);
-  const endpointKind = openstack.endpoint ?? (kubernetes.endpoint?.virtualIp === undefined ? "octavia" : "virtual-ip");
+  const endpoint = vmEndpointOf(config, AddressRange.parse(openstack.network.cidr).at(VIRTUAL_IP_OFFSET));
+  const { isOwn, virtualIp } = askedEndpoint(config);
+  if (endpoint === undefined || isOwn) return { endpoint };
+  const endpointKind = openstack.endpoint ?? (virtualIp === undefined ? "octavia" : "virtual-ip");
   return {
     endpointKind,
-    endpoint: endpointKind === "octavia" ? { host, port: apiServerPort(kubernetes) } : endpointOf(kubernetes, host),
+    endpoint: endpointKind === "octavia" ? { host: endpoint.host, port: endpoint.port } : endpoint,
   };
 }
 

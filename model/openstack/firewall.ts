@@ -1,6 +1,7 @@
 import { type Family, familyOf, singleHost } from "../addresses";
 import type { ClusterConfig } from "../config/cluster";
 import type { OpenStackConfig } from "../config/openstack";
+import { packagedPolicy, type Traffic } from "../firewall";
 import { type OpenStackPlan, subnetsOf } from "../layout/openstack";
 import { type Cni, VXLAN_PORTS } from "../mtu";
 
@@ -33,9 +34,14 @@ export const sshFrom = (networks: string[]): IngressRule[] =>
 const fromGroup = (rules: Omit<IngressRule, "from">[], { network }: OpenStackConfig): IngressRule[] =>
   subnetsOf(network).flatMap((cidr) => rules.map((rule) => ({ ...rule, from: "group", family: familyOf(cidr) })));
 
+function ruleFor(traffic: Traffic): Omit<IngressRule, "from"> {
+  const [port, protocol] = traffic.split("/");
+  return protocol === "tcp" || protocol === "udp" ? { protocol, port: Number(port) } : {};
+}
+
 /** Every server of a pool has these. */
 export function nodeRules(
-  { kubernetes, offline }: ClusterConfig,
+  { kubernetes, k3s, offline }: ClusterConfig,
   { openstack, bastionAddress }: OpenStackPlan,
 ): IngressRule[] {
   const { bastion, allowFrom, openPorts, cloudController, network } = openstack;
@@ -47,6 +53,14 @@ export function nodeRules(
         openstack,
       ),
     );
+  if (k3s !== undefined) {
+    const { betweenNodes } = packagedPolicy({
+      distribution: "k3s",
+      k3s,
+      isIpv6Only: familyOf(network.cidr) === "IPv6",
+    });
+    rules.push(...fromGroup([{ protocol: "icmp" }, ...betweenNodes.map(ruleFor)], openstack));
+  }
   if (offline?.mirror !== undefined) {
     const named = [53, 123].map((port) => ({ protocol: "udp" as const, port }));
     rules.push(

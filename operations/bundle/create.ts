@@ -6,10 +6,12 @@ import { BlobCache } from "../../clients/blob-cache";
 import { localPath, readLocalFile } from "../../clients/local-files";
 import { type Base, baseOfBundle, baseOfRequest, leftOut } from "../../model/bundle/base";
 import { chartKey, type ChartUse, isRemote } from "../../model/bundle/charts";
+import { distributionOfRelease } from "../../model/bundle/k3s";
 import { BUNDLE_VERSION, type BundleManifest, isDeltaOnMirror } from "../../model/bundle/manifest";
 import { type NamedImages, namedImagesIn } from "../../model/bundle/manifest-images";
 import { type BundleNeeds, programsOf } from "../../model/bundle/needs";
 import type { SiteRequest } from "../../model/bundle/request";
+import type { K3sConfig } from "../../model/config/distributions";
 import type { KubernetesConfig } from "../../model/config/kubernetes";
 import { isArchive, type OfflineConfig } from "../../model/config/offline";
 import type { Sources } from "../../model/config/sources";
@@ -17,7 +19,7 @@ import { UserError } from "../../model/errors";
 import { choosesEtcd } from "../../model/etcd";
 import { formatImageName, parseImageName, tryParseImageName } from "../../model/oci/reference";
 import { etcdStepBefore, upgradePath, whyNoPath } from "../../model/releases/path";
-import { minorOf } from "../../model/versions";
+import { kubernetesIn, minorOf } from "../../model/versions";
 import { localFingerprints } from "./check";
 import { fetchCharts } from "./fetch-charts";
 import { FileFetcher } from "./fetch-files";
@@ -27,7 +29,9 @@ import { fetchPackages } from "./fetch-packages";
 export interface BundleOrder {
   file: string;
   needs: BundleNeeds;
-  kubernetes: KubernetesConfig;
+  /** One of these two. */
+  kubernetes?: KubernetesConfig;
+  k3s?: K3sConfig;
   offline: OfflineConfig;
   charts: ChartUse[];
   sources: Sources;
@@ -108,27 +112,31 @@ async function fetchImages(
 
 /** Fetches all that a stack needs and writes the bundle. Returns its files. */
 export async function createBundle(order: BundleOrder, say: Say): Promise<string[]> {
-  const { needs, kubernetes, offline, sources, request } = order;
+  const { needs, kubernetes, k3s, offline, sources, request } = order;
   const base = await baseFor(order);
   const from = order.from ?? request?.kubernetes ?? base?.kubernetes ?? needs.version;
-  const obstacle = whyNoPath("kubeadm", from, needs.version);
-  if (obstacle !== undefined && request !== undefined) throw new UserError(`kubernetes.version: ${obstacle}`);
-  const versions = upgradePath("kubeadm", from, needs.version);
+  const distribution = distributionOfRelease(needs.version);
+  const obstacle = whyNoPath(distribution, from, needs.version);
+  if (obstacle !== undefined && request !== undefined)
+    throw new UserError(`${k3s ? "k3s" : "kubernetes"}.version: ${obstacle}`);
+  const versions = upgradePath(distribution, from, needs.version);
   const stops = versions.slice(0, -1);
 
   const file = localPath(order.file);
   const cache = await BlobCache.open(`${file}.cache`, base?.sizes);
   const fetcher = new FileFetcher(cache, sources, needs.version);
   say(`fetching Kubernetes ${versions.join(", ")} for ${needs.architectures.join(", ")}`);
-  const kubeadmImages = needs.images === undefined ? [] : await kubeadmImagesOn(versions, kubernetes, fetcher);
+  const kubeadmImages =
+    needs.images === undefined || kubernetes === undefined ? [] : await kubeadmImagesOn(versions, kubernetes, fetcher);
   // The kubeadm that answered is for this machine, which the nodes may not be like.
   cache.sizes.clear();
   const ofStops = needs.releases.length === 0 ? [] : stops.flatMap((stop) => programsOf(stop, needs.architectures));
   await fetcher.addReleases([...needs.releases, ...needs.byDefault.releases, ...ofStops]);
+  if (k3s && needs.k3sFiles) await fetcher.addK3s(k3s, versions, needs.architectures);
 
   const fingerprints = await localFingerprints(needs);
   const inManifests = await fetchDocuments(order, fetcher, say);
-  const chartOrder = { installed: order.charts, offered: offline.charts, kubernetes: needs.version };
+  const chartOrder = { installed: order.charts, offered: offline.charts, kubernetes: kubernetesIn(needs.version) };
   const { charts, images: inCharts, digests: ofCharts } = await fetchCharts(chartOrder, fetcher, say);
   const packageFiles = await fetchPackages({ needs, platforms: offline.platforms, request }, fetcher, say);
   const images = new ImageFetcher(cache, sources, needs.architectures, say);

@@ -6,7 +6,9 @@ import { Http } from "../../clients/http";
 import { imagesOfKubeadm } from "../../clients/kubeadm";
 import { localChunks } from "../../clients/local-files";
 import { retrying } from "../../clients/retry";
+import { K3S_INSTALLER, k3sFileNames, k3sPath } from "../../model/bundle/k3s";
 import { kubeadmImageSettings, releasePath } from "../../model/bundle/needs";
+import type { K3sConfig } from "../../model/config/distributions";
 import type { KubernetesConfig } from "../../model/config/kubernetes";
 import type { Sources } from "../../model/config/sources";
 import { messageOf, UserError } from "../../model/errors";
@@ -50,6 +52,21 @@ export class FileFetcher {
         (file) => `${hexOf(this.files[releasePath(file)] ?? "")}  ${downloads.fileNameOf(file)}\n`,
       );
       await this.addText(path, lines.join(""));
+    }
+  }
+
+  /** k3s's own checksum files cover its images too, and go along as they are. */
+  async addK3s({ releases, installer }: K3sConfig, versions: string[], architectures: string[]): Promise<void> {
+    await this.addDocument(K3S_INSTALLER, installer);
+    for (const version of versions) {
+      const urlOf = (name: string): string => `${releases.replace(/\/+$/, "")}/${encodeURIComponent(version)}/${name}`;
+      for (const { checksums, verified } of architectures.map(k3sFileNames)) {
+        await this.addDocument(k3sPath(version, checksums), urlOf(checksums));
+        for (const name of verified) {
+          const checksum = await this.publishedDigest(urlOf(checksums), { path: name });
+          await this.addFile(k3sPath(version, name), `sha256:${checksum}`, [urlOf(name)]);
+        }
+      }
     }
   }
 

@@ -18,6 +18,8 @@ export interface Surveyed {
   owner?: string;
   /** What is to be installed on them, if anything. */
   distribution?: string;
+  /** Offline: those that the bundle is for. */
+  platforms?: string[];
 }
 
 const FACTS = sh`
@@ -30,6 +32,7 @@ for address in $(hostname -I); do echo "address $address"; done
 [ ! -e /var/snap/microk8s/current ] || echo "has microk8s"
 [ -d /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers || echo "lacks memory-cgroup"
 ${FIND_SYSTEM}
+echo "platform $platform"
 [ -n "$family" ] || echo "lacks packages"
 [ "$family" != rhel ] || command -v snap >/dev/null || echo "lacks snap"`;
 
@@ -42,6 +45,7 @@ const LACKS: Record<string, string> = {
 
 interface Inspected extends MarkedHost {
   addresses: string[];
+  platform: string;
   /** The distributions that are installed. */
   installed: string[];
   lacks: string[];
@@ -57,6 +61,7 @@ async function inspect({ name, disposable }: Machine, access: SshAccess): Promis
     membership: parseMembership(found("membership")[0] ?? ""),
     isInService: found("in-service").length > 0 && found("has").length > 0,
     addresses: found("address"),
+    platform: found("platform")[0] ?? "",
     installed: found("has"),
     lacks: found("lacks"),
     trust: { ...(await host.connect()), machineId: found("id")[0] ?? "" },
@@ -68,7 +73,10 @@ export async function membershipOf(machine: KnownMachine): Promise<Membership | 
   return membership;
 }
 
-function problemOf({ name, membership, installed, lacks, addresses }: Inspected, wanted: Surveyed): string | undefined {
+function problemOf(
+  { name, membership, installed, lacks, addresses, platform }: Inspected,
+  wanted: Surveyed,
+): string | undefined {
   const { distribution, owner, hosts } = wanted;
   if (distribution === undefined) {
     // Pulumi would go on to delete the resources that built it.
@@ -80,6 +88,8 @@ function problemOf({ name, membership, installed, lacks, addresses }: Inspected,
   if (other !== undefined) return `${name}: it has ${other}, beside which ${distribution} cannot run.`;
   const needed = lacks.filter((each) => each !== "snap" || distribution === "microk8s");
   if (installed.length === 0 && needed.length > 0) return `${name}: ${needed.map((each) => LACKS[each]).join(" And ")}`;
+  if (wanted.platforms?.includes(platform) === false)
+    return `${name}: runs ${platform}, which is not in offline.platforms.`;
   const missing = addressesOf(hosts[name] ?? {}).find((address) => !addresses.includes(address));
   if (missing !== undefined) return `${name}: ${missing} is not one of its addresses (${addresses.join(", ")}).`;
   return undefined;

@@ -15,14 +15,15 @@ export function startStandIn(daemon: Daemon, file: string, kubeconfigFile: strin
   daemon.start(lab.network.inside([process.execPath, ...program, kubeconfigFile]));
 }
 
-/** Starts a host whose stand-ins use `bareApi` as their cluster. */
+/** By path: what has a machine's stand-ins use `bareApi` as their cluster. */
+export const standInFiles = () => ({
+  "/etc/stand-in/env": `API=https://${bareApi.address}:6443 TOKEN=${BARE_API_TOKEN}`,
+  "/etc/stand-in/ca.crt": fs.readFileSync(path.join(bareApi.folder, "ca.crt"), "utf8"),
+  "/etc/stand-in/bare-cluster.sh": standIn("bare-cluster.sh"),
+});
+
 export async function startHost(host: LabNode, programs: Record<string, string> = {}) {
-  const files = {
-    "/etc/stand-in/env": `API=https://${bareApi.address}:6443 TOKEN=${BARE_API_TOKEN}`,
-    "/etc/stand-in/ca.crt": fs.readFileSync(path.join(bareApi.folder, "ca.crt"), "utf8"),
-    "/etc/stand-in/bare-cluster.sh": standIn("bare-cluster.sh"),
-    ...programs,
-  };
+  const files = { ...standInFiles(), ...programs };
   const writes = Object.entries(files).map(
     ([file, text]) => `echo ${btoa(text)} | base64 -d | install -D /dev/stdin ${file}`,
   );

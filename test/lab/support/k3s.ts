@@ -15,8 +15,10 @@ export function publishK3s(...versions: string[]) {
   for (const version of versions) {
     const program = standIn("k3s/k3s").replace("@VERSION@", version);
     fs.mkdirSync(path.join(folder, version), { recursive: true });
-    fs.writeFileSync(path.join(folder, version, name), program);
-    fs.writeFileSync(path.join(folder, version, `sha256sum-${ARCH}.txt`), `${sha256(program)}  ${name}\n`);
+    const files = Object.entries({ [name]: program, [`k3s-airgap-images-${ARCH}.tar.zst`]: `images of ${version}` });
+    for (const [file, text] of files) fs.writeFileSync(path.join(folder, version, file), text);
+    const checksums = files.map(([file, text]) => `${sha256(text)}  ${file}\n`);
+    fs.writeFileSync(path.join(folder, version, `sha256sum-${ARCH}.txt`), checksums.join(""));
   }
   fs.writeFileSync(path.join(folder, "install.sh"), standIn("k3s/install.sh"));
   lab.upstream.publish({ k3s: folder });
