@@ -2,7 +2,6 @@ import { Agent, type ClientRequestArgs, request } from "node:http";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect, type ConnectionOptions } from "node:tls";
-import { unbracketed } from "../../model/addresses";
 import { K3S_ADMIN_CONFIG } from "../../model/distributions/k3s";
 import { MICROK8S_ADMIN_CONFIG, MICROK8S_STANDING } from "../../model/distributions/microk8s";
 import { authorityOf } from "../../model/distributions/spec";
@@ -96,8 +95,7 @@ export class ApiServer {
     const [cert, key] = [user["client-certificate-data"], user["client-key-data"]].map((data) => data && atob(data));
     const tls: ConnectionOptions = { ca: this.caCertificate, cert, key, servername: "kubernetes" };
     const named = new URL(cluster.server);
-    const tunnel = (): Promise<Duplex> =>
-      port ? host.tunnel(port) : host.tunnel(Number(named.port), unbracketed(named.hostname));
+    const tunnel = (): Promise<Duplex> => (port ? host.tunnel(port) : host.tunnel(Number(named.port), named.hostname));
     this.agent = new TunnelAgent(async () => connect({ ...tls, socket: await tunnel() }));
   }
 

@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { unbracketed } from "../../model/addresses";
 import { lastLines, UserError } from "../../model/errors";
 import { type KnownMachine, type SshAccess, type Trust, trustedAccess } from "../../model/machine";
 import { redact } from "../../model/redact";
@@ -73,7 +74,7 @@ export class Host {
   /** A TCP connection made from the host, by default to its own loopback. */
   tunnel(port: number, target = "127.0.0.1"): Promise<Duplex> {
     // A hardened sshd forwards nothing, but bash can.
-    const relay = `exec 3<>/dev/tcp/${quote(target)}/${port} || exit; echo ${OUTPUT_MARKER}; { cat >&3; kill $$; } <&0 & exec cat <&3`;
+    const relay = `exec 3<>/dev/tcp/${quote(unbracketed(target))}/${port} || exit; echo ${OUTPUT_MARKER}; { cat >&3; kill $$; } <&0 & exec cat <&3`;
     return this.connected((connection) =>
       skipToMarker(connection.start(`bash -c ${quote(relay)}`), `${target}:${port}`),
     );

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { parse } from "yaml";
+import { isIpv6 } from "../../model/addresses";
 import type { Lab } from "../lab";
 import type { LabNode } from "../node/node";
 
@@ -41,7 +42,12 @@ export class Guests {
   }
 
   private nodeOf({ name, address, mtu }: Guest): LabNode {
-    return this.lab.node({ name, number: Number(address.split(".")[3]), mtu });
+    return this.lab.node({
+      name,
+      number: Number(/\d+$/.exec(address)?.[0]),
+      mtu,
+      ipv6: isIpv6(address) ? "only" : undefined,
+    });
   }
 
   private async change(id: string, wanted: Guest | undefined): Promise<void> {
