@@ -61,7 +61,7 @@ export const etcd: Provider<EtcdInputs, EtcdOutcome> = {
   async update(before, site, _id, { steps }) {
     const disruptor = new Disruptor(ClusterLink.to(site.cluster), site.rules);
     // The first run may have ended before there was an API to take turns through.
-    const hasApi = (await apiServersOf(site.cluster)).running.length > 0;
+    const hasApi = (await apiServersOf(site.cluster)).length > 0;
     return convergeEtcd(site, {
       leaving: Object.values(before.hosts).filter(({ name }) => !site.names.includes(name)),
       restartable: steps.filter(({ loss }) => loss === "services").map(({ node }) => node),

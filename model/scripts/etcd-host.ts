@@ -152,10 +152,11 @@ cp ${ETCD_PATHS.goodUnit} ${UNIT_FILE}
 systemctl daemon-reload
 systemctl restart ${ETCD_UNIT}`;
 
-/** Prints `quorum` if this host's member can read through one. */
+/** Prints `quorum` if this host's member can read through one, and votes. A learner is healthy too, but lists no members. */
 export const HAS_QUORUM = sh`
 ${FIND_ETCD}
-! etcd_curl --max-time 5 "$own_etcd/health?exclude=NOSPACE" >/dev/null 2>&1 || echo quorum`;
+{ etcd_curl --max-time 5 "$own_etcd/health?exclude=NOSPACE" && etcd_curl --max-time 5 --data '{}' "$own_etcd/v3/cluster/member/list"; } &>/dev/null || exit 0
+echo quorum`;
 
 export const HOLDS_ETCD = sh`[ ! -e ${UNIT_FILE} ] || echo yes`;
 

@@ -3,6 +3,7 @@ import { X509Certificate } from "node:crypto";
 import { Host } from "../../clients/ssh/host";
 import { credentialsIn } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
+import type { EtcdMember } from "../../model/etcd";
 import { ETCD_PATHS } from "../../model/host-paths";
 import type { HostSettings } from "../../model/host-settings";
 import type { KnownMachine } from "../../model/machine";
@@ -30,7 +31,7 @@ export interface AccessGrant {
   /** An etcd host. */
   issuer: KnownMachine;
   ca: string;
-  members: KnownMachine[];
+  members: EtcdMember[];
   renewBeforeDays: number;
   settings: HostSettings;
 }

@@ -3,6 +3,7 @@ import { report, step, warn } from "../../clients/progress";
 import { isOutOfReach } from "../../clients/ssh/errors";
 import { Host } from "../../clients/ssh/host";
 import { bulleted, messageOf, UserError } from "../../model/errors";
+import type { EtcdMember } from "../../model/etcd";
 import { departuresAmong, type EtcdHosts, type EtcdHostState } from "../../model/etcd-hosts";
 import type { HostSettings } from "../../model/host-settings";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
@@ -12,6 +13,7 @@ import { imageListConfig } from "../../model/render/kubeadm";
 import * as scripts from "../../model/scripts/etcd-host";
 import { shutOut } from "../cluster/firewalls";
 import { howToForget, isForgotten } from "../cluster/forgotten";
+import { isInService } from "../cluster/service";
 import { forAll } from "../concurrency";
 import { expiryOf, isNear } from "../distributions/kubeadm/certificates";
 import { nodeStateIfReachable } from "../distributions/kubeadm/node-state";
@@ -59,17 +61,14 @@ async function look(machines: KnownMachine[]): Promise<{ seen: Seen[]; silences:
   return { seen: seen.flat(), silences };
 }
 
-/** The control planes that run an API server. `silent` cannot say. */
-export async function apiServersOf({ controlPlanes }: ClusterAccess): Promise<Record<"running" | "silent", string[]>> {
+/** The control planes that say that they run an API server. */
+export async function apiServersOf({ controlPlanes }: ClusterAccess): Promise<string[]> {
   const asked = Object.values(controlPlanes).filter(({ name }) => !isForgotten(name));
-  const found = await forAll(asked, async (machine) => ({
-    name: machine.name,
-    state: await nodeStateIfReachable(machine),
-  }));
-  return {
-    running: found.filter(({ state }) => !(state instanceof Error) && state.hasApiServer).map(({ name }) => name),
-    silent: found.filter(({ state }) => state instanceof Error).map(({ name }) => name),
-  };
+  const found = await forAll(asked, async (machine) => {
+    const state = await nodeStateIfReachable(machine);
+    return state instanceof Error || !state.hasApiServer ? [] : [machine.name];
+  });
+  return found.flat();
 }
 
 /** For a first member, which has no other to be like. It makes a CA, unless it has one. */
@@ -90,7 +89,7 @@ export async function foundEtcd(site: EtcdSite): Promise<void> {
   if (first === undefined || silences.size > 0)
     throw new UserError(`etcd was not started:\n${bulleted([...silences.values()])}`);
   if (seen.some(({ state }) => state.hasData)) return;
-  const { running } = await apiServersOf(site.cluster);
+  const running = await apiServersOf(site.cluster);
   if (running.length > 0)
     throw new UserError(
       `${running.join(", ")} already runs an API server, and no etcd host has its data. A running cluster cannot move to hosts with the role etcd: restore a backup of it into a new stack.`,
@@ -154,9 +153,18 @@ export async function releaseEtcdHost(machine: KnownMachine, clusterId: string):
   if (!machine.disposable) await unprepare(machine);
 }
 
-async function grantToControlPlanes(site: EtcdSite, issuer: KnownMachine, outcome: EtcdOutcome): Promise<Date[]> {
+/** The proxies get only members that vote and stay: a learner would pass their check, and then refuse every request. */
+async function grantToControlPlanes(
+  site: EtcdSite,
+  quorum: EtcdQuorum,
+  without: EtcdMember[],
+  outcome: EtcdOutcome,
+): Promise<Date[]> {
+  const issuer = quorum.informant;
   const { certificate: ca } = await member.authorityOn(issuer);
-  const members = Object.values(site.hosts).toSorted((a, b) => a.name.localeCompare(b.name));
+  const members = (await quorum.members())
+    .filter(({ id, isLearner }) => !isLearner && !without.some((other) => other.id === id))
+    .toSorted((a, b) => a.name.localeCompare(b.name));
   const controlPlanes = Object.values(site.cluster.controlPlanes).filter(({ name }) => !isForgotten(name));
   const expiries = await forAll(controlPlanes, async (machine) => {
     try {
@@ -188,8 +196,8 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
     hasData: wanted.seen.find(({ machine }) => machine.name === name)?.state.hasData,
   }));
   const departures = departuresAmong(await quorum.members(), places);
-  // First, since the API that the turns go through may know none of the members that are left.
-  await grantToControlPlanes(site, quorum.informant, { behind: [] });
+  // First, since a host that has lost its data is to be a learner at an address that they know.
+  await grantToControlPlanes(site, quorum, departures.first, { behind: [] });
   for (const lost of departures.first) await inTurn(lost.name, () => quorum.remove(lost));
 
   for (const { machine, state } of wanted.seen) {
@@ -203,7 +211,7 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
     wanted.seen.map(({ machine }) => machine),
     patienceOf(site),
   );
-  const expiries = await grantToControlPlanes(site, quorum.informant, outcome);
+  const expiries = await grantToControlPlanes(site, quorum, departures.last, outcome);
   for (const departing of departures.last) {
     const host = former.seen.find(({ machine }) => machine.address === departing.address);
     await inTurn(departing.name, async () => {
@@ -233,9 +241,7 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
 export async function dismantleEtcd({ cluster, hosts }: EtcdSite): Promise<void> {
   const kept = Object.values(hosts).filter(({ name, disposable }) => !disposable && !isForgotten(name));
   if (kept.length === 0) return;
-  const { running } = await apiServersOf(cluster);
-  if (running.length > 0)
-    throw new UserError(`etcd was left running, since ${running.join(", ")} still runs an API server.`);
+  if (await isInService(cluster)) throw new UserError("etcd was left running, since its cluster is still in service.");
   await forAll(kept, (machine) =>
     releaseEtcdHost(machine, cluster.id).catch((error: unknown) => {
       if (!isOutOfReach(error)) throw error;
