@@ -3,6 +3,7 @@ import * as https from "node:https";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect, type ConnectionOptions, rootCertificates } from "node:tls";
+import { unbracketed } from "../model/addresses";
 import { messageOf, UserError } from "../model/errors";
 
 const IDLE_SECONDS = 300;
@@ -154,7 +155,7 @@ export class Http {
 
     const agent = new (secure ? https : http).Agent(settings);
     if (tunnel === undefined) return agent;
-    const { hostname: host } = url;
+    const host = unbracketed(url.hostname);
     const open = async (): Promise<Duplex> => {
       const socket = await tunnel(host, Number(url.port || (secure ? 443 : 80)));
       if (secure) return connect({ socket, host, ca: this.ca, servername: isIP(host) ? undefined : host });
