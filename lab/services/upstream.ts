@@ -58,6 +58,11 @@ export class Upstream {
     }
   }
 
+  async restart(storage?: string): Promise<void> {
+    await this.stop();
+    await this.start(storage);
+  }
+
   async stop(): Promise<void> {
     await Promise.all([this.server.stop(), this.registry.stop()]);
   }

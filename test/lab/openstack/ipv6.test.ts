@@ -16,20 +16,15 @@ const allowed = async (group: string) =>
     )
     .sort();
 
-async function serveImages(storage?: string) {
-  await lab.upstream.stop();
-  await lab.upstream.start(storage);
-}
-
 beforeAll(async () => {
-  await Promise.all([startCloud(), serveImages(await images({ ipv6: true }))]);
+  await Promise.all([startCloud(), lab.upstream.restart(await images({ ipv6: true }))]);
   lab.cloud.startDataPlane();
   stack = await openCloudStack("ipv6");
 });
 
 afterAll(async () => {
   await lab.cloud.stopDataPlane();
-  await Promise.all([lab.removeNodes(), serveImages()]);
+  await Promise.all([lab.removeNodes(), lab.upstream.restart()]);
 });
 
 test("k3s's servers get an address in each subnet of a dual stack, and its ports in each family", async () => {

@@ -1,10 +1,14 @@
 /** @jest-environment ./test/lab/support/in-sequence.js */
 import { setTimeout as sleep } from "node:timers/promises";
+import { images } from "../../../lab/build/images";
+import { KUBERNETES_VERSION } from "../../../lab/build/kubernetes";
+import { kubernetesRelease } from "../../../lab/build/releases";
 import type { LabNode } from "../../../lab/node/node";
 import { EditedStack } from "../support/edited-stack";
 import { devSettings, lab } from "../support/stack";
 import { reaches } from "../support/systems";
 
+const OLDER = "1.36.8";
 const cluster = new EditedStack("etcd-hosts");
 const controlPlane = lab.node({ name: "cp1", number: 11 });
 const [e1, e2, e3, e4, e5] = [1, 2, 3, 4, 5].map((number) =>
@@ -57,14 +61,19 @@ async function whileWriting(series: string, work: () => Promise<unknown>) {
   );
 }
 
-beforeAll(() => cluster.open());
+beforeAll(async () => {
+  lab.upstream.publish(await kubernetesRelease(OLDER));
+  await Promise.all([lab.upstream.restart(await images({ olderVersions: [OLDER] })), cluster.open()]);
+}, 3600_000);
+
+afterAll(() => lab.upstream.restart());
 
 test("three etcd hosts are built under one control plane", async () => {
   await lab.removeNodes();
   await Promise.all([controlPlane, e1, e2, e3, e4].map((host) => host.powerOn()));
   await e1.shell("ufw logging off; ufw allow 22/tcp && ufw --force enable");
   const settings = devSettings();
-  Object.assign(settings.kubernetes, { endpoint: undefined, allowApiDowntime: true });
+  Object.assign(settings.kubernetes, { version: OLDER, endpoint: undefined, allowApiDowntime: true });
   declare([e1, e2, e3], settings);
   await cluster.stack.up();
   expect(await members(e1)).toEqual(["e1", "e2", "e3"]);
@@ -131,6 +140,17 @@ test("a member that has lost its data joins anew after a refresh, and patching r
   expect(await members(e4)).toEqual(["e1", "e4", "e5"]);
   await cluster.edit({ patching: { revision: "1", reboot: "always" } });
   expect((await cluster.stack.outputs()).patching).toMatchObject({ e1: { rebooted: true }, e5: { rebooted: true } });
+});
+
+test("an upgrade takes every member through the step that the next minor of etcd asks for", async () => {
+  cluster.write({ ...cluster.settings, kubernetes: { ...cluster.settings.kubernetes, version: KUBERNETES_VERSION } });
+  expect(await cluster.stack.pulumi("preview")).toContain("e1, e4, e5 may have services restarted");
+  const moves = (await cluster.stack.up()).match(/e\d: moving etcd to \d\.\d/g);
+  expect([...new Set(moves)]).toEqual(
+    ["3.6", "3.7"].flatMap((minor) => ["e1", "e4", "e5"].map((name) => `${name}: moving etcd to ${minor}`)),
+  );
+  expect(await etcdctl(e5, "endpoint status -w json")).toContain('"version":"3.7.');
+  await cluster.stack.expectNoChanges();
 });
 
 test("a backup is restored after most members are lost", async () => {

@@ -48,16 +48,11 @@ async function expectPaths(cluster: EditedStack, families: string[]) {
   await cluster.stack.expectNoChanges();
 }
 
-async function serveImages(storage?: string) {
-  await lab.upstream.stop();
-  await lab.upstream.start(storage);
-}
-
 beforeAll(async () => {
   await installPackages(["python3-dnf", "rpm", "createrepo-c"]);
-  await serveImages(await images({ ipv6: true }));
+  await lab.upstream.restart(await images({ ipv6: true }));
 });
-afterAll(() => serveImages());
+afterAll(() => lab.upstream.restart());
 
 describe("a dual stack", () => {
   const cluster = new EditedStack("dual-stack");
