@@ -37,7 +37,7 @@ export interface CheckedFleet extends Fleet {
 type Inspected = Candidate & { trust: Trust };
 
 async function inspect(
-  { name, address, secondAddress, controlPlane, isEtcd }: FleetHost,
+  { name, address, secondAddress, controlPlane }: FleetHost,
   access: SshAccess,
   { endpoint }: Requirements,
 ): Promise<Inspected> {
