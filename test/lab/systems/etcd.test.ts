@@ -103,7 +103,7 @@ test("it grows to five with the old host, after a run that was killed, and shrin
   await Promise.all([e2.powerOn(), e5.powerOn()]);
   await whileWriting("grown", async () => {
     declare([e1, e2, e3, e4, e5]);
-    await cluster.stack.killUp(/e5: joining etcd/, () => sleep(6000));
+    await cluster.stack.killUp(/e5: joining etcd/, () => sleep(500));
     await cluster.stack.up();
     expect(await members(e1)).toEqual(["e1", "e2", "e3", "e4", "e5"]);
     declare([e1, e4, e5]);
