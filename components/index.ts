@@ -21,6 +21,7 @@ export {
   ClusterNode,
   ControlPlaneNode,
   type ControlPlaneNodeArgs,
+  type NodeDescription,
   WorkerNode,
   type WorkerNodeArgs,
 } from "./kubernetes/nodes";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { canonical } from "../model/objects";
+import { pack } from "../model/stored-state";
 import type { PROVIDERS } from "../providers/kinds";
 import type { Provider } from "../providers/provider";
 
@@ -27,7 +27,7 @@ type Inputs<Values> = { [Key in keyof Values]: DeepInput<Values[Key]> };
 export class Packed<Values extends object> {
   readonly text: pulumi.Output<string>;
   constructor(readonly values: Values) {
-    this.text = pulumi.secret(pulumi.output(values).apply(canonical));
+    this.text = pulumi.secret(pulumi.output(values).apply(pack));
   }
 }
 

@@ -8,7 +8,7 @@ import type { NodeSettings } from "../model/node-settings";
 import type { Peer, VmReference } from "../operations/machines/peers";
 import type { VmNode } from "../operations/machines/restart";
 import { Intent } from "./kubernetes/intent";
-import type { ClusterNode } from "./kubernetes/nodes";
+import type { NodeDescription } from "./kubernetes/nodes";
 import { ownerOf } from "./kubernetes/surveyed";
 import type { MachineArgs, SshArgs } from "./machine";
 import type { DeepInput } from "./managed";
@@ -55,7 +55,7 @@ export class ClaimableVm {
 
 export interface ClaimingCluster {
   name: string;
-  nodes: ClusterNode[];
+  nodes: NodeDescription[];
   /** They may hold no Output that can wait for a machine. */
   settings: DeepInput<NodeSettings>;
   rules: DisruptionRules;
@@ -64,7 +64,7 @@ export interface ClaimingCluster {
   apiTimeoutSeconds?: number;
 }
 
-const vmKey = ({ nodeName }: ClusterNode): string => `vm/${nodeName}`;
+const vmKey = ({ nodeName }: NodeDescription): string => `vm/${nodeName}`;
 
 function hasPlaceOf({ address, ssh }: MachineArgs, { description: vm }: ClaimableVm): boolean {
   const hasLogin = typeof ssh.host === "string" && ssh.host === vm.ssh?.host && ssh.port === vm.ssh.port;
@@ -72,10 +72,10 @@ function hasPlaceOf({ address, ssh }: MachineArgs, { description: vm }: Claimabl
 }
 
 /** By the very Output of a VM's host key, or else by an address that no other VM has. */
-function vmsOf(nodes: ClusterNode[]): Map<ClusterNode, ClaimableVm> {
+function vmsOf(nodes: NodeDescription[]): Map<NodeDescription, ClaimableVm> {
   const free = new Map<unknown, ClaimableVm>([...unclaimed].map((vm) => [vm.hostKey, vm]));
-  const found = new Map<ClusterNode, ClaimableVm>();
-  const take = (node: ClusterNode, vm: ClaimableVm | undefined): void => {
+  const found = new Map<NodeDescription, ClaimableVm>();
+  const take = (node: NodeDescription, vm: ClaimableVm | undefined): void => {
     if (vm !== undefined && free.delete(vm.hostKey)) found.set(node, vm);
   };
   for (const node of nodes) take(node, free.get(node.machine.ssh.hostKey) ?? free.get(node.machine.identity));
@@ -87,7 +87,7 @@ function vmsOf(nodes: ClusterNode[]): Map<ClusterNode, ClaimableVm> {
 }
 
 /** A secret, which also keeps its bulk out of a preview's diff. */
-function upkeepOf(cluster: ClaimingCluster, { role, marks }: ClusterNode): pulumi.Output<VmNode["upkeep"]> {
+function upkeepOf(cluster: ClaimingCluster, { role, marks }: NodeDescription): pulumi.Output<VmNode["upkeep"]> {
   const upkeep = {
     owner: ownerOf(cluster.name),
     controlPlane: isControlPlane(role),
@@ -115,7 +115,7 @@ export function claimVms(cluster: ClaimingCluster): void {
   const others = Object.fromEntries([...vms].map(([node, vm]) => [vmKey(node), vm.description.disruptive]));
   const intent = new Intent(`${cluster.name}/vms`, { nodes: [], others });
 
-  function describe(node: ClusterNode, vm: VmDescription, isSettled: Knowable): NodeInput {
+  function describe(node: NodeDescription, vm: VmDescription, isSettled: Knowable): NodeInput {
     const own = new Set(valuesIn(vm.ssh));
     const viewer = {
       isKnowable: (value: unknown) => own.has(value) || isSettled(value),

@@ -12,6 +12,7 @@ import { show, UserError } from "./errors";
 import type { EtcdHosts } from "./etcd-hosts";
 import type { HostSettings } from "./host-settings";
 import type { ClusterAccess, KnownMachine, Machine, OtherMachine, SeenKeys, Trust } from "./machine";
+import type { Listed } from "./members";
 import { marksFor } from "./node-marks";
 import { settingsOfNode } from "./node-tuning";
 import { isTree, type Tree, valueAt } from "./objects";
@@ -137,7 +138,12 @@ function kubeadmOf(
   // The first release kept them only with each host.
   const hostSettings = (settings.hostSettings ??
     ofNodes("HostPreparation").find(({ controlPlane }) => controlPlane)?.settings) as HostSettings;
-  const marks = new Map(ofNodes("Member").map((each) => [valueAt(each, ["machine", "name"]), each.marks as NodeMarks]));
+  const listed = (ofKind(own, "Members").map(settingsOf)[0]?.nodes ?? {}) as Record<string, Listed>;
+  // A state from before there were ledgers has a resource for each node.
+  const marks = new Map([
+    ...ofNodes("Member").map((each) => [valueAt(each, ["machine", "name"]), each.marks as NodeMarks] as const),
+    ...Object.entries(listed).map(([name, node]) => [name, node.marks] as const),
+  ]);
   const nodes = machinesOf(survey).map((machine): KubeadmNode => {
     const controlPlane = survey.hosts[machine.name]?.controlPlane ?? false;
     const role = controlPlane ? "control-plane" : "worker";

@@ -41,6 +41,9 @@ function ownedBy(node: Node): Owned {
   return { version: 1, labels: [NO_LOAD_BALANCERS], taints: [`${CONTROL_PLANE}:NoSchedule`] };
 }
 
+/** They are the last step of a node's entry. */
+export const hasOurMarks = (node: Node | undefined): boolean => node?.metadata.annotations?.[OWNED] !== undefined;
+
 const taintSet = (taints: Taint[]): string =>
   canonical(taints.map((taint) => `${idOf(taint)}=${taint.value ?? ""}`).sort());
 

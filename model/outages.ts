@@ -42,6 +42,12 @@ export interface Candidate {
   controlPlane: boolean;
 }
 
+/** A percentage is of the workers, rounded down, and never less than one node. */
+export function mostOutOf(maxUnavailable: number | string, workers: number): number {
+  if (typeof maxUnavailable === "number") return maxUnavailable;
+  return Math.max(1, Math.floor((workers * parseInt(maxUnavailable)) / 100));
+}
+
 /** How many may be out at once. Under Longhorn, two nodes could hold a volume's only replicas between them. */
 export const budgetOf = (maxUnavailable: number, hasLonghorn: boolean): number => (hasLonghorn ? 1 : maxUnavailable);
 
@@ -67,4 +73,12 @@ export const whyOverBudget = ({ controlPlane }: Candidate, out: string[], budget
 export function whyVoteIsNeeded(member: EtcdMember | undefined, members: EtcdMember[]): string | undefined {
   const unhealthy = members.filter(({ healthy }) => !healthy).map(({ name, address }) => name || address);
   return member?.healthy && unhealthy.length > 0 ? `etcd is not healthy on ${unhealthy.join(", ")}` : undefined;
+}
+
+/** Why a node must wait for those of another zone that this run is working on. */
+export function whyOtherZoneIsBusy(name: string, busy: Candidate[], nodes: Node[], label: string): string | undefined {
+  const zoneOf = (node: string): string | undefined =>
+    nodes.find(({ metadata }) => metadata.name === node)?.metadata.labels?.[label];
+  const others = busy.map((each) => each.name).filter((other) => zoneOf(other) !== zoneOf(name));
+  return others.length > 0 ? `${outAlready(others)}, with another ${label}` : undefined;
 }

@@ -1,10 +1,29 @@
 // How a resource's inputs and outputs are kept in Pulumi's state.
+import { deflateSync, inflateSync } from "node:zlib";
 import { UserError } from "./errors";
 import { canonical, type Tree } from "./objects";
 import { UNKNOWN } from "./unknown";
 
-/** 2 adds `packed`. Raise it together with a migration. */
-const FORMAT_VERSION = 2;
+/** 2 adds `packed`, and 3 compresses a large one. Raise it together with a migration. */
+const FORMAT_VERSION = 3;
+
+/** From here on it is mostly a list of machines, which repeat each other. */
+const COMPRESS_FROM_BYTES = 16_384;
+
+const isCompressed = (packed: unknown): boolean => typeof packed === "string" && !packed.startsWith("{");
+
+export function pack(values: unknown): string {
+  const json = canonical(values);
+  return json.length < COMPRESS_FROM_BYTES ? json : deflateSync(json).toString("base64");
+}
+
+const unpack = (packed: string): Tree =>
+  JSON.parse(isCompressed(packed) ? inflateSync(Buffer.from(packed, "base64")).toString() : packed) as Tree;
+
+function formatOf(packed: unknown): number {
+  if (packed === undefined) return 1;
+  return isCompressed(packed) ? 3 : 2;
+}
 
 export const UNFINISHED = "its last change did not finish";
 
@@ -15,11 +34,11 @@ export const plain = (value: object): State => JSON.parse(JSON.stringify(value))
 
 /** With the inputs that travel as one JSON text. At preview, those may not be known. */
 export const unpacked = ({ packed, ...inputs }: Tree): Tree =>
-  typeof packed === "string" && packed !== UNKNOWN ? { ...(JSON.parse(packed) as Tree), ...inputs } : inputs;
+  typeof packed === "string" && packed !== UNKNOWN ? { ...unpack(packed), ...inputs } : inputs;
 
 /** In the oldest format that can hold it. */
 export const stored = (inputs: Tree, added: object): State =>
-  plain({ ...inputs, ...added, formatVersion: inputs.packed === undefined ? 1 : FORMAT_VERSION });
+  plain({ ...inputs, ...added, formatVersion: formatOf(inputs.packed) });
 
 export function opened(state: State): State {
   if ((state.formatVersion ?? 1) > FORMAT_VERSION)
@@ -33,10 +52,6 @@ export function opened(state: State): State {
  */
 export function unfinished(state: State, learned: object = {}): State {
   const { __provider, formatVersion, drift, ...old } = opened(state);
-  return plain({
-    __provider,
-    formatVersion: FORMAT_VERSION,
-    drift: UNFINISHED,
-    packed: canonical({ ...old, ...learned }),
-  });
+  const packed = pack({ ...old, ...learned });
+  return plain({ __provider, formatVersion: formatOf(packed), drift: UNFINISHED, packed });
 }

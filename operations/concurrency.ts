@@ -2,6 +2,8 @@ import { Semaphore } from "async-mutex";
 import { bulleted, messageOf, UserError } from "../model/errors";
 
 const AT_ONCE = 32;
+/** They share the link to upstream, or the mirror. */
+export const DOWNLOADS_AT_ONCE = 8;
 
 /** Runs `work` on every item, a bounded number at a time, and lets all finish before it reports any failure. */
 export async function settleAll<Item, Result>(

@@ -63,7 +63,7 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
   function diff(_id: string, old: State, given: Tree): dynamic.DiffResult {
     const state = opened(old);
     const inputs = unpacked(given);
-    provider.stays?.(state);
+    provider.stays?.(state, inputs);
     announce(planOf(state, inputs));
     const isEdited = canonical(provider.compared(state)) !== canonical(provider.compared(inputs));
     return { changes: isEdited || state.drift !== undefined || (provider.isDue?.(state, inputs) ?? false) };

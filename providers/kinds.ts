@@ -3,24 +3,25 @@ import { bundleCheck } from "./bundle-check";
 import { certificateApprover } from "./certificate-approver";
 import { clusterInit } from "./cluster-init";
 import { consolePassword } from "./console-password";
-import { hostClaim } from "./distributions/claim";
 import { distributionCluster } from "./distributions/cluster";
-import { distributionMember } from "./distributions/member";
 import { existingCluster, hostSurvey } from "./distributions/survey";
 import { etcd } from "./etcd";
 import { firewall } from "./firewall";
 import { owner, sshKey } from "./generated";
 import { guard } from "./guard";
 import { hostPackages } from "./host-packages";
-import { hostPreparation } from "./host-preparation";
 import { intent } from "./intent";
 import { libvirtDomain } from "./libvirt/domain";
 import { libvirtNetwork } from "./libvirt/network";
 import { libvirtPool } from "./libvirt/pool";
 import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
-import { member } from "./member";
 import { mirror, mirrorCredentials } from "./mirror";
 import { mirrorClients } from "./mirror-clients";
+import { departures } from "./nodes/departures";
+import { formerMarker, formerMember, formerPreparation } from "./nodes/former";
+import { ledger } from "./nodes/ledger";
+import { members } from "./nodes/members";
+import { preparations } from "./nodes/preparations";
 import { objects } from "./objects";
 import { cloudFacts } from "./openstack/cloud-facts";
 import { cloudServices } from "./openstack/cloud-services";
@@ -35,18 +36,18 @@ import { preflightCheck } from "./preflight";
 import { inService, readiness } from "./readiness";
 import { registrySeed } from "./registry-seed";
 import { releases } from "./releases";
-import { refusingRenames, sparingDeclaredHosts } from "./renames";
 import { rollout } from "./rollout";
-import { serviceMarker } from "./service-marker";
 import { vmInventory } from "./vm-inventory";
 import { settingsRecord } from "./settings";
 
 /** The names are part of each resource's type and of its stored stub. Never rename one. */
 export const PROVIDERS = {
   Preflight: preflightCheck,
-  HostPreparation: sparingDeclaredHosts(refusingRenames(hostPreparation)),
+  Ledger: ledger,
+  Preparations: preparations,
   ClusterInit: clusterInit,
-  Member: sparingDeclaredHosts(member),
+  Members: members,
+  Departures: departures,
   PodNetwork: podNetwork,
   Readiness: readiness,
   Owner: owner,
@@ -78,8 +79,6 @@ export const PROVIDERS = {
   HostSurvey: hostSurvey,
   ExistingCluster: existingCluster,
   DistributionCluster: distributionCluster,
-  HostClaim: sparingDeclaredHosts(hostClaim),
-  DistributionMember: sparingDeclaredHosts(refusingRenames(distributionMember)),
   InService: inService,
   HostPackages: hostPackages,
   BackupSchedule: backupSchedule,
@@ -88,10 +87,14 @@ export const PROVIDERS = {
   Intent: intent,
   Releases: releases,
   Rollout: rollout,
-  ServiceMarker: sparingDeclaredHosts(serviceMarker),
   Settings: settingsRecord,
   MirrorClients: mirrorClients,
   OtherMachines: otherMachines,
   Firewall: firewall,
   Etcd: etcd,
+  HostPreparation: formerPreparation,
+  HostClaim: formerPreparation,
+  Member: formerMember,
+  DistributionMember: formerMember,
+  ServiceMarker: formerMarker,
 };

@@ -4,6 +4,7 @@ import type { PatchOutcome } from "../model/patching/updates";
 import { NO_PLAN, type Plan } from "../model/plan/plan";
 import type { Roster } from "../model/plan/roster";
 import { planPatching } from "../model/plan/upkeep";
+import { withRollOrder } from "../model/plan/waves";
 import { recoverNodes } from "../operations/cluster/recovery";
 import { Disruptor } from "../operations/disruption/disruptor";
 import { Patching, type PatchRequest } from "../operations/patching/patch";
@@ -28,7 +29,7 @@ export const patching: Provider<PatchingInputs, Added> = {
   plan: (state, { patching, roster, rules, otherNames = [] }) =>
     state?.patching.revision === patching.revision
       ? NO_PLAN
-      : planPatching(roster, patching, rules.allowApiDowntime, otherNames),
+      : withRollOrder(planPatching(roster, patching, rules.allowApiDowntime, otherNames), rules.roll),
   compared: ({ patching, serial }) => ({ patching, serial }),
   id: () => "patching",
   create: (inputs, _id, plan) => patch(inputs, plan),

@@ -4,9 +4,10 @@ import { lastingRequirements } from "../model/preflight";
 import { isKnown } from "../model/unknown";
 import type { Provider } from "./provider";
 import { type SurveyAge, withAge } from "./releases";
-import { type DeclaredHosts, noteHosts } from "./renames";
+import { type Inheriting, withInherited } from "./nodes/inherited";
+import { noteHosts } from "./renames";
 
-export interface PreflightInputs extends Fleet, SurveyAge, Pick<DeclaredHosts, "components"> {
+export interface PreflightInputs extends Fleet, SurveyAge, Pick<Inheriting, "inherited"> {
   /** Becomes the resource's id, which marks the hosts as this cluster's and survives a renamed stack. */
   owner: string;
 }
@@ -26,7 +27,7 @@ export function addressesTakenOver(before: Record<string, Machine>, after: Recor
 
 /** Checks all hosts before any is changed, and remembers their host keys. */
 export const preflightCheck: Provider<PreflightInputs, { trust: Record<string, Trust> }> = {
-  examine: withAge,
+  examine: (before, inputs) => withAge(before, withInherited(before, inputs)),
   declared: noteHosts,
   refusals: (before, after) => addressesTakenOver(before.hosts, after.hosts),
   compared: ({ hosts, requirements }) => ({ hosts, requirements: lastingRequirements(requirements) }),

@@ -22,7 +22,7 @@ export interface Provider<Inputs, Added = object> {
   /** Called for each resource in the program, at preview too, so it may do no I/O. */
   declared?(inputs: Inputs, before: Inputs | undefined): void;
   /** Called for each stored resource that the program still has. It may do no I/O either. */
-  stays?(state: Inputs & Added): void;
+  stays?(state: Inputs & Added, inputs: Inputs): void;
   /** Reasons to refuse an edit, once it has been examined. They are shown at preview. */
   refusals?(before: Inputs, after: Inputs): string[];
   /**

@@ -1,7 +1,6 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { isSameSystem, type KnownMachine } from "../model/machine";
 import { mapValues } from "../model/objects";
-import { forAll } from "../operations/concurrency";
 import { awaitPodNetwork, awaitReadiness, type Expectation } from "../operations/cluster/readiness";
 import { recoverNodes } from "../operations/cluster/recovery";
 import { type ClusterHandle, remember, retire } from "../operations/cluster/service";
@@ -11,8 +10,8 @@ import { type Provider, withoutTrust } from "./provider";
 export interface CompletionInputs {
   cluster: ClusterHandle;
   machines: Record<string, KnownMachine>;
-  /** False in a state from before control planes had a `ServiceMarker`. */
-  hasMarkers?: boolean;
+  /** Absent in a state from before there were ledgers, where this resource's deletion is what ends the cluster. */
+  hasLedger?: boolean;
 }
 
 export interface ReadinessInputs extends CompletionInputs {
@@ -21,7 +20,7 @@ export interface ReadinessInputs extends CompletionInputs {
   podNetworkEdit?: number;
 }
 
-function compared({ cluster, machines, hasMarkers }: Partial<CompletionInputs>): object {
+function compared({ cluster, machines, hasLedger }: Partial<CompletionInputs>): object {
   const { drain, maxUnavailable, isAdopted, resetOnDestroy } = cluster ?? {};
   return {
     machines: mapValues(machines ?? {}, withoutTrust),
@@ -29,14 +28,14 @@ function compared({ cluster, machines, hasMarkers }: Partial<CompletionInputs>):
     maxUnavailable,
     isAdopted,
     resetOnDestroy,
-    hasMarkers,
+    hasLedger,
   };
 }
 
-/** It depends on every member, so it is deleted before any, and hands them today's control planes and drain settings. */
-async function handOver({ cluster, hasMarkers }: CompletionInputs): Promise<void> {
+/** It is deleted before the members, and hands them today's control planes and drain settings. */
+async function handOver({ cluster, hasLedger }: CompletionInputs): Promise<void> {
   remember(cluster);
-  if (!hasMarkers) await forAll(Object.values(cluster.controlPlanes), (machine) => retire(cluster.id, machine));
+  if (!hasLedger) await retire(cluster);
 }
 
 async function confirm(

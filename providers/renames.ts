@@ -1,114 +1,54 @@
-// Without an alias, Pulumi takes a renamed or moved node component for a new node, and deletes the old one afterwards.
-// All resources share this process, so what a cluster's check of its hosts has seen can stop that.
-import { report } from "../clients/progress";
+// Without an alias, Pulumi takes a renamed or moved cluster for a new one, and deletes the old one afterwards.
+// All resources share this process, so a deletion can see which hosts the running program still has.
 import { UserError } from "../model/errors";
 import type { KnownMachine, Machine } from "../model/machine";
 import { canonical } from "../model/objects";
-import { membershipOf } from "../operations/machines/survey";
-import type { Provider } from "./provider";
 
-export interface DeclaredHosts {
-  hosts: Record<string, Machine>;
-  /** The URN of each node's component. It is not compared, and state from before it was added has none. */
-  components?: Record<string, string>;
-}
-
-interface NodeInputs {
-  machine: KnownMachine;
-  /** A resource has one of these. At preview, it may not be known. */
-  cluster?: { id: string };
+interface Declaration {
+  /** These two are known once the host's ledger has been checked. */
   clusterId?: string;
+  machineId?: string;
 }
 
-const clusterIdOf = ({ cluster, clusterId }: NodeInputs): string | undefined => cluster?.id ?? clusterId;
-
-/** The hosts that the running program has, each with its machine id once that is known. */
-const declaredHosts = new Map<string, string | undefined>();
-/** The URNs that their components had in the last run, where those were others. */
-const formerUrns = new Map<string, string>();
-/** Those that were there in the last run, under a URN that it did not store. */
-const unrecorded = new Set<string>();
+const declarations = new Map<string, Declaration>();
+const ledgers = new Set<string>();
 
 /** Without the login, which may change in the same edit. */
 const keyOf = ({ name, address, ssh }: Machine): string => canonical([name, address, ssh.bastion?.host]);
 
-const ADVICE = "`pulumi preview --json | npx kubestead report` prints the alias to add.";
-
-export function noteHosts({ hosts, components = {} }: DeclaredHosts, before?: DeclaredHosts): void {
-  for (const host of Object.values(hosts)) {
-    const key = keyOf(host);
-    if (!declaredHosts.has(key)) declaredHosts.set(key, undefined);
-    formerUrns.delete(key);
-    unrecorded.delete(key);
-    if (before === undefined || !Object.hasOwn(before.hosts, host.name) || !Object.hasOwn(components, host.name))
-      continue;
-    const formerUrn = before.components?.[host.name];
-    if (formerUrn === undefined) unrecorded.add(key);
-    else if (formerUrn !== components[host.name]) formerUrns.set(key, formerUrn);
-  }
+export function noteHosts({ hosts }: { hosts: Record<string, Machine> }): void {
+  for (const key of Object.values(hosts).map(keyOf)) if (!declarations.has(key)) declarations.set(key, {});
 }
 
-function refuseKnownRename(machine: Machine): void {
-  const formerUrn = formerUrns.get(keyOf(machine));
-  if (formerUrn === undefined) return;
-  throw new UserError(
-    `${machine.name}: its component was renamed or moved, so Pulumi would remove the node under its old name. Give the component aliases: ["${formerUrn}"].`,
-  );
+/** At preview neither may be known, and nothing is deleted. */
+export function noteLedger({
+  cluster,
+  machines,
+}: {
+  cluster?: { id: string };
+  machines?: Record<string, KnownMachine>;
+}): void {
+  if (cluster === undefined || machines === undefined) return;
+  ledgers.add(cluster.id);
+  // With `--target`, a host may not have been checked.
+  for (const machine of Object.values<Machine & Partial<KnownMachine>>(machines))
+    declarations.set(keyOf(machine), { clusterId: cluster.id, machineId: machine.trust?.machineId });
 }
 
-/** Where the state does not tell a rename from a join that failed, the host does. */
-async function refuseUnrecordedRename(inputs: NodeInputs): Promise<void> {
-  const { machine } = inputs;
-  if (!unrecorded.has(keyOf(machine))) return;
-  const membership = await membershipOf(machine);
-  if (membership?.stage !== "joined" || membership.cluster !== clusterIdOf(inputs)) return;
-  throw new UserError(
-    `${machine.name}: it is in the cluster, but its resource is new. If its component was renamed or moved, give that aliases: [{ name: "ITS OLD NAME" }]. ${ADVICE} If it was not, run \`pulumi up\` again.`,
-  );
-}
+export const hasLedger = (clusterId: string): boolean => ledgers.has(clusterId);
 
-/** For the first resource of a node: stops the run before a renamed node is touched. */
-export function refusingRenames<Inputs extends NodeInputs, Added>(
-  provider: Provider<Inputs, Added>,
-): Provider<Inputs, Added> {
-  return {
-    ...provider,
-    declared(inputs, before) {
-      provider.declared?.(inputs, before);
-      if (before === undefined) refuseKnownRename(inputs.machine);
-    },
-    async create(inputs, ...rest) {
-      await refuseUnrecordedRename(inputs);
-      return provider.create(inputs, ...rest);
-    },
-  };
-}
-
-/** For every resource of a node: a run that gets as far as the deletions all the same, as with `--continue-on-error`, spares the host. */
-export function sparingDeclaredHosts<Inputs extends NodeInputs, Added>(
-  provider: Provider<Inputs, Added>,
-): Provider<Inputs, Added> {
-  /** The cluster of each host for which the running program has a resource of this kind. */
-  const successors = new Map<string, string | undefined>();
-  return {
-    ...provider,
-    declared(inputs, before) {
-      provider.declared?.(inputs, before);
-      // With `--target`, a host may not have been checked.
-      const machine: Machine & Partial<KnownMachine> = inputs.machine;
-      declaredHosts.set(keyOf(machine), machine.trust?.machineId);
-      successors.set(keyOf(machine), clusterIdOf(inputs));
-    },
-    async delete(state) {
-      const { machine } = state;
-      const key = keyOf(machine);
-      if (successors.has(key) && successors.get(key) === clusterIdOf(state))
-        return report(machine.name, "stays in the cluster, under its component's new name");
-      const isReinstalled = (declaredHosts.get(key) ?? machine.trust.machineId) !== machine.trust.machineId;
-      if (!declaredHosts.has(key) || isReinstalled) return provider.delete?.(state);
-      throw new UserError(
-        `${machine.name}: the program still declares it, so it is not removed under its old name. ${ADVICE} To hand it to another cluster, remove it in one run and add it in the next.`,
-      );
-    },
-  };
+/**
+ * The hosts that a deleted resource may take out of their cluster: not those that the program still has in it. One that
+ * the program has elsewhere stops the deletion, should a run get that far, as with `--continue-on-error`.
+ */
+export function withoutDeclared<Host extends { machine: KnownMachine }>(clusterId: string, hosts: Host[]): Host[] {
+  return hosts.filter(({ machine }) => {
+    const declared = declarations.get(keyOf(machine));
+    if (declared?.clusterId === clusterId) return false;
+    const isReinstalled = declared?.machineId !== undefined && declared.machineId !== machine.trust.machineId;
+    if (declared === undefined || isReinstalled) return true;
+    throw new UserError(
+      `${machine.name}: the program still declares it, so it is not removed under its old name. \`pulumi preview --json | npx kubestead report\` prints the alias to add. To hand it to another cluster, remove it in one run and add it in the next.`,
+    );
+  });
 }

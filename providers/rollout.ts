@@ -7,6 +7,7 @@ import { parseSerials } from "../model/plan/intent";
 import type { Plan } from "../model/plan/plan";
 import { type Baseline, type Findings, planRollout, type Wanted } from "../model/plan/rollout";
 import type { Roster } from "../model/plan/roster";
+import { withRollOrder } from "../model/plan/waves";
 import { UNFINISHED } from "../model/stored-state";
 import { managedCluster } from "../operations/cluster/entry";
 import { Rollout } from "../operations/cluster/rollout";
@@ -65,7 +66,7 @@ async function rollOut(state: State | undefined, inputs: RolloutInputs, plan: Pl
 
 /** Rolls a new version and new settings over the running nodes of a cluster, whatever its distribution. */
 export const rollout: Provider<RolloutInputs, Findings> = {
-  plan: (state, inputs) => planRollout(baselineOf(state, inputs), wantedBy(inputs)),
+  plan: (state, inputs) => withRollOrder(planRollout(baselineOf(state, inputs), wantedBy(inputs)), inputs.rules.roll),
   // All settings, and not only those that are rolled out: the recovery commands read them here.
   compared(inputs) {
     const { spec, roster, serials } = inputs;

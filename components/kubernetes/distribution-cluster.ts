@@ -24,9 +24,9 @@ import { claimVms } from "../upkeep";
 import { reportingMistakes, validated } from "../user-errors";
 import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
-import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
+import { declareLedger, declareMembers, machinesOfRole, rosterOfNodes } from "./membership";
 import { factsOf } from "./nodes";
-import { declareMirrorClients, declarePackages, declarePatching, type PatchReport } from "./patching";
+import { declareUpkeep, type PatchReport } from "./patching";
 import { protectSources, secretIf } from "./secrets";
 import { type HostedClusterArgs, surveyHosts } from "./surveyed";
 
@@ -113,11 +113,11 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
     };
     const offline = particulars.supply?.({ clusterName, sources: ownSources, machines: everyMachine }, this);
     const sources = offline?.sources ?? protectSources(ownSources, hide);
-    const { survey, trust, id, machines, listing } = surveyHosts(name, args, distribution, this, offline);
+    const { owner, survey, trust, id, machines, listing } = surveyHosts(name, args, distribution, this, offline);
     const supply = offline?.serve(everyMachine, machines, survey);
     this.trust = trust;
     this.mirror = offline?.access;
-    const controlPlanes = controlPlanesAmong(nodes, machines);
+    const controlPlanes = machinesOfRole(true, nodes, machines);
     const access = { id, distribution, controlPlanes, drain: rules.drain, maxUnavailable: rules.maxUnavailable };
     const mayHoldSecrets =
       hide || /"(agent-)?token"|"datastore-endpoint"|secret-key|:\/\/[^/"]*@/.test(JSON.stringify(k3s ?? {}));
@@ -151,25 +151,18 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
       { spec, rules, roster, skipUpgradeChecks, serials: intent.ofCluster, packed: everyNode },
       { parent: this },
     );
-    const membership = { clusterId: id, machines, intent, packed: new Packed({ cluster, spec, rules }) };
-    const forClaims = new Packed({ cluster });
-    const members = nodes.map((node) => {
-      const inputs = { machine: machineOf(machines, node), controlPlane: isControlPlane(node.role), packed: forClaims };
-      const claim = new Managed<"HostClaim", "cluster">("HostClaim", node.resourceName, inputs, {
-        parent: node,
-        dependsOn: firewall,
-      });
-      return declareMember("DistributionMember", node, membership, [rollout, claim]);
-    });
+    const membership = { owner, nodes, cluster, machines };
+    const ledger = declareLedger(name, membership, { parent: this, dependsOn: firewall });
+    const joinWith = { intent, rules, settings: { spec } };
+    const members = declareMembers(name, membership, joinWith, { parent: this, dependsOn: [rollout, ledger] });
     const marker = new Managed<"InService", "cluster" | "machines">(
       "InService",
       name,
-      { hasMarkers: true, packed: everyNode },
+      { hasLedger: true, packed: everyNode },
       { parent: this, dependsOn: members },
     );
     const target = {
-      cluster,
-      machines,
+      ...membership,
       sources,
       rules,
       ownsRuntime: false,
@@ -178,9 +171,7 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
       intent,
       otherMachines: args.otherMachines,
     };
-    declareMirrorClients(name, target, { parent: this, dependsOn: marker });
-    declarePackages(name, args.packages, target, { parent: this, dependsOn: marker });
-    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: marker });
+    this.patching = declareUpkeep(name, args, target, { parent: this, after: marker });
 
     const host =
       publicAddress ??
@@ -207,8 +198,17 @@ export abstract class DistributionCluster extends pulumi.ComponentResource {
 export class K3sCluster extends DistributionCluster {
   constructor(name: string, args: K3sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = validated(name, k3sSchema, args.k3s);
-    const { version, skipUpgradeChecks, maxUnavailable, allowApiDowntime, timeoutSeconds, drain, apiFrom, ...own } =
-      settings;
+    const {
+      version,
+      skipUpgradeChecks,
+      maxUnavailable,
+      roll,
+      allowApiDowntime,
+      timeoutSeconds,
+      drain,
+      apiFrom,
+      ...own
+    } = settings;
     const pools = Object.keys(own.pools ?? {});
     reportingMistakes([name], () => {
       const problems = [...k3sProblems(settings, factsOf(args.nodes), pools)];

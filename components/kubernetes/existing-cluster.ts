@@ -47,7 +47,7 @@ export class ExistingCluster extends pulumi.ComponentResource {
       intent,
       otherMachines: args.otherMachines,
     };
-    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: confirmed });
+    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: confirmed })?.report;
     this.listing = listing;
     this.registerOutputs({});
   }

@@ -1,15 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PatchingSettings } from "../../model/config/patching";
+import { marksFor } from "../../model/node-marks";
 import { canonical, shortDigest } from "../../model/objects";
 import type { NodeSettings } from "../../model/node-settings";
 import { ASPECTS, aspectsOf } from "../../model/plan/aspects";
 import { snapshotOf } from "../../model/plan/snapshot";
-import { formatSerials, listingKey, parseSerials, PATCHING_KEY, serialOf, type Serials } from "../../model/plan/intent";
+import { formatSerials, nodeKey, parseSerials, PATCHING_KEY, serialOf, type Serials } from "../../model/plan/intent";
 import { type DeepInput, Managed } from "../managed";
-import type { ClusterNode } from "./nodes";
+import type { NodeDescription } from "./nodes";
 
 export interface IntentArgs {
-  nodes: ClusterNode[];
+  nodes: NodeDescription[];
   /** Absent for a cluster that is only patched. */
   settings?: DeepInput<NodeSettings>;
   patching?: PatchingSettings;
@@ -31,14 +32,14 @@ export class Intent {
   private readonly hasPatching: boolean;
 
   constructor(name: string, { nodes, settings, patching, others = {} }: IntentArgs, parent?: pulumi.Resource) {
-    const listings = Object.fromEntries(nodes.map(({ nodeName }) => [listingKey(nodeName), true]));
+    const marks = Object.fromEntries(nodes.map((node) => [nodeKey(node.nodeName), marksFor(node.role, node.marks)]));
     const digests = pulumi.all([pulumi.output(settings), others]).apply(([known, more]) => {
       const tracked = {
         ...trackedAspects(
           known,
           nodes.map(({ nodeName }) => nodeName),
         ),
-        ...listings,
+        ...marks,
         ...more,
         [PATCHING_KEY]: patching?.revision ?? null,
       };
@@ -56,8 +57,17 @@ export class Intent {
 
   /** For the resource that answers for the whole cluster. With `patching` gone from the file, it cleans up after that too. */
   get ofCluster(): pulumi.Output<string> {
-    const isWanted = (key: string): boolean =>
-      ASPECT_NAMES.has(key.replace(/\/.*/, "")) || (key === PATCHING_KEY && !this.hasPatching);
+    return this.serialsWhere(
+      (key) => ASPECT_NAMES.has(key.replace(/\/.*/, "")) || (key === PATCHING_KEY && !this.hasPatching),
+    );
+  }
+
+  /** Of the nodes' labels and taints. */
+  get ofNodes(): pulumi.Output<string> {
+    return this.serialsWhere((key) => key.startsWith(nodeKey("")));
+  }
+
+  private serialsWhere(isWanted: (key: string) => boolean): pulumi.Output<string> {
     return this.serials.apply((serials) =>
       formatSerials(Object.fromEntries(Object.entries(serials).filter(([key]) => isWanted(key)))),
     );

@@ -32,11 +32,11 @@ import { declareEtcd, trackedOfEtcd } from "./etcd-hosts";
 import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from "./kubeadm-network";
-import { controlPlanesAmong, declareMember, machineOf, rosterOfNodes } from "./membership";
-import { type ClusterNode, factsOf, machineFacts } from "./nodes";
-import { declareMirrorClients, declarePackages, declarePatching, type PatchReport } from "./patching";
+import { declareLedger, declareMembers, machinesOfRole, rosterOfNodes } from "./membership";
+import { type NodeDescription, factsOf, machineFacts } from "./nodes";
+import { declareUpkeep, type PatchReport } from "./patching";
 import { protectBackup, protectHostSettings, protectSources, protectSpec } from "./secrets";
-import { claimOwner, componentsOf, knownMachine } from "./surveyed";
+import { claimOwner, knownMachine } from "./surveyed";
 
 /** What the machines' cloud brings to a cluster. */
 export interface CloudFacilities {
@@ -62,7 +62,7 @@ export interface KubeadmClusterArgs extends CloudFacilities {
   /** More ports that the nodes open to each other in their own firewalls, such as `9100/tcp`. */
   ports?: Port[];
   /** Add one and it joins; leave one out and it is drained and removed. */
-  nodes: ClusterNode[];
+  nodes: NodeDescription[];
   /** Three or more machines, by name, that run etcd in the control planes' place. They are no nodes. */
   etcdHosts?: Record<string, MachineArgs>;
   /** By node name: the entry of `kubernetes.pools` whose settings it gets. */
@@ -154,7 +154,6 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       {
         owner,
         hosts,
-        components: componentsOf(args.nodes),
         requirements: { ...requirements, mtu, platforms: offline?.platforms },
         packed: adopts ? new Packed({ adoption: { spec, hostSettings: asWritten } }) : undefined,
       },
@@ -170,7 +169,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const { drain, maxUnavailable, apiTimeoutSeconds, backup, renewBeforeDays } = kubernetes;
     const cluster = {
       id: preflight.id,
-      controlPlanes: controlPlanesAmong(args.nodes, machines),
+      controlPlanes: machinesOfRole(true, args.nodes, machines),
       apiTimeoutSeconds,
       drain,
       maxUnavailable,
@@ -229,25 +228,27 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const everyNode = new Packed({ cluster, machines, etcdHosts: etcdMachines });
     const policy = kubeadmPolicy(spec, kubernetes.apiFrom, args.ports);
     const firewall = declareFirewall(name, policy, everyNode, { parent: this, dependsOn: supply });
-    const forHosts = new Packed({ cluster, settings: settings.hostSettings });
-    const preparations = mapValues(
-      nodes,
-      (node) =>
-        new Managed<"HostPreparation", "cluster" | "settings">(
-          "HostPreparation",
-          node.resourceName,
-          { machine: machineOf(machines, node), controlPlane: isControlPlane(node.role), adopts, packed: forHosts },
-          { parent: node, dependsOn: [firewall, ...(supply ?? [])] },
-        ),
-    );
-    const prepared = (names: string[]): pulumi.Resource[] => names.flatMap((each) => preparations[each] ?? []);
+    const membership = { owner, nodes: args.nodes, cluster, machines };
+    const ledger = declareLedger(name, membership, { parent: this, dependsOn: supply });
+    // Two, so that the first control plane need not wait for the workers.
+    const prepare = (controlPlane: boolean): pulumi.Resource => {
+      const ofRole = machinesOfRole(controlPlane, args.nodes, machines);
+      const packed = new Packed({ clusterId: preflight.id, machines: ofRole, settings: settings.hostSettings });
+      return new Managed<"Preparations", "clusterId" | "machines" | "settings">(
+        "Preparations",
+        `${name}/${controlPlane ? "control-planes" : "workers"}`,
+        { owner, controlPlane, adopts, packed },
+        { parent: this, dependsOn: [ledger, firewall] },
+      );
+    };
+    const preparedControlPlanes = prepare(true);
+    const preparedWorkers = prepare(false);
 
-    const beforeInit = prepared(Object.keys(controlPlanes));
     const shared = { cluster, hosts: etcdMachines ?? {}, settings: settings.hostSettings };
     const etcd = declareEtcd(
       name,
       { kubernetes, names: etcdNames, intent, hide, shared },
-      { parent: this, dependsOn: beforeInit },
+      { parent: this, dependsOn: preparedControlPlanes },
     );
 
     const taints = mapValues(controlPlanes, (node) => marksFor(node.role, node.marks).taints);
@@ -256,7 +257,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       "ClusterInit",
       name,
       { ...settings, cluster, taints, rules, renewBeforeDays, roster, authoritiesEdit, origin: pulumi.secret("") },
-      { parent: this, dependsOn: [...beforeInit, ...etcd], additionalSecretOutputs: ["kubeconfig"] },
+      { parent: this, dependsOn: [preparedControlPlanes, ...etcd], additionalSecretOutputs: ["kubeconfig"] },
       ["kubeconfig"],
     );
     const approvals = asksForServingCertificates(kubernetes)
@@ -286,11 +287,8 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       { parent: this, dependsOn: [init, ...etcd, ...approvals] },
     );
 
-    const packed = new Packed({ cluster, rules, spec: settings.spec, hostSettings: settings.hostSettings });
-    const membership = { clusterId: preflight.id, machines, intent, packed };
-    const parts = args.nodes.map((node) =>
-      declareMember("Member", node, membership, [rollout, ...prepared([node.nodeName])]),
-    );
+    const joinWith = { intent, rules, settings: { spec: settings.spec, hostSettings: settings.hostSettings } };
+    const parts = [declareMembers(name, membership, joinWith, { parent: this, dependsOn: [rollout, preparedWorkers] })];
     if (cloudController !== undefined) {
       const inputs = { cluster, objects: pulumi.secret(cloudController) as pulumi.Output<never> };
       parts.push(new Managed("Objects", `${name}/cloud-controller`, inputs, { parent: this, dependsOn: init }));
@@ -311,7 +309,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const readiness = new Managed<"Readiness", "cluster" | "machines">(
       "Readiness",
       name,
-      { expected, podNetworkEdit: intent.serial("podNetwork"), hasMarkers: true, packed: everyNode },
+      { expected, podNetworkEdit: intent.serial("podNetwork"), hasLedger: true, packed: everyNode },
       { parent: this, dependsOn: parts },
     );
 
@@ -326,8 +324,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     const sources = offline?.sources ?? protectSources(hostSettings.sources, hide);
     const bundleId = offline?.packagesFrom;
     const target = {
-      cluster,
-      machines,
+      ...membership,
       otherMachines,
       sources,
       bundleId,
@@ -336,9 +333,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
       roster,
       intent,
     };
-    declareMirrorClients(name, target, { parent: this, dependsOn: readiness });
-    declarePackages(name, args.packages, target, { parent: this, dependsOn: readiness });
-    this.patching = declarePatching(name, args.patching, target, { parent: this, dependsOn: readiness });
+    this.patching = declareUpkeep(name, args, target, { parent: this, after: readiness });
 
     this.kubeconfig = pulumi.secret(pulumi.all([kubeconfig, readiness.id]).apply(([text]) => text));
     this.providerOnce = lazyProvider(name, this.kubeconfig, this);

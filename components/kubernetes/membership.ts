@@ -1,57 +1,71 @@
-// What the nodes of kubeadm, k3s and MicroK8s clusters have in common.
+// What the nodes of kubeadm, k3s and MicroK8s clusters have in common. Each resource here stands for all of them, since
+// Pulumi's own backends write the whole state at every step.
 import type * as pulumi from "@pulumi/pulumi";
+import type { DisruptionRules } from "../../model/config/kubernetes";
 import { isControlPlane, type KnownMachine } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
-import { listingKey } from "../../model/plan/intent";
+import type { NodeSettings } from "../../model/node-settings";
 import { type Roster, rosterOf } from "../../model/plan/roster";
-import { type DeepInput, Managed, type Packed } from "../managed";
+import type { ClusterHandle } from "../../operations/cluster/service";
+import { machineInput } from "../machine";
+import { type DeepInput, Managed, Packed } from "../managed";
 import type { Intent } from "./intent";
-import type { ClusterNode } from "./nodes";
+import type { NodeDescription } from "./nodes";
 
 export type Machines = Record<string, DeepInput<KnownMachine>>;
 
-export const rosterOfNodes = (nodes: ClusterNode[]): Roster =>
+export const rosterOfNodes = (nodes: NodeDescription[]): Roster =>
   rosterOf(nodes.map(({ nodeName, role }) => ({ node: nodeName, controlPlane: isControlPlane(role) })));
 
-export const machineOf = (machines: Machines, { nodeName }: ClusterNode): DeepInput<KnownMachine> =>
-  machines[nodeName] as DeepInput<KnownMachine>;
-
-export const controlPlanesAmong = (nodes: ClusterNode[], machines: Machines): Machines =>
-  Object.fromEntries(
-    nodes.filter(({ role }) => isControlPlane(role)).map((node) => [node.nodeName, machineOf(machines, node)]),
-  );
-
-export interface Membership {
-  clusterId: pulumi.Output<string>;
-  machines: Machines;
-  intent: Intent;
-  /** The cluster, its settings and its rules. */
-  packed: Packed<object>;
+export function machinesOfRole(controlPlane: boolean, nodes: NodeDescription[], machines: Machines): Machines {
+  const names = nodes.filter(({ role }) => isControlPlane(role) === controlPlane).map(({ nodeName }) => nodeName);
+  return Object.fromEntries(names.map((name) => [name, machines[name] as DeepInput<KnownMachine>]));
 }
 
-/** Declares a node's member, and for a control plane the marker that follows it. */
-export function declareMember(
-  kind: "Member" | "DistributionMember",
-  node: ClusterNode,
-  { clusterId, machines, intent, packed }: Membership,
-  dependsOn: pulumi.Resource[],
+export interface Membership {
+  owner: string;
+  nodes: NodeDescription[];
+  cluster: DeepInput<ClusterHandle>;
+  machines: Machines;
+}
+
+/** Whatever touches a node's host must depend on it. */
+export function declareLedger(
+  name: string,
+  { owner, nodes, cluster, machines }: Membership,
+  options: pulumi.CustomResourceOptions,
 ): pulumi.Resource {
-  const machine = machineOf(machines, node);
-  const controlPlane = isControlPlane(node.role);
+  const inputs = { owner, roster: rosterOfNodes(nodes), packed: new Packed({ cluster, machines }) };
+  // The hosts that are leaving are stored with their logins.
+  const secret = { ...options, additionalSecretOutputs: ["leaving"] };
+  return new Managed<"Ledger", "cluster" | "machines">("Ledger", name, inputs, secret);
+}
+
+export function declareMembers(
+  name: string,
+  { owner, nodes, cluster, machines }: Membership,
+  { intent, settings, rules }: { intent: Intent; settings: object & DeepInput<NodeSettings>; rules: DisruptionRules },
+  options: pulumi.CustomResourceOptions,
+): pulumi.Resource {
+  const listed = nodes.map(({ nodeName, role, machine, marks }) => {
+    const { address, secondAddress } = machineInput(nodeName, machine);
+    const entry = { address, secondAddress, controlPlane: isControlPlane(role), marks: marksFor(role, marks) };
+    return [nodeName, entry] as const;
+  });
   const inputs = {
-    machine,
-    controlPlane,
-    marks: marksFor(node.role, node.marks),
-    listing: intent.serial(listingKey(node.nodeName)),
-    packed: packed as Packed<never>,
+    owner,
+    nodes: Object.fromEntries(listed),
+    serials: intent.ofNodes,
+    packed: new Packed({ cluster, machines, rules, ...settings }) as Packed<never>,
   };
-  const member = new Managed<"Member", "cluster" | "rules" | "spec" | "hostSettings">(
-    kind as "Member",
-    node.resourceName,
-    inputs,
-    { parent: node, dependsOn },
-  );
-  if (controlPlane)
-    new Managed("ServiceMarker", node.resourceName, { clusterId, machine }, { parent: node, dependsOn: member });
-  return member;
+  return new Managed<"Members", "cluster" | "machines" | "rules" | "spec">("Members", name, inputs, options);
+}
+
+export function declareDepartures(
+  name: string,
+  { owner, nodes, cluster }: Membership,
+  options: pulumi.CustomResourceOptions,
+): void {
+  const inputs = { owner, roster: rosterOfNodes(nodes), packed: new Packed({ cluster }) };
+  new Managed<"Departures", "cluster">("Departures", name, inputs, options);
 }

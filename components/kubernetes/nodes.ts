@@ -3,7 +3,6 @@ import { type NodeMarks, nodeMarks, nodeName, type Taint } from "../../model/con
 import { parse } from "../../model/config/parse";
 import type { NodeFacts } from "../../model/layout/facts";
 import type { Role } from "../../model/machine";
-import { passingAliasesDown } from "../aliases";
 import type { MachineArgs } from "../machine";
 import { reportingMistakes, validated } from "../user-errors";
 
@@ -22,22 +21,29 @@ export interface ControlPlaneNodeArgs extends WorkerNodeArgs {
   runsWorkloads?: boolean;
 }
 
-/** A machine with a role. It is prepared and joined once it is given to a `KubeadmCluster`. */
-export abstract class ClusterNode extends pulumi.ComponentResource {
+/** A machine with a role, as a cluster takes it. */
+export interface NodeDescription {
+  readonly nodeName: string;
+  readonly role: Role;
+  readonly machine: MachineArgs;
+  readonly marks: NodeMarks;
+}
+
+/** It is prepared and joined once it is given to a cluster, which knows it by its `nodeName` alone. */
+export abstract class ClusterNode extends pulumi.ComponentResource implements NodeDescription {
   readonly nodeName: string;
   readonly machine: MachineArgs;
   readonly marks: NodeMarks;
 
   protected constructor(
-    readonly resourceName: string,
+    resourceName: string,
     readonly role: Role,
     { machine, labels, taints, ...args }: WorkerNodeArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const name = reportingMistakes([resourceName], () => parse(nodeName, args.nodeName ?? resourceName, ["nodeName"]));
     const marks = validated(resourceName, nodeMarks, { labels, taints });
-    // One type for every role. With two, a changed role would look like one node leaving and another arriving.
-    super("kubestead:kubernetes:Node", resourceName, {}, passingAliasesDown(options));
+    super("kubestead:kubernetes:Node", resourceName, {}, options);
     this.nodeName = name;
     this.machine = machine;
     this.marks = marks;
@@ -66,7 +72,7 @@ export function machineFacts({ address, secondAddress }: MachineArgs): Omit<Node
 }
 
 /** What is known of the nodes at preview. */
-export const factsOf = (nodes: ClusterNode[]): NodeFacts[] =>
+export const factsOf = (nodes: NodeDescription[]): NodeFacts[] =>
   nodes.map(({ nodeName: name, role, machine }, index) => ({
     name,
     role,

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Membership } from "./membership";
 import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
 import { patchingSchema, type PatchingSettings } from "../../model/config/patching";
 import type { Sources } from "../../model/config/sources";
@@ -11,6 +12,7 @@ import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed, Packed } from "../managed";
 import { validated } from "../user-errors";
 import type { Intent } from "./intent";
+import { declareDepartures } from "./membership";
 
 export type PatchReport = pulumi.Output<Record<string, PatchOutcome>>;
 
@@ -44,7 +46,7 @@ export function declarePatching(
   settings: PatchingSettings | undefined,
   { cluster, machines, sources, rules, ownsRuntime, bundleId, otherMachines = {}, roster, intent }: Patchable,
   options: pulumi.CustomResourceOptions,
-): PatchReport | undefined {
+): { resource: pulumi.Resource; report: PatchReport } | undefined {
   const others = declareOthers(name, otherMachines, options);
   if (settings === undefined) return undefined;
   const inputs = {
@@ -61,10 +63,10 @@ export function declarePatching(
   const resource = new Managed<"Patching", "cluster" | "machines" | "others">("Patching", name, inputs, options, [
     "outcomes",
   ]);
-  return resource.output("outcomes");
+  return { resource, report: resource.output("outcomes") };
 }
 
-export function declarePackages(
+function declarePackages(
   name: string,
   packages: string[] = [],
   { machines, sources }: Patchable,
@@ -73,11 +75,26 @@ export function declarePackages(
   if (packages.length > 0) new Managed("HostPackages", name, { machines, sources, packages }, options);
 }
 
-export function declareMirrorClients(
+function declareMirrorClients(
   name: string,
   { machines, sources, bundleId }: Patchable,
   options: pulumi.CustomResourceOptions,
 ): void {
   if (bundleId !== undefined)
     new Managed("MirrorClients", name, { bundleId, sources, machines: pulumi.secret(machines) }, options);
+}
+
+/** All that follows once the listed nodes work. Those that are no longer listed leave last. */
+export function declareUpkeep(
+  name: string,
+  { packages, patching }: { packages?: string[]; patching?: PatchingSettings },
+  target: Patchable & Membership,
+  { parent, after }: { parent: pulumi.Resource; after: pulumi.Resource },
+): PatchReport | undefined {
+  const options = { parent, dependsOn: after };
+  declareMirrorClients(name, target, options);
+  declarePackages(name, packages, target, options);
+  const patched = declarePatching(name, patching, target, options);
+  declareDepartures(name, target, { parent, dependsOn: patched ? [after, patched.resource] : after });
+  return patched?.report;
 }

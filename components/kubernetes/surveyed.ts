@@ -8,12 +8,12 @@ import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import type { OfflineSupply } from "../offline/air-gap";
 import { claimName } from "../unique-names";
-import type { ClusterNode } from "./nodes";
+import type { NodeDescription } from "./nodes";
 
 export interface HostedClusterArgs {
   /** The cluster's name. The resource's name by default. */
   clusterName?: string;
-  nodes: ClusterNode[];
+  nodes: NodeDescription[];
   /** Machines that are no nodes, by name, such as a bastion. They are patched after the nodes, and `kubestead status` shows them. */
   otherMachines?: Record<string, MachineArgs>;
   /** As `sources` in a stack file. */
@@ -25,7 +25,7 @@ export interface HostedClusterArgs {
 }
 
 export const knownMachine = (
-  { nodeName, machine }: Pick<ClusterNode, "nodeName" | "machine">,
+  { nodeName, machine }: Pick<NodeDescription, "nodeName" | "machine">,
   trust: pulumi.Output<Record<string, Trust>>,
 ): DeepInput<KnownMachine> => ({
   ...machineInput(nodeName, machine),
@@ -40,12 +40,6 @@ export function claimOwner(clusterName: string, component: string): string {
   return ownerOf(clusterName);
 }
 
-/** By node name. As promises, since an Output would make its user wait for all that is inside the component. */
-export function componentsOf(nodes: ClusterNode[]): Record<string, Promise<string>> {
-  const urnOf = (node: ClusterNode): Promise<string> => new Promise((resolve) => void node.urn.apply(resolve));
-  return Object.fromEntries(nodes.map((node) => [node.nodeName, urnOf(node)]));
-}
-
 /** Declares the first contact with a cluster's hosts. */
 export function surveyHosts(
   name: string,
@@ -54,6 +48,7 @@ export function surveyHosts(
   parent: pulumi.Resource,
   offline?: OfflineSupply,
 ): {
+  owner: string;
   survey: pulumi.Resource;
   trust: pulumi.Output<Record<string, Trust>>;
   id: pulumi.Output<string>;
@@ -65,13 +60,13 @@ export function surveyHosts(
   const inputs = {
     owner: claimOwner(clusterName, name),
     hosts,
-    components: componentsOf(nodes),
     distribution,
     platforms: offline?.platforms,
   };
   const survey = new Managed("HostSurvey", name, inputs, { parent, dependsOn: offline?.checked }, ["trust"]);
   const trust = survey.output("trust");
   return {
+    owner: inputs.owner,
     survey,
     trust,
     id: survey.id,

@@ -6,7 +6,7 @@ import { needsOf } from "../../model/layout/offline";
 import type { PlannedNode } from "../../model/layout/planned-node";
 import { isNodeRole, type Role } from "../../model/machine";
 import { KubeadmCluster, type KubeadmClusterArgs } from "../kubernetes/kubeadm-cluster";
-import { type ClusterNode, ControlPlaneNode, WorkerNode } from "../kubernetes/nodes";
+import type { NodeDescription } from "../kubernetes/nodes";
 import { listMachines } from "../listing";
 import type { MachineArgs } from "../machine";
 import { AirGap } from "../offline/air-gap";
@@ -49,15 +49,13 @@ function kubeadmSettings({
   };
 }
 
-export function declareNode(
-  prefix: string,
-  { name, role, labels, taints, machine }: Placed,
-  parent: pulumi.Resource,
-): ClusterNode {
-  const args = { nodeName: name, machine, labels, taints };
-  if (role === "worker") return new WorkerNode(`${prefix}/${name}`, args, { parent });
-  return new ControlPlaneNode(`${prefix}/${name}`, { ...args, runsWorkloads: role === "both" }, { parent });
-}
+/** No component: a resource for each node would make the first `up` grow with the square of their number. */
+export const describeNode = ({ name, role, labels, taints, machine }: Placed): NodeDescription => ({
+  nodeName: name,
+  role,
+  machine,
+  marks: { labels, taints },
+});
 
 export function declareAirGap(name: string, { config, nodes }: Layout, parent: pulumi.Resource): AirGap | undefined {
   const { offline, sources, name: clusterName } = config;
@@ -85,7 +83,7 @@ export function declareKubeadm(
     { ...outputs, ...listMachines(placed) },
     { parent },
   );
-  const nodes = kubeadm ? placed.filter(isNode).map((each) => declareNode(name, each, parent)) : [];
+  const nodes = kubeadm ? placed.filter(isNode).map(describeNode) : [];
   const cluster =
     kubeadm &&
     new KubeadmCluster(

@@ -7,7 +7,7 @@ import { K3sCluster, MicroK8sCluster } from "../kubernetes/distribution-cluster"
 import { ExistingCluster } from "../kubernetes/existing-cluster";
 import { listMachines } from "../listing";
 import { declareHooks } from "./hooks";
-import { declareNode, isNode, machinesWith, poolsOf, type Shared } from "./kubeadm";
+import { describeNode, isNode, machinesWith, poolsOf, type Shared } from "./kubeadm";
 import { declareMachines, type MachineLayout } from "./machines";
 import type { ClusterOutputs } from "./outputs";
 import { declareConsoleLogins } from "./passwords";
@@ -28,7 +28,7 @@ export function declareOtherCluster(
   const { name: clusterName, k3s, microk8s, existing, sources, patching, addons, hooks } = layout.config;
   if ((k3s ?? microk8s ?? existing) === undefined) return undefined;
   const { placed, bastion, facilities, outputs } = declareMachines(name, layout, { parent, airGap });
-  const nodes = placed.filter(isNode).map((each) => declareNode(name, each, parent));
+  const nodes = placed.filter(isNode).map(describeNode);
   const args = {
     clusterName,
     nodes,

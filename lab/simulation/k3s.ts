@@ -76,6 +76,7 @@ export const K3S_ACTS: Act[] = [
   [/systemctl restart "\$unit"/, change],
   [/k3s-uninstall\.sh/, uninstall],
   [/echo "version \$\(k3s --version/, facts],
+  [/^fetched=/m, () => ""],
   [/echo "token /, readToken],
   [/^echo "\$datastore"$/m, () => "etcd"],
   [/cat \S+\/k3s\.yaml/, adminConfig],

@@ -323,6 +323,7 @@ export const KUBEADM_ACTS: Act[] = [
   [/echo cniPlugins/, ({ host }) => keyed(host.system.releases ?? {})],
   // These only fetch images or hurry a join.
   [/try-restart kubelet|ImageService|config images pull|images pull --hosts-dir/, () => ""],
+  [/^stage kubelet (?![^]*^fetch )/m, () => ""],
   [/echo "os /, hostFacts],
   [/"api-server yes"/, nodeState],
   [/secure-port/, adminAccess],

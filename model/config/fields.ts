@@ -134,7 +134,7 @@ export const url = (): z.ZodString =>
 export const passedThrough = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodUnknown>> =>
   z.record(z.string(), z.unknown()).optional().describe(description);
 
-const labelKey = shaped(new RegExp(`^(?:${SUBDOMAIN}/)?${NAME_PART}$`), "a valid label key");
+export const labelKey = shaped(new RegExp(`^(?:${SUBDOMAIN}/)?${NAME_PART}$`), "a valid label key");
 const labelValue = shaped(
   new RegExp(`^(?:${NAME_PART})?$`),
   "a valid label value: use up to 63 letters, digits, and inner hyphens, underscores or dots",

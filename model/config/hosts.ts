@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { canonicalAddress } from "../addresses";
+import { show, UserError } from "../errors";
+import { expandAddresses, expandNames } from "../host-ranges";
 import { ROLES } from "../machine";
 import {
   filePath,
@@ -50,17 +53,38 @@ const sharedSsh = z.strictObject({
   bastion: bastion.optional().describe("A jump host. It takes the host's user and credentials unless it has its own."),
 });
 
+/** Takes one value, or a range each of whose values is valid. */
+function orRange(one: z.ZodString, expand: (text: string) => string[]): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    try {
+      for (const value of expand(text)) {
+        const [issue] = one.safeParse(value).error?.issues ?? [];
+        if (issue !== undefined) return context.addIssue(issue.message);
+      }
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      context.addIssue(`${show(text)} ${error.message}`);
+    }
+  });
+}
+
+const hostAddresses = orRange(hostAddress, expandAddresses).overwrite(canonicalAddress);
+
 const hostSsh = sharedSsh.extend({
-  host: hostName.optional().describe("The name, alias or address to connect to. `address` by default."),
+  host: orRange(hostName, expandNames)
+    .optional()
+    .describe("The name, alias or address to connect to, or a range of them. `address` by default."),
   hostKey: hostKey
     .optional()
     .describe("Its public key or fingerprint. By default `known_hosts` decides, or else it is trusted on first use."),
 });
 
 const host = z.strictObject({
-  name: nodeName.describe("The node's name in Kubernetes."),
-  address: hostAddress.describe("The address that the other nodes reach it on."),
-  secondAddress: hostAddress.optional().describe("For a dual stack, its address in the other family."),
+  name: orRange(nodeName, expandNames).describe("The node's name in Kubernetes, or a range such as `w[001:500]`."),
+  address: hostAddresses.describe(
+    "The address that the other nodes reach it on. A range has `10.0.1.[1:200]` or `10.0.1.1-10.0.2.244`.",
+  ),
+  secondAddress: hostAddresses.optional().describe("For a dual stack, its address in the other family."),
   role: z.enum(ROLES).optional().describe("Its role, unless its pool gives it."),
   pool: shortName.optional().describe("A pool to take the role, labels and taints from."),
   ssh: hostSsh.optional().describe("Overrides `hosts.ssh`."),

@@ -7,7 +7,19 @@ import { minorOf } from "../versions";
 import { accessFields } from "./api-access";
 import { calicoSchema, ciliumSchema } from "./addons";
 import { dayTwoFields } from "./day-two";
-import { hostAddress, cidr, cidrs, domainName, nameOrAddress, passedThrough, port, shaped, shortName } from "./fields";
+import {
+  cidr,
+  cidrs,
+  domainName,
+  hostAddress,
+  labelKey,
+  nameOrAddress,
+  nodeName,
+  passedThrough,
+  port,
+  shaped,
+  shortName,
+} from "./fields";
 import { containerdConfig, groupFields, tuningFields } from "./tuning";
 
 function versionTypeError(input: unknown): string | undefined {
@@ -83,9 +95,31 @@ export const drainSchema = z.strictObject({
 });
 export type DrainPolicy = z.output<typeof drainSchema>;
 
+const rollSchema = z.strictObject({
+  byLabel: labelKey
+    .optional()
+    .describe(
+      "A node label, such as `topology.kubernetes.io/zone`. Workers with different values are never out together.",
+    ),
+  canaries: z.array(nodeName).optional().describe("Workers that go before the others."),
+  pauseSeconds: z
+    .int()
+    .min(0)
+    .max(86_400)
+    .optional()
+    .describe("How long the canaries must stay healthy before the roll goes on. 60 by default."),
+});
+export type RollRules = z.output<typeof rollSchema>;
+
 /** The same for every kind of cluster. */
 export const disruptionFields = {
-  maxUnavailable: z.int().min(1).default(1).describe("Workers that may be out at once. Control planes go singly."),
+  maxUnavailable: z
+    .union([z.int().min(1), z.string().regex(/^([1-9]\d?|100) ?%$/, { abort: true })], {
+      error: "must be a number of workers from 1, or a percentage from 1% to 100%",
+    })
+    .default(1)
+    .describe("Workers that may be out at once, or a percentage of them such as `10%`. Control planes go singly."),
+  roll: rollSchema.optional().describe("The order in which workers are upgraded, changed and patched."),
   allowApiDowntime: z
     .boolean()
     .default(false)
@@ -99,11 +133,13 @@ export const DEFAULT_RULES: DisruptionRules = z.object(disruptionFields).parse({
 
 export const rulesOf = ({
   maxUnavailable,
+  roll,
   allowApiDowntime,
   timeoutSeconds,
   drain,
 }: DisruptionRules): DisruptionRules => ({
   maxUnavailable,
+  roll,
   allowApiDowntime,
   timeoutSeconds,
   drain,

@@ -14,6 +14,6 @@ export function whyTooLargeForPulumi(cluster: unknown): string | undefined {
   if (bytes < LIMITS.configBytes) return undefined;
   return (
     `it takes ${Math.ceil(bytes / 2 ** 10)} KiB, and on Linux Pulumi cannot start a program with more than ${LIMITS.configBytes / 2 ** 10}. ` +
-    "Move what the hosts share to hosts.ssh and pools, or give the settings to the Cluster component in your own program"
+    "Write hosts as ranges, move what they share to hosts.ssh and pools, or give the settings to the Cluster component in your own program"
   );
 }

@@ -63,7 +63,8 @@ export function tidy(wrapped: Schema, value: unknown, path: ConfigPath, problems
   if (typeof value !== "string") return value;
   const word = value.trim().toLowerCase();
   if (schema instanceof z.ZodEnum) return schema.options.find((option) => `${option}`.toLowerCase() === word) ?? value;
-  if (schema instanceof z.ZodNumber && /^-?\d+$/.test(word)) return Number(word);
+  if (schema instanceof z.ZodUnion && !/^-?\d+$/.test(word)) return value.trim();
+  if ((schema instanceof z.ZodNumber || schema instanceof z.ZodUnion) && /^-?\d+$/.test(word)) return Number(word);
   return schema instanceof z.ZodBoolean && Object.hasOwn(BOOLEANS, word) ? BOOLEANS[word] : value;
 }
 

@@ -100,6 +100,8 @@ export function k3sFiles(spec: DistributionSpec, controlPlane: boolean, node = "
   };
 }
 
+const FETCHED = `${STATE_FOLDER}/k3s-releases`;
+
 /** Sets `device`. Needs `packageFunctions`. */
 const findDevice = (address: string): Script => sh`
 command -v ip >/dev/null || install_packages iproute2
@@ -130,9 +132,9 @@ systemctl enable --quiet ${KEEPALIVED_UNIT}
 systemctl start ${KEEPALIVED_UNIT}`;
 }
 
-/** Puts the release and the settings in place, and does not start k3s. */
-function provide(spec: DistributionSpec, host: K3sHost): Script {
-  const { releases = "", preloadImages, isBundled } = spec.k3s ?? {};
+/** Leaves the verified files that the host lacks in `$fetched`, and their names in `$images` and `$program`. */
+function fetchRelease(spec: DistributionSpec): Script {
+  const { releases = "", preloadImages } = spec.k3s ?? {};
   const base = `${releases.replace(/\/+$/, "")}/${encodeURIComponent(spec.version)}`;
   return sh`
 ${HOST_LOCK}
@@ -141,27 +143,42 @@ ${exportProxy(spec.sources, [])}
 ${packageFunctions(spec.sources)}
 install_packages ca-certificates curl
 ${spec.sources.caCertificate && sh`[ "$family" = debian ] || put ${CA_FILE} 644 ${spec.sources.caCertificate}`}
-${isBundled && siteServices(spec.sources)}
+${spec.k3s?.isBundled && siteServices(spec.sources)}
 ${DOWNLOAD}
 work=$(mktemp -d -p ${STATE_FOLDER})
 trap 'rm -rf "$work"' EXIT
+fetched=${`${FETCHED}/${spec.version}`} images= program=
+mkdir -p "$fetched"
 verified() {
+  [ ! -e "$fetched/$1" ] || return 0
   download ${base}"/sha256sum-\${arch/armhf/arm}.txt" "$work/sums"
   download ${base}"/$1" "$work/$1"
   (cd "$work" && grep " $1$" sums | sha256sum --check --quiet >&2) || fail "$1 does not have its published checksum"
+  mv "$work/$1" "$fetched/"
 }
-${
-  preloadImages &&
-  sh`images=k3s-airgap-images-\${arch/armhf/arm}.tar.zst
-verified "$images"
-install -D -m 644 "$work/$images" ${DATA}/agent/images/"$images"`
-}
+${preloadImages && sh`images=k3s-airgap-images-\${arch/armhf/arm}.tar.zst; verified "$images"`}
 if [ "$(k3s --version 2>/dev/null | awk 'NR == 1 {print $3}')" != ${spec.version} ]; then
   program=k3s-$arch
-  verified "\${program%-amd64}"
-  install -m 755 "$work/\${program%-amd64}" "$(command -v k3s || echo /usr/local/bin/k3s)"
+  program=\${program%-amd64}
+  verified "$program"
+fi`;
+}
+
+/** Before the node is drained. */
+export const k3sFetchScript = (spec: DistributionSpec, { controlPlane }: Pick<K3sHost, "controlPlane">): Script => sh`
+${fetchRelease(spec)}
+${controlPlane && spec.k3s?.virtualIp !== undefined && sh`install_packages keepalived`}`;
+
+/** Puts the release and the settings in place, and does not start k3s. */
+function provide(spec: DistributionSpec, host: K3sHost): Script {
+  return sh`
+${fetchRelease(spec)}
+[ -z "$images" ] || install -D -m 644 "$fetched/$images" ${DATA}/agent/images/"$images"
+if [ -n "$program" ]; then
+  install -m 755 "$fetched/$program" "$(command -v k3s || echo /usr/local/bin/k3s)"
   relabel "$(command -v k3s)"
 fi
+rm -rf ${FETCHED}
 ${writeSettings(k3sFiles(spec, host.controlPlane, host.name), sh`${[SETTINGS_FILE, REGISTRIES_FILE, PROXY_FILE, ...PROXY_DROP_INS]}`)}
 ${holdVirtualIp(spec, host)}`;
 }

@@ -1,5 +1,7 @@
 import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
+import type { RollRules } from "../config/kubernetes";
+import { suggestion } from "../config/tidy";
 import { formatPath, type Problem } from "../errors";
 import { k3sProblems, microk8sProblems } from "./distributions";
 import type { NodeNetwork } from "./facts";
@@ -18,6 +20,18 @@ function* etcdRoleProblems({ kubernetes }: ClusterConfig, nodes: PlannedNode[]):
     if (kubernetes === undefined) yield { path, message: "has the role etcd, which is for `kubernetes` alone" };
     if (Object.keys(labels).length + taints.length > 0)
       yield { path, message: "has labels or taints, but a host with the role etcd is no node" };
+  }
+}
+
+function* canaryProblems(kind: string, { canaries = [] }: RollRules, nodes: PlannedNode[]): Generator<Problem> {
+  const workers = nodes.filter(({ role }) => role === "worker").map(({ name }) => name);
+  for (const [index, name] of canaries.entries()) {
+    if (workers.includes(name)) continue;
+    const meant = suggestion(name, workers);
+    const advice = meant === undefined ? "" : `. Did you mean "${meant}"?`;
+    const isListed = nodes.some((node) => node.name === name);
+    const message = isListed ? `${name} does not have the role worker` : `there is no node "${name}"${advice}`;
+    yield { path: [kind, "roll", "canaries", index], message };
   }
 }
 
@@ -41,6 +55,7 @@ export function* kindProblems(
     yield { path: ["hooks", "afterMachines"], message: "needs machines: use afterCluster" };
   yield* addonProblems(config);
   yield* etcdRoleProblems(config, nodes);
+  if (kind !== undefined) yield* canaryProblems(kind, config[kind]?.roll ?? {}, nodes);
   if (kind === undefined || kind === "kubernetes") return;
 
   const hasVms = (config.libvirt ?? config.openstack) !== undefined;

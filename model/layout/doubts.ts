@@ -46,8 +46,8 @@ const LEAST = { memory: "256Mi", disk: "1Gi" };
 
 export function* doubts(config: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
   yield* hiddenAddresses(config, nodes);
-  for (const [index, { labels }] of config.hosts?.nodes.entries() ?? [])
-    yield* reservedLabels(labels, nodes[index]?.role ?? "worker", ["hosts", "nodes", index]);
+  for (const [index, { labels, role, pool = "" }] of config.hosts?.nodes.entries() ?? [])
+    yield* reservedLabels(labels, role ?? config.pools[pool]?.role ?? "worker", ["hosts", "nodes", index]);
   for (const [name, pool] of Object.entries(config.pools)) {
     yield* reservedLabels(pool.labels, pool.role, ["pools", name]);
     for (const key of ["memory", "disk"] as const)

@@ -1,7 +1,8 @@
 import type { HostConfig, HostsConfig } from "../config/hosts";
 import { MACHINE_SETTINGS, type PoolConfig } from "../config/pools";
 import { suggestion } from "../config/tidy";
-import type { Problem } from "../errors";
+import { ConfigError, type ConfigPath, type Problem, show } from "../errors";
+import { expandAddresses, expandNames } from "../host-ranges";
 import type { SshAccess, SshLogin } from "../machine";
 import { mergeTaints } from "../node-marks";
 import type { PlannedHost } from "./planned-node";
@@ -27,6 +28,34 @@ function accessOf(shared: HostsConfig["ssh"], { address, ssh = {} }: HostConfig)
   return withBastionDefaults({ host: address, ...(hasOwnKey ? keyless : shared), ...ssh });
 }
 
+/** The hosts that one entry stands for. Each of its ranges has one value for each name. */
+function hostsOfEntry(entry: HostConfig, path: ConfigPath): HostConfig[] {
+  const names = expandNames(entry.name);
+  const problems: Problem[] = [];
+  function valuesOf(key: string[], text: string | undefined, expand: (range: string) => string[]): string[] {
+    const values = text === undefined ? [] : expand(text);
+    if (text !== undefined && values.length !== names.length)
+      problems.push({
+        path: [...path, ...key],
+        message: `has ${values.length} ${values.length === 1 ? "value" : "values"}, but ${show(entry.name)} stands for ${names.length}`,
+      });
+    return values;
+  }
+  const addresses = valuesOf(["address"], entry.address, expandAddresses);
+  const secondAddresses = valuesOf(["secondAddress"], entry.secondAddress, expandAddresses);
+  const sshHosts = valuesOf(["ssh", "host"], entry.ssh?.host, expandNames);
+  if (names.length > 1 && entry.ssh?.hostKey !== undefined)
+    problems.push({ path: [...path, "ssh", "hostKey"], message: "is of one host. For a range, use known_hosts" });
+  if (problems.length > 0) throw new ConfigError(problems);
+  return names.map((name, index) => ({
+    ...entry,
+    name,
+    address: addresses[index] as string,
+    secondAddress: secondAddresses[index],
+    ssh: sshHosts.length === 0 ? entry.ssh : { ...entry.ssh, host: sshHosts[index] },
+  }));
+}
+
 export function planHosts(hosts: HostsConfig, pools: Record<string, PoolConfig>, problems: Problem[]): PlannedHost[] {
   for (const [name, pool] of Object.entries(pools)) {
     for (const key of MACHINE_SETTINGS.filter((each) => pool[each] !== undefined)) {
@@ -37,7 +66,7 @@ export function planHosts(hosts: HostsConfig, pools: Record<string, PoolConfig>,
     }
   }
 
-  return hosts.nodes.map((host, index) => {
+  return hosts.nodes.flatMap((host, index) => {
     const path = ["hosts", "nodes", index];
     const pool = host.pool !== undefined && Object.hasOwn(pools, host.pool) ? pools[host.pool] : undefined;
     if (host.pool !== undefined && pool === undefined) {
@@ -47,16 +76,16 @@ export function planHosts(hosts: HostsConfig, pools: Record<string, PoolConfig>,
     } else if ((host.role ?? pool) === undefined) {
       problems.push({ path, message: "needs a role (control-plane, worker or both) or a pool" });
     }
-    return {
-      name: host.name,
-      address: host.address,
-      secondAddress: host.secondAddress,
+    return hostsOfEntry(host, path).map((each) => ({
+      name: each.name,
+      address: each.address,
+      secondAddress: each.secondAddress,
       role: host.role ?? pool?.role ?? "worker",
       pool: host.pool,
       labels: { ...pool?.labels, ...host.labels },
       taints: mergeTaints(pool?.taints ?? [], host.taints),
-      ssh: accessOf(hosts.ssh, host),
+      ssh: accessOf(hosts.ssh, each),
       path,
-    };
+    }));
   });
 }

@@ -10,6 +10,7 @@ import type { OpenStackConfig } from "../config/openstack";
 import { parse } from "../config/parse";
 import { defaultEndpoint, type Endpoint, endpointOf, vmEndpointOf } from "../endpoint";
 import { ConfigError, type ConfigPath, type Problem } from "../errors";
+import { countIn } from "../host-ranges";
 import { isControlPlane, isNodeRole } from "../machine";
 import { mtuChain, type MtuChain } from "../mtu";
 import { valueAt } from "../objects";
@@ -131,7 +132,11 @@ function planBackend(config: ClusterConfig, problems: Problem[]): BackendPlan {
 /** Validates the value of `kubestead:cluster` and plans it, or throws a `ConfigError`. */
 export function planLayout(written: unknown): Layout {
   const listed = valueAt(written, ["hosts", "nodes"]);
-  if (Array.isArray(listed)) refuseTooMany(listed.length, ["hosts", "nodes"]);
+  const counts = Array.isArray(listed) ? listed.map((entry) => countIn(valueAt(entry, ["name"]))) : [];
+  refuseTooMany(
+    counts.reduce((sum, count) => sum + count, 0),
+    ["hosts", "nodes"],
+  );
 
   const config = parse(clusterSchema, written);
   const problems: Problem[] = [];

@@ -26,20 +26,24 @@ function grouped(steps: Step[]): StepGroup[] {
   }));
 }
 
-function sentenceOf({ nodes, loss, effect, why, certain, stopsApi }: StepGroup): string {
+function listed(nodes: string[]): string {
   const rest = nodes.length > MAX_NAMES ? ` and ${nodes.length - MAX_NAMES} more` : "";
-  const names = nodes.slice(0, MAX_NAMES).join(", ") + rest;
+  return nodes.slice(0, MAX_NAMES).join(", ") + rest;
+}
+
+function sentenceOf({ nodes, loss, effect, why, certain, stopsApi }: StepGroup): string {
   const downtime = stopsApi ? " The API is away meanwhile." : "";
-  return `${names} ${certain ? "will" : "may"} ${OUTCOMES[loss]}: ${effect} (${why.join(", ")}).${downtime}`;
+  return `${listed(nodes)} ${certain ? "will" : "may"} ${OUTCOMES[loss]}: ${effect} (${why.join(", ")}).${downtime}`;
 }
 
 /** The lines to print. There are none for a plan that says nothing. */
 export function announcement(plan: Plan): string[] {
-  const { irreversible = [], evictions = [], settings = [], notes = [] } = plan;
+  const { joining = [], irreversible = [], evictions = [], settings = [], notes = [] } = plan;
   const steps = grouped(plan.steps);
   const sentences = [
     ...settings.map(({ setting, from = "not set", to = "not set" }) => `${setting}: ${from} => ${to}`),
     ...steps.map(sentenceOf),
+    ...(joining.length > 0 ? [`${listed(joining.map(({ node }) => node))} will join.`] : []),
     ...evictions.map(
       ({ node, taint }) => `${node} gets the taint ${taint}, which evicts its pods unless they tolerate it.`,
     ),

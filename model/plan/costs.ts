@@ -52,7 +52,10 @@ export const FIXED_COSTS: Record<FixedCost, string[]> = {
     "protect",
     ...within("passwords.*", "length revision consoleUser"),
     ...within("kubernetes.backup", "passphrase s3.url s3.region s3.prefix s3.accessKeyId s3.secretAccessKey"),
-    ...within(CLUSTERS, `maxUnavailable allowApiDowntime timeoutSeconds ${DRAIN}`),
+    ...within(
+      CLUSTERS,
+      `maxUnavailable roll.byLabel roll.canaries roll.pauseSeconds allowApiDowntime timeoutSeconds ${DRAIN}`,
+    ),
     ...within(
       "kubernetes",
       "apiTimeoutSeconds adopt resetOnDestroy renewBeforeDays backup.schedule backup.keep backup.folder",

@@ -8,8 +8,8 @@ export type Serials = Record<string, number>;
 export const serialOf = (serials: Serials, key: string): number | undefined =>
   Object.hasOwn(serials, key) ? serials[key] : undefined;
 
-/** The key under which a node's being in the stack file is tracked. */
-export const listingKey = (node: string): string => `node/${node}`;
+/** The key under which a node's labels and taints are tracked. */
+export const nodeKey = (node: string): string => `node/${node}`;
 
 export const PATCHING_KEY = "patching";
 

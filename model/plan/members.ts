@@ -14,8 +14,8 @@ export const removalStep = (node: PlannedNode): Step => ({
 const written = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ""}:${effect}`;
 
 /** A pod that tolerates a taint's old value is evicted by a new value, too. */
-export function planTaints(node: string, before: Taint[], after: Taint[]): Plan {
+export function planTaints(node: string, before: Taint[], after: Taint[]): NonNullable<Plan["evictions"]> {
   const old = before.map(written);
   const evicting = after.filter(({ effect }) => effect === "NoExecute").map(written);
-  return { steps: [], evictions: evicting.filter((taint) => !old.includes(taint)).map((taint) => ({ node, taint })) };
+  return evicting.filter((taint) => !old.includes(taint)).map((taint) => ({ node, taint }));
 }

@@ -50,6 +50,9 @@ export interface SettingChange {
 export interface Plan {
   /** In the order of the roll. A node may have several. */
   steps: Step[];
+  /** The steps' workers take their turns in an order that only the cluster can tell. */
+  isReordered?: boolean;
+  joining?: PlannedNode[];
   /** What no later edit can take back, as sentences. */
   irreversible?: string[];
   /** New taints that evict the pods which do not tolerate them. */

@@ -11,7 +11,7 @@ const COSTS: Record<Loss, string> = {
 
 /** Throws if a node would lose more than the plan, and so the preview, has said. */
 export function refuseUnplanned(plan: Plan, losses: { node: string; loss: Loss }[]): void {
-  const unplanned = losses.filter(({ node, loss }) => exceeds(loss, allowedLoss(plan, node)));
+  const unplanned = losses.filter(({ node, loss }) => loss !== "nothing" && exceeds(loss, allowedLoss(plan, node)));
   if (unplanned.length === 0) return;
   const lines = bulleted(unplanned, ({ node, loss }) => `${node} would be ${COSTS[loss]}`);
   throw new UserError(

@@ -26,6 +26,8 @@ const settingChange = z.strictObject({
 
 const printedPlan = z.strictObject({
   steps: z.array(stepGroup),
+  isReordered: z.boolean().default(false),
+  joining: z.array(z.strictObject({ node: z.string(), controlPlane: z.boolean() })).default([]),
   irreversible: texts.default([]),
   evictions: z.array(z.strictObject({ node: z.string(), taint: z.string() })).default([]),
   settings: z.array(settingChange).default([]),
@@ -87,13 +89,13 @@ function deedsOf({ steps }: PrintedPlan): Deed[] {
   }));
 }
 
-/** Each VM and each removal is a resource of its own, and they take their turns as they come. */
+/** VMs and removals take their turns as they come. Two plans may have the same removal. */
 function inTurns(deeds: Deed[]): Action[] {
   const isAlone = deeds.flatMap(({ nodes }) => nodes).length === 1;
   const alike = groupBy(deeds, ({ nodes, ...shared }) => canonical(shared));
   return [...alike.values()].map((same) => ({
     ...(same[0] as Deed),
-    nodes: inRollOrder(same.flatMap(({ nodes }) => nodes)),
+    nodes: inRollOrder([...new Map(same.flatMap(({ nodes }) => nodes).map((each) => [each.node, each])).values()]),
     isOrdered: isAlone,
   }));
 }
@@ -101,9 +103,12 @@ function inTurns(deeds: Deed[]): Action[] {
 /** By stage. Where one plan has the whole of a stage, its order is kept. */
 export function inOrder(plans: PrintedPlan[], removals: Deed[]): Action[] {
   const sources = [...plans.map(deedsOf), removals];
+  const reordered = plans.filter((plan) => plan.isReordered).flatMap(({ steps }) => steps.map(({ stage }) => stage));
   return STAGES.flatMap((stage) => {
     const parts = sources.map((deeds) => deeds.filter((deed) => deed.stage === stage));
     const isOneRoll = stage !== "removals" && parts.filter((part) => part.length > 0).length === 1;
-    return isOneRoll ? parts.flat().map((deed) => ({ ...deed, isOrdered: true })) : inTurns(parts.flat());
+    if (!isOneRoll) return inTurns(parts.flat());
+    const isOrdered = ({ nodes }: Deed): boolean => !reordered.includes(stage) || nodes.length === 1;
+    return parts.flat().map((deed) => ({ ...deed, isOrdered: isOrdered(deed) }));
   });
 }

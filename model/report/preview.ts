@@ -7,11 +7,10 @@ import { type Action, type Deed, inOrder, type PrintedPlan, readPlans } from "./
 import { type Renames, renamesIn } from "./renames";
 import {
   deletedData,
+  deletedNodes,
   type GroupChange,
   groupChange,
-  isMember,
   knownNodes,
-  nodeOf,
   type PulumiStep,
   stackOf,
   type VersionChange,
@@ -58,14 +57,11 @@ function parseDigest(text: string): Tree {
 
 const isStep = (value: unknown): value is PulumiStep => isTree(value) && typeof value.urn === "string";
 
-const membersWith = (steps: PulumiStep[], op: string): PlannedNode[] =>
-  inRollOrder(steps.filter((step) => step.op === op && isMember(step)).map(nodeOf));
-
-/** Pulumi asks no provider about a deletion, so a destroy or a `--target` has no plan to announce it. */
+/** Pulumi asks no provider about a deletion, so a destroy has no plan to announce it. */
 function unannouncedRemovals(steps: PulumiStep[], plans: PrintedPlan[]): Deed[] {
   const removals = plans.flatMap((plan) => plan.steps).filter(({ loss, certain }) => loss === "membership" && certain);
   const announced = new Set(removals.flatMap(({ nodes }) => nodes));
-  const nodes = membersWith(steps, "delete").filter(({ node }) => !announced.has(node));
+  const nodes = inRollOrder(deletedNodes(steps)).filter(({ node }) => !announced.has(node));
   if (nodes.length === 0) return [];
   return [
     {
@@ -97,7 +93,7 @@ export function readPreview(text: string): Findings {
   return {
     stack: stackOf(steps[0]?.urn ?? ""),
     nodes: knownNodes(steps),
-    joining: membersWith(steps, "create"),
+    joining: inRollOrder(plans.flatMap((plan) => plan.joining)),
     actions: inOrder(plans, unannouncedRemovals(steps, plans)),
     deletedData: steps.flatMap(deletedData),
     irreversible: distinct(plans.flatMap((plan) => plan.irreversible)),

@@ -2,7 +2,7 @@
 import { isAddress } from "../addresses";
 import { kindOf } from "../deployment";
 import { groupBy, isTree } from "../objects";
-import { isMember, isOfKind, nameOf, type PulumiStep, textAt, typesOf } from "./steps";
+import { isOfKind, nameOf, type PulumiStep, textAt, typesOf } from "./steps";
 
 export interface Rename {
   /** The name of the component that needs an alias. */
@@ -35,7 +35,7 @@ function outermost(step: PulumiStep, byUrn: Map<string, PulumiStep>): string {
 /** The hosts that a step is about, as their addresses by name. */
 function hostsOf(step: PulumiStep): Map<string, unknown> {
   const inputs = (step.newState ?? step.oldState)?.inputs;
-  const machines = isMember(step) ? [inputs?.machine] : Object.values(isTree(inputs?.hosts) ? inputs.hosts : {});
+  const machines = Object.values(isTree(inputs?.hosts) ? inputs.hosts : {});
   return new Map(machines.filter(isTree).map(({ name, address }) => [String(name), address]));
 }
 
@@ -61,12 +61,9 @@ function checksClusterHosts(step: PulumiStep): boolean {
 
 export function renamesIn(steps: PulumiStep[]): Renames {
   const byUrn = new Map(steps.map((step) => [step.urn, step]));
-  // In a user's own program a cluster is no parent of its nodes, so each can be renamed without the other.
-  const ofClusters = twins(steps.filter(checksClusterHosts));
-  const ofNodes = twins(steps.filter(isMember));
   const nodes = new Set<string>();
   const aliases = new Map<string, string>();
-  for (const { node, deleted, created } of [...ofClusters, ...ofNodes]) {
+  for (const { node, deleted, created } of twins(steps.filter(checksClusterHosts))) {
     if (deleted.urn === created.urn) continue;
     nodes.add(node);
     // No alias makes a cluster of one kind into one of another.

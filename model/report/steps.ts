@@ -46,7 +46,6 @@ export const typesOf = (urn: string): string => urn.split("::")[2] ?? "";
 export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
 
 export const isOfKind = ({ urn }: PulumiStep, ...kinds: string[]): boolean => kinds.includes(kindOf(urn) ?? "");
-export const isMember = (step: PulumiStep): boolean => isOfKind(step, "Member", "DistributionMember");
 
 const inputOf = (state: ResourceState | undefined, path: string): unknown => valueAt(state?.inputs, path.split("."));
 
@@ -54,12 +53,31 @@ const inputOf = (state: ResourceState | undefined, path: string): unknown => val
 export const textAt = ({ oldState, newState }: PulumiStep, path: string): string | undefined =>
   [inputOf(newState, path), inputOf(oldState, path)].find((value) => typeof value === "string");
 
-export function nodeOf(member: PulumiStep): PlannedNode {
-  const controlPlane = inputOf(member.newState, "controlPlane") ?? inputOf(member.oldState, "controlPlane");
-  return {
-    node: textAt(member, "machine.name") ?? nameOf(member.urn),
-    controlPlane: controlPlane === true,
-  };
+/** The nodes that a step is about. A state from before there were ledgers has a resource for each. */
+function membersIn(step: PulumiStep): PlannedNode[] {
+  const state = step.newState ?? step.oldState;
+  if (isOfKind(step, "Member", "DistributionMember"))
+    return [
+      { node: textAt(step, "machine.name") ?? nameOf(step.urn), controlPlane: inputOf(state, "controlPlane") === true },
+    ];
+  const nodes = isOfKind(step, "Members") ? inputOf(state, "nodes") : undefined;
+  return Object.entries(isTree(nodes) ? nodes : {}).map(([node, listed]) => ({
+    node,
+    controlPlane: valueAt(listed, ["controlPlane"]) === true,
+  }));
+}
+
+/** The nodes whose resource is deleted, unless one that is made in its place has them. */
+export function deletedNodes(steps: PulumiStep[]): PlannedNode[] {
+  const kept = new Set(
+    steps
+      .filter(({ op }) => op !== "delete")
+      .flatMap(membersIn)
+      .map(({ node }) => node),
+  );
+  const isKept = (step: PulumiStep, { node }: PlannedNode): boolean => !isOfKind(step, "Members") && kept.has(node);
+  const deletions = steps.filter(({ op }) => op === "delete");
+  return deletions.flatMap((step) => membersIn(step).filter((node) => !isKept(step, node)));
 }
 
 /** The nodes that the stack exports, and those that have a step. */
@@ -70,7 +88,7 @@ export function knownNodes(steps: PulumiStep[]): PlannedNode[] {
     .filter(isTree)
     .filter(({ role }) => isNodeRole(role as Role))
     .map(({ name, role }) => ({ node: String(name), controlPlane: role !== "worker" }));
-  return [...exported, ...steps.filter(isMember).map(nodeOf)];
+  return [...exported, ...steps.flatMap(membersIn)];
 }
 
 function dataHeldBy(urn: string): string | undefined {

@@ -21,21 +21,25 @@ if ! command -v containerd >/dev/null; then
   packages+=(containerd)
 fi`;
 
+/** None of these restarts anything of a running node. */
+export const missingPackages = (settings: HostSettings): Script => sh`
+${packageFunctions(settings.sources)}
+
+packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"} ${settings.packages})
+${byFamily(({ nodePackages }) => nodePackages)}
+${settings.containerd.version === undefined && PACKAGED_CONTAINERD}
+${settings.containerd.runcVersion === undefined && sh`command -v runc >/dev/null || packages+=(runc)`}
+install_packages "\${packages[@]}"`;
+
 /** Installs what is missing, and prints what the configuration depends on. */
 export function installScript(settings: HostSettings, address: string): Script {
-  const { version, containerd, sources } = settings;
+  const { version } = settings;
   return sh`
 ${HOST_LOCK}
 # A first boot may still be installing packages. Whether that went well shows in the steps below.
 if [ -e /run/cloud-init/status.json ]; then timeout 900 cloud-init status --wait >/dev/null || true; fi
 ${downloadTools(settings)}
-${packageFunctions(sources)}
-
-packages=(${NODE_PACKAGES} ${settings.virtualIp && "keepalived"} ${settings.packages})
-${byFamily(({ nodePackages }) => nodePackages)}
-${containerd.version === undefined && PACKAGED_CONTAINERD}
-${containerd.runcVersion === undefined && sh`command -v runc >/dev/null || packages+=(runc)`}
-install_packages "\${packages[@]}"
+${missingPackages(settings)}
 # An unattended upgrade would restart the runtime on every node on the same morning.
 hold_package containerd
 hold_package runc

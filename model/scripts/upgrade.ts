@@ -5,6 +5,7 @@ import { valueAt } from "../objects";
 import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
+import { missingPackages } from "./install";
 import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, lastWords, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { IS_UNKNOWN_FLAG } from "./kubelet";
 import { downloadTools, programsOf, useStaged } from "./programs";
@@ -18,11 +19,16 @@ ${HOST_LOCK}
 ${PUT}
 ${useStaged("kubeadm", version)}`;
 
-/** Fetches a version's programs and images, and changes nothing that runs. */
-export const stageScript = (settings: HostSettings, controlPlane: boolean, config: string): Script => sh`
+/** Fetches and verifies what a node lacks of its programs and packages, and changes nothing that runs. */
+export const stageProgramsScript = (settings: HostSettings): Script => sh`
 ${HOST_LOCK}
 ${downloadTools(settings)}
-${programsOf(settings, "stage")}
+${missingPackages(settings)}
+${programsOf(settings, "stage")}`;
+
+/** The same, with the images. */
+export const stageScript = (settings: HostSettings, controlPlane: boolean, config: string): Script => sh`
+${stageProgramsScript(settings)}
 ${registryMirrors(settings)}
 ${useStaged("kubeadm", settings.version)}
 ${PULL}

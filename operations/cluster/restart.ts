@@ -142,7 +142,9 @@ export function restartNode(change: MachineChange, upkeep: NodeUpkeep, plan: Pla
   const turns = Turns.of(`machines of ${settings.spec.name}`);
   let work: () => Promise<KnownMachine>;
   const admit = async (): Promise<Obstacle | undefined> => {
-    const busy = whyRunIsBusy(candidate, turns.busy, rules.maxUnavailable);
+    // Only the cluster can say what a percentage comes to, and it holds the node to that.
+    const budget = typeof rules.maxUnavailable === "number" ? rules.maxUnavailable : Infinity;
+    const busy = whyRunIsBusy(candidate, turns.busy, budget);
     if (busy !== undefined) return { reason: busy, seconds: rules.timeoutSeconds };
     const decision = await decide(change, upkeep, plan);
     if (typeof decision !== "function") return decision;

@@ -1,8 +1,7 @@
-// Tells a node's removal from the cluster's end. Pulumi calls `delete` for both, with nothing to tell them apart.
-// A cluster ends only when every one of its control planes is retired, so deleting some nodes by --target is a removal.
+// Tells a node's removal from the cluster's end, which comes only when every one of its control planes is retired.
 import { HostKeyError, isOutOfReach } from "../../clients/ssh/errors";
 import { Host } from "../../clients/ssh/host";
-import type { DrainPolicy } from "../../model/config/kubernetes";
+import type { DisruptionRules, DrainPolicy } from "../../model/config/kubernetes";
 import { bulleted, UserError } from "../../model/errors";
 import { HOST_PATHS } from "../../model/host-paths";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
@@ -13,10 +12,10 @@ import { howToForget, isForgotten } from "./forgotten";
 /** The way into a cluster, and the rules for taking a node out of it. */
 export interface ClusterHandle extends ClusterAccess {
   drain: DrainPolicy;
-  maxUnavailable: number;
+  maxUnavailable: DisruptionRules["maxUnavailable"];
 }
 
-/** By the cluster's id. A deleted node has only its stored inputs, which may name control planes that are long gone. */
+/** By the cluster's id. A deleted resource has only its stored inputs, which may name control planes that are long gone. */
 const newest = new Map<string, ClusterHandle>();
 const declared = new Set<string>();
 /** By the cluster's id and the host's name. */
@@ -47,18 +46,18 @@ export async function runIfReachable(machine: KnownMachine, doing: string, scrip
   }
 }
 
-/** Returns whether the host could be reached. */
-export async function markInService(machine: KnownMachine): Promise<boolean> {
-  const script = sh`install -D -m 644 /dev/null ${HOST_PATHS.inService}`;
-  return typeof (await runIfReachable(machine, "marking it as in service", script)) === "string";
+export async function markInService(machine: KnownMachine): Promise<void> {
+  await Host.of(machine).run("marking it as in service", sh`install -D -m 644 /dev/null ${HOST_PATHS.inService}`);
 }
 
-/** Recorded on the host too, for a destroy that is killed and run again. */
-export async function retire(clusterId: string, machine: KnownMachine): Promise<void> {
-  // The program still has the cluster, so this one control plane leaves it, and its reset clears the mark.
-  if (declared.has(clusterId)) return;
-  retired.add(`${clusterId} ${machine.name}`);
-  await runIfReachable(machine, "marking it as retired", sh`rm -f ${HOST_PATHS.inService}`);
+/** Recorded on the control planes too, for a destroy that is killed and run again. */
+export async function retire({ id, controlPlanes }: ClusterAccess): Promise<void> {
+  if (declared.has(id)) return;
+  const serving = Object.values(controlPlanes).filter(({ name }) => !retired.has(`${id} ${name}`));
+  await forAll(serving, async (machine) => {
+    retired.add(`${id} ${machine.name}`);
+    await runIfReachable(machine, "marking it as retired", sh`rm -f ${HOST_PATHS.inService}`);
+  });
 }
 
 export async function isInService({ id, controlPlanes }: ClusterAccess): Promise<boolean> {

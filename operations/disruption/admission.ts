@@ -1,7 +1,7 @@
 // Whether a node may go out now: the budget, the quorum and Longhorn.
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { findMember } from "../../model/etcd";
-import { isReady, workloadOf } from "../../model/kubernetes-objects";
+import { isControlPlaneNode, isReady, type Node, workloadOf } from "../../model/kubernetes-objects";
 import { unhealthyVolumes } from "../../model/longhorn";
 import * as outages from "../../model/outages";
 import { exceeds, type Loss } from "../../model/plan/plan";
@@ -51,6 +51,14 @@ async function whyOverBudget(
   return obstacle();
 }
 
+/** `maxUnavailable` as a number. The workers are counted once in a run. */
+export async function mostOut(link: ClusterLink, { maxUnavailable }: Rules): Promise<number> {
+  if (typeof maxUnavailable === "number") return maxUnavailable;
+  const turns = Turns.of(link.access.id);
+  turns.workers ??= (await link.api.list<Node>("/api/v1/nodes")).filter((node) => !isControlPlaneNode(node)).length;
+  return outages.mostOutOf(maxUnavailable, turns.workers);
+}
+
 /** The caller holds the Lease. It throws for a loss that no waiting makes safe. */
 export async function admit(
   link: ClusterLink,
@@ -59,14 +67,15 @@ export async function admit(
 ): Promise<Admission | Obstacle> {
   const waitingFor = (reason: string): Obstacle => ({ reason, seconds: rules.timeoutSeconds });
   const turns = Turns.of(link.access.id);
+  const maxUnavailable = await mostOut(link, rules);
   // First, since it needs no request, and every waiting node asks again whenever one is back.
-  const queued = outages.whyRunIsBusy(node, turns.busy, rules.maxUnavailable);
+  const queued = outages.whyRunIsBusy(node, turns.busy, maxUnavailable);
   if (queued !== undefined) return waitingFor(queued);
 
   await OperatorLease.of(link).confirm();
   const storage = await readStorage(link.api);
   if (storage !== undefined) refuseNewFaults(link, node.name, storage);
-  const budget = outages.budgetOf(rules.maxUnavailable, storage !== undefined);
+  const budget = outages.budgetOf(maxUnavailable, storage !== undefined);
   const busy = outages.whyRunIsBusy(node, turns.busy, budget);
   if (busy !== undefined) return waitingFor(busy);
 
@@ -77,6 +86,10 @@ export async function admit(
   const census = await takeCensus(link.api);
   const earlier = census.outages.get(node.name);
   if (earlier !== undefined) return { outage: earlier, earlier: earlier.loss };
+
+  const label = rules.roll?.byLabel;
+  const elsewhere = label && outages.whyOtherZoneIsBusy(node.name, turns.busy, census.nodes, label);
+  if (elsewhere) return waitingFor(elsewhere);
 
   const wasReady = isReady(census.nodes.find(({ metadata }) => metadata.name === node.name));
   if (wasReady) {

@@ -4,7 +4,7 @@ import type { Eviction } from "../../model/longhorn";
 import type { KnownMachine } from "../../model/machine";
 import type { Loss } from "../../model/plan/plan";
 
-export type Rules = Pick<DisruptionRules, "drain" | "maxUnavailable" | "timeoutSeconds">;
+export type Rules = Pick<DisruptionRules, "drain" | "maxUnavailable" | "roll" | "timeoutSeconds">;
 
 export interface TargetNode {
   /** In Kubernetes, which may differ from the machine's. */

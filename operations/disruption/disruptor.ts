@@ -3,14 +3,11 @@ import type { KubernetesApi } from "../../clients/kubernetes/api";
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report, waitFor, warn } from "../../clients/progress";
 import { messageOf, UserError } from "../../model/errors";
-import { groupBy } from "../../model/objects";
-import { nodesOut, whyRunIsBusy } from "../../model/outages";
+import { whyRunIsBusy } from "../../model/outages";
 import { exceeds, type Loss, NO_PLAN, type Plan } from "../../model/plan/plan";
-import { whereNodesStand } from "../../model/plan/stopped-roll";
 import { refuseUnplanned } from "../../model/plan/unplanned";
-import { forAll } from "../concurrency";
 import { type Admission, admit, refuseLossOfMember, whyVoteIsNeeded } from "./admission";
-import { ChangeRefused, type Disruption, type Rules, TakenBackError, type TargetNode } from "./disruption";
+import { ChangeRefused, type Disruption, type Rules, type TargetNode } from "./disruption";
 import { drain } from "./drain";
 import { handOver, takeBack } from "./handover";
 import { awaitHealth } from "./health";
@@ -18,7 +15,8 @@ import { OperatorLease } from "./lease";
 import { awaitHealthyVolumes, forgetStorage } from "./longhorn";
 import { endOutage, isInMaintenance, recordOutage, takeCensus } from "./outages";
 import { liftAbandoned } from "./recovery";
-import { type Obstacle, StoppedError, Turns } from "./turns";
+import { NodeRoll } from "./roll";
+import { type Obstacle, Turns } from "./turns";
 
 /** How long a node that an earlier run left out is given to come back by itself. */
 const RECOVERY_SECONDS = 120;
@@ -108,60 +106,13 @@ export class Disruptor {
     });
   }
 
-  /** Nodes that are out already go first, then control planes, then workers. The first failure stops it. */
+  /** Takes each node through `run`, in the order of the rules. The first failure stops it. */
   async roll(title: string, disruptions: Disruption[]): Promise<void> {
     if (disruptions.length === 0) return;
     this.refuseUnplanned(disruptions);
-    const errors: unknown[] = [];
-    const attempt = async (disruption: Disruption): Promise<void> => {
-      if (errors.length === 0) await this.run(disruption).catch((error: unknown) => errors.push(error));
-    };
-    const tried = new Set<string>();
-    const isUntried = ({ trial }: Disruption): boolean => trial !== undefined && !tried.has(trial.kind);
-    /** Returns whether it has been dealt with. */
-    const tryFirst = async (disruption: Disruption): Promise<boolean> => {
-      const { trial, node } = disruption;
-      if (errors.length > 0 || trial === undefined || !(await trial.begin())) return false;
-      tried.add(trial.kind);
-      await attempt(disruption);
-      if (errors.length > 0) return true;
-      await trial.judge().catch((error: unknown) => {
-        errors.push(error);
-        this.turns.stopAfter(node.name);
-        this.states.set(
-          node.name,
-          error instanceof TakenBackError ? "taken back, and in service" : "changed, and failing",
-        );
-      });
-      return true;
-    };
-    await this.lease.hold(title, async () => {
-      const census = await takeCensus(this.api);
-      const out = new Set(nodesOut(census.outages, census.nodes));
-      this.states.clear();
-      for (const { node } of disruptions) {
-        const isLeftOut = census.outages.has(node.name);
-        this.states.set(node.name, isLeftOut ? "left out by an earlier run" : "not changed, and in service");
-      }
-      const groups = groupBy(disruptions, ({ node }) => {
-        if (out.has(node.name)) return "out";
-        return node.controlPlane ? "control planes" : "workers";
-      });
-      await forAll(groups.get("out") ?? [], attempt, this.rules.maxUnavailable);
-      for (const group of ["control planes", "workers"]) {
-        const others: Disruption[] = [];
-        for (const disruption of groups.get(group) ?? []) {
-          // Those before it go first, since the preview has announced the order.
-          if (isUntried(disruption)) await forAll(others.splice(0), attempt, this.rules.maxUnavailable);
-          if (!isUntried(disruption) || !(await tryFirst(disruption))) others.push(disruption);
-        }
-        await forAll(others, attempt, this.rules.maxUnavailable);
-      }
-    });
-    if (errors.length === 0) return;
-    const causes = errors.filter((error) => !(error instanceof StoppedError));
-    const messages = (causes.length > 0 ? causes : errors).map(messageOf);
-    throw new UserError(`${title} stopped. ${messages.join("\n")}\n${whereNodesStand(this.states)}`);
+    const { link, rules, states } = this;
+    const roll = new NodeRoll(title, disruptions, { link, rules, states, run: (each) => this.run(each) });
+    await this.lease.hold(title, () => roll.run());
   }
 
   /**
@@ -277,6 +228,7 @@ export class Disruptor {
     const drains = exceeds(loss, "services");
     try {
       await disruption.before?.(earlier);
+      if (drains) this.states.set(node.name, "cordoned, but not changed");
       const eviction = loss === "membership" ? "always" : disruption.eviction;
       const losesDisk = exceeds(loss, "pods");
       if (drains) await drain(this.api, node.name, this.rules.drain, { eviction, podSelector, losesDisk });
@@ -285,6 +237,8 @@ export class Disruptor {
       if (loss === "membership") await refuseLossOfMember(this.link, node);
       else await this.awaitSpareVote(node);
       await this.lease.confirm();
+      // A change that has failed on another node meanwhile is not to reach this one.
+      if (loss !== "membership" && earlier === undefined) this.turns.refuseIfStopped(node.name);
     } catch (error) {
       // One node's disruption budget says nothing of the next that is to leave.
       if (loss !== "membership") this.turns.stopAfter(node.name);
@@ -299,6 +253,7 @@ export class Disruptor {
   private async tryToReadmit(name: string): Promise<void> {
     try {
       await endOutage(this.api, name);
+      this.states.set(name, "not changed, and in service");
       report(name, "is back in service, unchanged");
     } catch (error) {
       warn(name, `may still be cordoned: ${messageOf(error)}`);

@@ -22,6 +22,8 @@ export class Turns {
 
   /** Longhorn's volumes that were faulted when this run first looked. */
   faultedAtStart?: string[];
+  /** How many workers the cluster had then. */
+  workers?: number;
 
   private readonly holders = new Map<string, Candidate>();
   private readonly deciding = new Mutex();

@@ -7,13 +7,14 @@ import { survey, type Surveyed } from "../../operations/machines/survey";
 import { addressesTakenOver } from "../preflight";
 import { type Provider, withoutTrust } from "../provider";
 import { type SurveyAge, withAge } from "../releases";
-import { type DeclaredHosts, noteHosts } from "../renames";
+import { type Inheriting, withInherited } from "../nodes/inherited";
+import { noteHosts } from "../renames";
 
-type SurveyInputs = Surveyed & DeclaredHosts & SurveyAge & { owner: string };
+type SurveyInputs = Surveyed & Inheriting & SurveyAge;
 
 /** As `Preflight`, for hosts that kubeadm does not set up. */
 export const hostSurvey: Provider<SurveyInputs, { trust: Record<string, Trust> }> = {
-  examine: withAge,
+  examine: (before, inputs) => withAge(before, withInherited(before, inputs)),
   declared: noteHosts,
   refusals: (before, after) => (after.distribution ? addressesTakenOver(before.hosts, after.hosts) : []),
   compared: ({ hosts, distribution }) => ({ hosts, distribution }),

@@ -17,10 +17,16 @@ import { encrypts, ETCD_MOVE_BEGUN } from "../../../model/plan/rollout";
 import { initConfig, kubeadmFiles } from "../../../model/render/kubeadm";
 import { useEndpointScript } from "../../../model/scripts/local-proxy";
 import type { Script } from "../../../model/scripts/shell";
-import { apiCertificateScript, RESTART_KUBELET, stageScript, upgradeNodeScript } from "../../../model/scripts/upgrade";
+import {
+  apiCertificateScript,
+  RESTART_KUBELET,
+  stageProgramsScript,
+  stageScript,
+  upgradeNodeScript,
+} from "../../../model/scripts/upgrade";
 import { whyNoUpgrade } from "../../../model/versions";
 import { awaitDaemonSet } from "../../cluster/daemon-set";
-import { forAll } from "../../concurrency";
+import { DOWNLOADS_AT_ONCE, forAll } from "../../concurrency";
 import { whyEtcdAils } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
 import { upgradeEtcdHosts } from "../../etcd-hosts/upgrade";
@@ -38,7 +44,6 @@ import { refuseNewUnknownFlags } from "./upgrade-checks";
 
 type Cluster = ManagedCluster<KubeadmSettings>;
 
-const DOWNLOADS_AT_ONCE = 8;
 /** Until its kubelet has looked at the containers again, a node shows the health that it had before. */
 const NOTICE_MS = 5000;
 const API_SERVER_NAMES = "kubernetes.kubeadm.cluster.apiServer.certSANs";
@@ -111,6 +116,28 @@ async function takeStock({ link, settings }: Cluster, roll: Roll): Promise<Map<s
   return new Map(found.map(({ node, inheritance }) => [node.name, inheritance]));
 }
 
+/** To every node that is to be drained, before the first is. So a download that fails costs no drain. */
+async function fetchAhead(
+  cluster: Cluster,
+  { changes }: Roll,
+  inheritances: Map<string, Inheritance | undefined>,
+): Promise<void> {
+  const { spec } = cluster.settings;
+  const fetchTo = (change: NodeChange): Promise<string> => {
+    const { name, machine, controlPlane } = change.node;
+    const { hostSettings } = ofNode(cluster.settings, change.node);
+    const inheritance = inheritances.get(name);
+    const own = inheritance ? withInheritance(hostSettings, inheritance) : hostSettings;
+    if (!has(change, "version", "controlPlane"))
+      return runOn(cluster, machine, "fetching its programs", stageProgramsScript(own));
+    const config = initConfig(spec, { ...machine, controlPlane: true, taints: [] });
+    return runOn(cluster, machine, "fetching the new version", stageScript(own, controlPlane, config));
+  };
+  const due = changes.filter(({ loss }) => loss === "pods");
+  const doing = `fetching ${due.some(upgrades) ? spec.version : "what the change needs"} to every node`;
+  if (due.length > 0) await step(spec.name, doing, () => forAll(due, fetchTo, DOWNLOADS_AT_ONCE));
+}
+
 export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings } = cluster;
   const { spec } = settings;
@@ -118,19 +145,8 @@ export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const rotation = roll.edits.find(({ aspect }) => aspect.name === "authorities");
   if (rotation !== undefined) await finishRotation(cluster, roll, rotation.isChanged);
   if (!roll.skippedChecks.includes("flags")) await refuseNewUnknownFlags(link, settings, previousOf(roll));
-  const stage = ({ node }: NodeChange): Promise<string> => {
-    const [{ hostSettings }, inheritance] = [ofNode(settings, node), inheritances.get(node.name)];
-    const config = initConfig(spec, { ...node.machine, controlPlane: true, taints: [] });
-    const script = stageScript(
-      inheritance ? withInheritance(hostSettings, inheritance) : hostSettings,
-      node.controlPlane,
-      config,
-    );
-    return runOn(cluster, node.machine, "fetching the new version", script);
-  };
+  await fetchAhead(cluster, roll, inheritances);
   const upgrading = roll.changes.filter(upgrades);
-  if (upgrading.length > 0)
-    await step(spec.name, `fetching ${spec.version} to every node`, () => forAll(upgrading, stage, DOWNLOADS_AT_ONCE));
   if (movesEtcd(cluster, roll)) await moveEtcdToPods(cluster, roll);
   if (!roll.hasBegun && upgrading.some(({ node }) => node.controlPlane)) await takeEtcdSteps(cluster, roll);
   if (spec.hasEtcdHosts && isEdited(roll, "version") && upgrading.some(({ node }) => node.controlPlane))

@@ -57,6 +57,8 @@ export const k3s: Packaging = {
     await install(subject, { address: server.machine.address, token: found("token")[0] ?? "" });
   },
 
+  fetch: (subject) => runOn(subject, "fetching k3s", scripts.k3sFetchScript(subject.spec, subject)),
+
   async change(subject) {
     const { spec, machine, controlPlane, rules } = subject;
     const script = scripts.k3sChangeScript(spec, { ...machine, controlPlane }, rules.timeoutSeconds);

@@ -12,6 +12,7 @@ import type { PackagedSettings } from "../../../model/node-settings";
 import { HIGHLY_AVAILABLE } from "../../../model/plan/plan";
 import { MINORS } from "../../../model/releases/table";
 import { isNewer, minorOf, whyNoUpgrade } from "../../../model/versions";
+import { DOWNLOADS_AT_ONCE, forAll } from "../../concurrency";
 import { etcdMembers } from "../../datastore/etcd-members";
 import type { KnownNode, Sign } from "../../disruption/disruption";
 import type { Distribution, Entrant, ManagedCluster, NodeChange, Presence, Roll, Upgrade } from "../distribution";
@@ -119,6 +120,17 @@ export class Packaged implements Distribution<PackagedSettings> {
     }
     if (refusals.length === 0) return Promise.resolve();
     return Promise.reject(new UserError(`Nothing was changed:\n${bulleted(refusals)}`));
+  }
+
+  /** A download that fails costs no drain. */
+  async beginRoll(cluster: Cluster, { changes }: Roll): Promise<void> {
+    const { packaging } = this;
+    const { name, version } = cluster.settings.spec;
+    const due = changes.filter(({ loss }) => loss === "pods");
+    if (packaging.fetch === undefined || due.length === 0) return;
+    await step(name, `fetching ${version} to every node`, () =>
+      forAll(due, async ({ node }) => packaging.fetch?.(subjectOf(cluster, node)), DOWNLOADS_AT_ONCE),
+    );
   }
 
   async apply(cluster: Cluster, { node, aspects, loss }: NodeChange): Promise<Sign> {

@@ -43,6 +43,8 @@ export interface Packaging {
   join(link: ClusterLink, subject: Subject, found: Installation): Promise<void>;
   /** Why a running control plane cannot be given these settings. */
   whyNoChange?(spec: DistributionSpec, node: Node): string | undefined;
+  /** Downloads what `change` will need, where that can be done apart from it. */
+  fetch?(subject: Subject): Promise<void>;
   /** Applies the version and the settings. */
   change(subject: Subject, mayRestart: boolean): Promise<void>;
   /** Takes a drained node out of the datastore and stops it. */

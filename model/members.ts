@@ -1,0 +1,92 @@
+// What an edit asks of each of a cluster's nodes, apart from the settings that are rolled out.
+import type { NodeMarks } from "./config/fields";
+import { isSameSystem, type KnownMachine } from "./machine";
+import { canonical } from "./objects";
+import { nodeKey, parseSerials, serialOf } from "./plan/intent";
+import { planTaints } from "./plan/members";
+import { inRollOrder, type Plan } from "./plan/plan";
+import { differs } from "./unknown";
+
+/** What is known of a node at preview, but for an address that comes from a new resource. */
+export interface Listed {
+  address: string;
+  secondAddress?: string;
+  controlPlane: boolean;
+  marks: NodeMarks;
+}
+
+/** The reason that a refresh gives for a node which its cluster no longer has. */
+export const GONE = "it is no longer in the cluster";
+
+export interface MemberList {
+  nodes: Record<string, Listed>;
+  /** The `Intent`'s serials of the nodes' labels and taints. */
+  serials: string;
+  /** By name: what a refresh has found amiss. */
+  ailments?: Record<string, string>;
+}
+
+const own = <Value>(values: Record<string, Value> | undefined, key: string): Value | undefined =>
+  values !== undefined && Object.hasOwn(values, key) ? values[key] : undefined;
+
+export function refusedNodeChanges(before: MemberList, after: MemberList): string[] {
+  const steps = "Remove the node, run `pulumi up`, then add it again.";
+  return Object.entries(after.nodes).flatMap(([name, node]) => {
+    const old = own(before.nodes, name);
+    if (old === undefined) return [];
+    const refusals: string[] = [];
+    if (differs(old.address, node.address) || differs(old.secondAddress, node.secondAddress))
+      refusals.push(`${name}: a node's address cannot change. ${steps}`);
+    if (old.controlPlane !== node.controlPlane)
+      refusals.push(`${name}: a node cannot change between worker and control plane. ${steps}`);
+    return refusals;
+  });
+}
+
+/** `inherited` were nodes before the cluster had this list. */
+export function planMembers(before: MemberList | undefined, after: MemberList, inherited: Set<string>): Plan {
+  const isNew = (name: string): boolean =>
+    before === undefined ? !inherited.has(name) : own(before.nodes, name) === undefined;
+  const nodes = Object.entries(after.nodes);
+  const joining = nodes
+    .filter(([name]) => isNew(name) || own(before?.ailments, name) === GONE)
+    .map(([node, { controlPlane }]) => ({ node, controlPlane }));
+  const evictions = nodes.flatMap(([name, { marks }]) => {
+    const old = own(before?.nodes, name);
+    return old === undefined ? [] : planTaints(name, old.marks.taints, marks.taints);
+  });
+  const notes = Object.entries(before?.ailments ?? {})
+    .filter(([name]) => Object.hasOwn(after.nodes, name))
+    .map(([name, ailment]) => `${name} is repaired: ${ailment}.`);
+  return { steps: [], joining: inRollOrder(joining), evictions, notes };
+}
+
+/** `replace` is a join of a new system under an old name, and `mark` sets only labels and taints. */
+export type Duty = "join" | "replace" | "repair" | "mark";
+
+type WithMachines = MemberList & { machines: Record<string, KnownMachine> };
+
+/** By name, for the nodes that need anything. */
+export function dutiesOf(before: WithMachines, after: WithMachines): Map<string, Duty> {
+  const oldSerials = parseSerials(before.serials);
+  const newSerials = parseSerials(after.serials);
+  function dutyOf(machine: KnownMachine): Duty | undefined {
+    const { name } = machine;
+    const old = own(before.machines, name);
+    const ailment = own(before.ailments, name);
+    if (old === undefined) return "join";
+    if (!isSameSystem(old, machine)) return "replace";
+    if (ailment !== undefined) return ailment === GONE ? "join" : "repair";
+    // The serial alone differs after an edit that was cut off and taken back.
+    const wasEdited = serialOf(oldSerials, nodeKey(name)) !== serialOf(newSerials, nodeKey(name));
+    return wasEdited || canonical(before.nodes[name]?.marks) !== canonical(after.nodes[name]?.marks)
+      ? "mark"
+      : undefined;
+  }
+  const duties = new Map<string, Duty>();
+  for (const machine of Object.values(after.machines)) {
+    const duty = dutyOf(machine);
+    if (duty !== undefined) duties.set(machine.name, duty);
+  }
+  return duties;
+}
