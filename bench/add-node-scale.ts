@@ -5,6 +5,7 @@ import { devSettings } from "../lab/dev";
 import { SIMULATED_SSH_PORT, simulatedHost, SimulatedHosts } from "../lab/simulation/hosts";
 import { kindOf } from "../model/deployment";
 import { merge, type Tree, valueAt } from "../model/objects";
+import { unpacked } from "../model/stored-state";
 import { inTurns, type Measurement, ratioOf } from "./measure";
 import { benchLab, BenchStack } from "./stacks";
 
@@ -18,13 +19,16 @@ interface Resource {
 const controllerManager = { extraArgs: [{ name: "node-monitor-grace-period", value: "24h" }] };
 const KUBERNETES = { podCidr: "10.128.0.0/9", kubeadm: { cluster: { controllerManager } } };
 
+const revealed = ({ packed }: Tree): Tree => ({
+  packed: JSON.parse(valueAt(packed, ["plaintext"]) as string) as string,
+});
+
 /** They run no pod, and so could never pass the probe of the pod network. */
 async function recordAsProbed(stack: BenchStack): Promise<void> {
-  const state: unknown = JSON.parse(await stack.read("stack", "export"));
+  const state: unknown = JSON.parse(await stack.read("stack", "export", "--show-secrets"));
   const resources = valueAt(state, ["deployment", "resources"]) as Resource[];
   const ofKind = (kind: string): Resource[] => resources.filter(({ type }) => kindOf(type) === kind);
-  const listed = ofKind("Member").map(({ outputs: { machine } }) => [valueAt(machine, ["name"]), machine]);
-  const machines: unknown = Object.fromEntries(listed);
+  const { machines } = unpacked(revealed(ofKind("Members")[0]?.inputs ?? {}));
   for (const { inputs, outputs } of ofKind("Readiness")) inputs.machines = outputs.machines = machines;
   fs.writeFileSync(path.join(stack.folder, "state.json"), JSON.stringify(state));
   await stack.read("stack", "import", "--file", "state.json");
@@ -56,9 +60,9 @@ export async function addNodeScale(): Promise<Measurement[]> {
     console.log(`Measuring add-node-scale in a stack of ${size}`);
     const ssh = { user: "root", port: SIMULATED_SSH_PORT };
     while (nodes.length < size) nodes.push({ ...simulatedHost(nodes.length), role: "worker", ssh });
-    await written().upWithOneCheckpoint("--exclude", "**:Readiness::cluster");
+    await written().up("--exclude", "**:Readiness::cluster");
     await recordAsProbed(stack);
-    await stack.upWithOneCheckpoint();
+    await stack.up();
     return (await inTurns({ up: addWorker })).up;
   }
 

@@ -58,7 +58,7 @@ export async function create(): Promise<Measurement[]> {
     await bareHosts();
     return seconds(() => plainScript().create(CONTROL_PLANES, WORKERS));
   };
-  return [await compare("create", 0.7, { baseline, work: async () => (await build()).took })];
+  return [await compare("create", 0.6, { baseline, work: async () => (await build()).took })];
 }
 
 export async function addNode(): Promise<Measurement[]> {
@@ -81,7 +81,7 @@ export async function addNode(): Promise<Measurement[]> {
     await node.remove();
     return took;
   };
-  return [await compare("add-node", 1.2, { baseline, work })];
+  return [await compare("add-node", 1, { baseline, work })];
 }
 
 const PLAY = {
@@ -112,5 +112,5 @@ export async function patchNoop(): Promise<Measurement[]> {
     stack.write({ ...settingsFor(SIX), patching: { revision: `r${round}` } }).up();
   // Whatever the hosts lack is installed before the timed runs.
   await work(-1);
-  return [await compare("patch-noop", 0.4, { baseline: () => seconds(ansible), work })];
+  return [await compare("patch-noop", 0.3, { baseline: () => seconds(ansible), work })];
 }

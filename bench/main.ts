@@ -5,7 +5,7 @@ import { addNodeScale } from "./add-node-scale";
 import { apiGap } from "./api-gap";
 import { addNode, create, patchNoop } from "./cluster";
 import type { Measurement } from "./measure";
-import { connections, preview, previewScale } from "./scale";
+import { atScale, connections, preview, previewScale } from "./scale";
 import { seedBenchmarks } from "./seed";
 import { inLab } from "./stacks";
 
@@ -14,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
   seed: seedBenchmarks,
   preview,
   "preview-scale": previewScale,
+  ...Object.fromEntries(["up-scale", "edit-scale", "state-size", "memory"].map((name) => [name, atScale(name)])),
   connections,
   "add-node-scale": addNodeScale,
   "api-gap": apiGap,

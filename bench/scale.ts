@@ -1,7 +1,8 @@
 // Large stacks, on simulated hosts behind real SSH.
 import { MOST_CONNECTIONS } from "../clients/ssh/pool";
 import { SIMULATED_SSH_PORT, simulatedHost, SimulatedHosts } from "../lab/simulation/hosts";
-import { compare, type Measurement } from "./measure";
+import { mapValues } from "../model/objects";
+import { compare, type Measurement, median, ratioOf, ROUNDS } from "./measure";
 import { benchLab, BenchStack } from "./stacks";
 import { peakUsage } from "./usage";
 
@@ -14,15 +15,10 @@ function clusterOf(size: number, ssh = {}): object {
   return { name: "scale", kubernetes, hosts: { ssh: { port: SIMULATED_SSH_PORT, ...ssh }, nodes } };
 }
 
-/** A component and two dynamic resources for each node, and two components and three more, as kubestead has. */
-const inertProgram = (size: number): string => `
+const inertProgram = (resources: number): string => `
 const pulumi = require("@pulumi/pulumi");
 const __provider = 'exports.handler = () => ({ create: async () => ({ id: "x" }), diff: async () => ({ changes: false }) });';
-const inert = (name, parent) => new pulumi.CustomResource("pulumi-nodejs:dynamic:Resource", name, { __provider }, { parent });
-for (let n = 0; n < ${size + 2}; n++) {
-  const node = new pulumi.ComponentResource("inert:index:Node", "n" + n);
-  for (const part of n > ${size} ? ["a"] : ["a", "b"]) inert(n + part, node);
-}`;
+for (let n = 0; n < ${resources}; n++) new pulumi.CustomResource("pulumi-nodejs:dynamic:Resource", "r" + n, { __provider });`;
 
 async function onSimulatedHosts<Result>(work: (hosts: SimulatedHosts) => Promise<Result>): Promise<Result> {
   const hosts = await SimulatedHosts.start(benchLab);
@@ -31,15 +27,15 @@ async function onSimulatedHosts<Result>(work: (hosts: SimulatedHosts) => Promise
 
 async function built(name: string, size: number): Promise<BenchStack> {
   const stack = (await BenchStack.open(name)).write(clusterOf(size));
-  console.log(`Built ${size} simulated nodes in ${(await stack.upWithOneCheckpoint()).toFixed(0)} s`);
+  console.log(`Built ${size} simulated nodes in ${(await stack.up()).toFixed(0)} s`);
   return stack;
 }
 
 export async function preview(): Promise<Measurement[]> {
   // The hosts are gone by the time of the previews, which therefore cannot use SSH.
   const ours = await onSimulatedHosts(() => built("ours", 100));
-  const inert = await BenchStack.open("inert", inertProgram(100));
-  await inert.upWithOneCheckpoint();
+  const inert = await BenchStack.open("inert", inertProgram(await ours.resourceCount()));
+  await inert.up();
   const timed = (stack: BenchStack) => (): Promise<number> => stack.preview("--expect-no-changes");
   return [await compare("preview", 1.3, { baseline: timed(inert), work: timed(ours) })];
 }
@@ -50,6 +46,55 @@ export async function previewScale(): Promise<Measurement[]> {
   return [await compare("preview-scale", 8, { baseline: timed(100), work: timed(1000) })];
 }
 
+const SIZES = { baseline: 100, work: 1000 };
+const STATE_BYTES_A_NODE = 10_000;
+const MOST_MEMORY_MB = 1000;
+
+/** Each stack has hosts of its own, which are gone afterwards. Its first `up` and its edit are timed. */
+async function buildAndEdit(
+  size: number,
+  round: number,
+): Promise<Record<"up" | "edit" | "bytes" | "memoryMb", number>> {
+  return onSimulatedHosts(async () => {
+    const stack = await BenchStack.open(`scale-${size}-${round}`);
+    const took = { up: 0, edit: 0 };
+    const { engineMb, nodeMb } = await peakUsage(async () => {
+      took.up = await stack.write(clusterOf(size)).up();
+      took.edit = await stack.write({ ...clusterOf(size), sources: { ntp: ["ntp.example"] } }).up();
+    });
+    console.log(`  ${size} nodes: up ${took.up.toFixed(1)} s, edit ${took.edit.toFixed(1)} s`);
+    return { ...took, bytes: stack.stateBytes, memoryMb: Math.max(engineMb, nodeMb) };
+  });
+}
+
+async function measureScale(): Promise<Measurement[]> {
+  console.log("Measuring up-scale, edit-scale and state-size");
+  const runs: Record<keyof typeof SIZES, Awaited<ReturnType<typeof buildAndEdit>>[]> = { baseline: [], work: [] };
+  for (let round = 0; round < ROUNDS; round++)
+    for (const side of ["baseline", "work"] as const) runs[side].push(await buildAndEdit(SIZES[side], round));
+  const medians = (key: "up" | "edit" | "bytes"): Record<keyof typeof SIZES, number> =>
+    mapValues(runs, (rounds) => median(rounds.map((round) => round[key])));
+  const bytes = medians("bytes").work / SIZES.work;
+  const memoryMb = Math.max(...runs.work.map((round) => round.memoryMb));
+  return [
+    ratioOf("up-scale", 12, medians("up")),
+    ratioOf("edit-scale", 12, medians("edit")),
+    {
+      name: "state-size",
+      ratio: bytes / STATE_BYTES_A_NODE,
+      target: 1,
+      detail: `${(bytes / 1000).toFixed(1)} kB a node`,
+    },
+    { name: "memory", ratio: memoryMb / MOST_MEMORY_MB, target: 1, detail: `${memoryMb} MB in the largest process` },
+  ];
+}
+
+let measured: Promise<Measurement[]> | undefined;
+
+/** All four come from the same runs. */
+export const atScale = (name: string) => async (): Promise<Measurement[]> =>
+  (await (measured ??= measureScale())).filter((measurement) => measurement.name === name);
+
 /** Builds and patches 1,000 nodes through one real sshd with its default limits. */
 export function connections(): Promise<Measurement[]> {
   const [size, bastion] = [1000, benchLab.node({ name: "bastion", number: 40 })];
@@ -59,16 +104,12 @@ export function connections(): Promise<Measurement[]> {
     const stack = (await BenchStack.open("large")).write(cluster);
     console.log(`Building ${size} simulated nodes behind a bastion`);
     let took = 0;
-    const { engineMb, nodeMb, openFiles } = await peakUsage(async () => (took = await stack.upWithOneCheckpoint()));
+    const { openFiles } = await peakUsage(async () => (took = await stack.up()));
     await bastion.remove();
     const peak = hosts.peakConnections;
-    const detail = [
-      `${peak} at once of ${MOST_CONNECTIONS}`,
-      `${openFiles} open files`,
-      `${engineMb} MB in the engine and ${nodeMb} MB in Node`,
-      `${(stack.stateBytes / size / 1000).toFixed(1)} kB of state a node`,
-      `${took.toFixed(0)} s`,
-    ].join(", ");
+    const detail = [`${peak} at once of ${MOST_CONNECTIONS}`, `${openFiles} open files`, `${took.toFixed(0)} s`].join(
+      ", ",
+    );
     return [{ name: "connections", ratio: peak / MOST_CONNECTIONS, target: 1, detail }];
   });
 }

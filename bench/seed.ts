@@ -93,7 +93,7 @@ async function firstSeed(folder: string, layout: OciLayout, single: string[]): P
   const detail = Object.entries(times)
     .map(([tool, took]) => `${tool} ${took.toFixed(1)} s`)
     .join(", ");
-  return { name: "seed", ratio: kubestead / Math.min(...Object.values(baselines)), target: 0.7, detail };
+  return { name: "seed", ratio: kubestead / Math.min(...Object.values(baselines)), target: 0.5, detail };
 }
 
 function repeatedSeed(folder: string, layout: OciLayout): Promise<Measurement[]> {

@@ -45,6 +45,12 @@ export class BenchStack {
     return fs.statSync(this.stateFile).size;
   }
 
+  /** Without the stack itself and its provider. */
+  async resourceCount(): Promise<number> {
+    const state = JSON.parse(await this.read("stack", "export")) as { deployment: { resources: unknown[] } };
+    return state.deployment.resources.length - 2;
+  }
+
   write(cluster: object): this {
     const file = path.join(this.folder, `Pulumi.${this.name}.yaml`);
     const salt = /^encryptionsalt.*\n/m.exec(fs.readFileSync(file, "utf8"))?.[0] ?? "";
@@ -53,13 +59,8 @@ export class BenchStack {
     return this;
   }
 
-  up(): Promise<number> {
-    return this.pulumi(UP);
-  }
-
-  /** For what is not timed. The file backend would rewrite the whole state at each of thousands of steps. */
-  upWithOneCheckpoint(...flags: string[]): Promise<number> {
-    return this.pulumi([...UP, ...flags], { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" });
+  up(...flags: string[]): Promise<number> {
+    return this.pulumi([...UP, ...flags]);
   }
 
   preview(...flags: string[]): Promise<number> {
@@ -74,9 +75,9 @@ export class BenchStack {
     return path.join(benchLab.stateFolder, `.pulumi/stacks/kubestead/${this.name}.json`);
   }
 
-  private pulumi(args: string[], env = {}): Promise<number> {
+  private pulumi(args: string[]): Promise<number> {
     return seconds(async () => {
-      const output = await runInLab(["pulumi", "--non-interactive", ...args], { cwd: this.folder, env });
+      const output = await runInLab(["pulumi", "--non-interactive", ...args], { cwd: this.folder });
       fs.appendFileSync(path.join(benchLab.folder, "pulumi.log"), output);
     });
   }

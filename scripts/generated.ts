@@ -27,6 +27,7 @@ function jsonSchema(): string {
 
 function typeOf(schema: Schema): string {
   if (schema instanceof z.ZodEnum) return schema.options.map((option) => `\`${option}\``).join(", ");
+  if (schema instanceof z.ZodUnion) return schema.options.map(typeOf).join(" or ");
   if (isRegistered(encryptable, schema)) return "text or secret";
   const names: Record<string, string> = { string: "text", object: "map", record: "map", array: "list" };
   return names[schema._zod.def.type] ?? schema._zod.def.type;

@@ -5,6 +5,9 @@ import { type Plan } from "./plan";
 
 export const DEFAULT_PAUSE_SECONDS = 60;
 
+/** No label can have this value. */
+const NO_ZONE = "(none)";
+
 export interface Place {
   /** As the stack file names it. */
   name: string;
@@ -28,7 +31,7 @@ export function wavesOf<Item>(items: Item[], placeOf: (item: Item) => Place, rul
     if (controlPlane) return "control planes";
     return canaries.includes(name) ? "canaries" : "workers";
   });
-  const zones = groupBy(kinds.get("workers") ?? [], (item) => (byLabel && placeOf(item).labels[byLabel]) ?? "");
+  const zones = groupBy(kinds.get("workers") ?? [], (item) => (byLabel && placeOf(item).labels[byLabel]) || NO_ZONE);
   const inOrder = [...zones].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
   const waves: Wave<Item>[] = [
     ...(["out", "control planes", "canaries"] as const).map((kind) => ({ kind, items: kinds.get(kind) ?? [] })),

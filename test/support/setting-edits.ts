@@ -50,6 +50,9 @@ edits.push(
 
 edit("kubernetes k3s microk8s existing", {
   maxUnavailable: 2,
+  "roll.byLabel": "zone",
+  "roll.canaries": ["w2"],
+  "roll.pauseSeconds": 5,
   allowApiDowntime: true,
   timeoutSeconds: 500,
   "drain.timeoutSeconds": 500,

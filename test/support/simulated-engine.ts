@@ -168,8 +168,8 @@ export class Engine {
     for (const key of condemned)
       for (const dependent of keys.filter((each) => this.state[each].dependencies.includes(key))) {
         if (condemned.has(dependent) || this.options.targets === undefined) continue;
-        if (this.options.targetDependents) condemned.add(dependent);
-        else if (!this.targeted.has(dependent))
+        if (this.options.targetDependents && !this.declared.has(dependent)) condemned.add(dependent);
+        else if (!this.options.targetDependents && !this.targeted.has(dependent))
           void this.fail(new Error(`${dependent} will be destroyed but was not specified in --target.`));
       }
     return [...condemned];

@@ -151,7 +151,9 @@ export class SimulatedStack {
 
   private meetHosts(file) {
     const rules = file.kubernetes ?? file.k3s ?? file.microk8s ?? file.existing;
-    this.cluster.maxUnavailable = rules?.maxUnavailable ?? 1;
+    const workers = file.hosts?.nodes.filter(({ role }) => role === "worker").length ?? file.pools?.worker?.count;
+    const allowed = rules?.maxUnavailable ?? 1;
+    this.cluster.maxUnavailable = typeof allowed === "number" ? allowed : (parseInt(allowed) * workers) / 100;
     for (const { name, address } of file.hosts?.nodes ?? []) this.cluster.add(name, address);
   }
 

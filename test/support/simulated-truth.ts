@@ -1,7 +1,6 @@
 // Compares what a preview announces with what the simulated hosts suffer in the `up` that follows it.
-import { removalStep } from "../../model/plan/members";
 import { exceeds, type Loss, worstOf } from "../../model/plan/plan";
-import { type Action, type Deed, inOrder, type PrintedPlan, readPlans } from "../../model/report/plans";
+import { type Action, inOrder, readPlans } from "../../model/report/plans";
 import { forgetSuffering, succeeding } from "./simulated-clusters";
 import type { SimulatedStack } from "./simulated-stack";
 
@@ -60,19 +59,6 @@ function* orderLies(actions: Action[], { cluster }: SimulatedStack) {
     yield `${drained} were drained in that order, and ${expected} announced`;
 }
 
-/** As the report does, it takes a removal that no plan has from Pulumi's deletions. */
-function unplannedRemovals({ state }: SimulatedStack, changes: string[], plans: PrintedPlan[]): Deed[] {
-  const planned = plans.flatMap(({ steps }) =>
-    steps.filter(({ loss }) => loss === "membership").flatMap(({ nodes }) => nodes),
-  );
-  return changes
-    .filter((change) => /^delete (Distribution)?Member /.test(change))
-    .map((change) => state[change.replace("delete ", "")].inputs)
-    .map(({ machine, controlPlane }) => ({ node: machine.name, controlPlane }))
-    .filter(({ node }) => !planned.includes(node))
-    .map((node) => ({ ...removalStep(node), nodes: [node] }));
-}
-
 export const secretsIn = (file: object): string[] =>
   [...JSON.stringify(file).matchAll(/"secure":"([^"]+)"/g)].flatMap(([, text]) => text.match(/hush[\w-]*/g) ?? []);
 
@@ -93,7 +79,7 @@ export async function judgeEdit(
     return { refusal: preview.error, announced: {}, suffered: {}, evictions: [], lies: leaks() };
 
   const plans = readPlans(preview.printed);
-  const actions = inOrder(plans, unplannedRemovals(stack, preview.changes, plans));
+  const actions = inOrder(plans, []);
   const oldNodes = cluster.api.nodes.map(({ metadata }) => metadata.name);
   const oldTaints = evictingTaints(stack);
   const { error } = await stack.up(file);
@@ -112,6 +98,10 @@ export async function judgeEdit(
     if (exceeds(certain[node] ?? "nothing", loss))
       lies.push(`${node} lost ${loss}, but ${certain[node]} was announced as certain`);
   }
+  const joined = cluster.api.nodes.map(({ metadata }) => metadata.name).filter((name) => !oldNodes.includes(name));
+  const joining = plans.flatMap((plan) => plan.joining).map(({ node }) => node);
+  if (!isResumed && joined.some((name) => !joining.includes(name)))
+    lies.push(`[${joined}] joined, but [${joining}] were announced`);
   if (cluster.apiWasAway && !actions.some(({ stopsApi }) => stopsApi)) lies.push("the API was away unannounced");
 
   const evictions = evictingTaints(stack)

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { Longhorn } from "../../lab/simulation/longhorn";
+import { asBeforeLedgers } from "../support/former-state";
 import {
   edited,
   expectConverged,
@@ -9,7 +10,7 @@ import {
   succeeding,
   withNodes,
 } from "../support/simulated-clusters";
-import { type Fault, FAULTS, type RunOptions, SimulatedStack } from "../support/simulated-stack";
+import { type Fault, FAULTS, SimulatedStack } from "../support/simulated-stack";
 
 /** `npm test` tries a sample of the pairs of fault and step. The `faults` suite sets this to 1. */
 const STRIDE = Number(process.env.FAULT_STRIDE ?? 97);
@@ -22,6 +23,7 @@ const vms = fileOnLibvirt(3, 1);
 const twoAtOnce = edited(fileOnHosts("kubeadm", ["cp1", "w1", "w2", "w3"]), {
   kubernetes: { maxUnavailable: 2, allowApiDowntime: true },
 });
+const inZones = edited(twoAtOnce, { kubernetes: { roll: { byLabel: "kubernetes.io/hostname", canaries: ["w3"] } } });
 const twoVmsAtOnce = edited(fileOnLibvirt(1, 3), { kubernetes: { maxUnavailable: 2 } });
 
 const CONTAINERD = { kubernetes: { containerd: { config: { debug: { level: "warn" } } } } };
@@ -33,8 +35,6 @@ interface Change {
   to: object;
   /** Changes the machines before the run. */
   arrange?(stack: SimulatedStack): void;
-  /** In place of a plain `up`, for the run that the fault strikes and for the next. */
-  run?(stack: SimulatedStack, options?: RunOptions): ReturnType<SimulatedStack["up"]>;
   /** The next run has the old stack file. */
   isTakenBack?: boolean;
   faults?: readonly Fault["kind"][];
@@ -76,8 +76,6 @@ const takenBack = (change: Change): Change => ({
   isTakenBack: true,
   faults: ["killed before", "killed after", "failing"],
 });
-const ofW1 = (key: string) => key.includes(" cluster/w1 ");
-const withoutW1 = withNodes(base, ["cp1", "cp2", "cp3"]);
 
 const CHANGES: Record<string, Change> = {
   create: { to: base, density: "every pair" },
@@ -97,16 +95,8 @@ const CHANGES: Record<string, Change> = {
     { pools: { worker: { cpus: 4 } } },
     { arrange: installLonghorn, density: "a third" },
   ),
-  "up --target of a removal": {
-    from: base,
-    to: withoutW1,
-    run: (stack, options) => stack.up(withoutW1, { ...options, targets: ofW1, targetDependents: true }),
-  },
-  "destroy --target of a worker": {
-    from: base,
-    to: withoutW1,
-    run: (stack, options) => stack.destroy({ ...options, targets: ofW1, targetDependents: true }),
-  },
+  "migration with a removal": { from: base, to: withNodes(base, ["cp1", "cp2", "cp3"]), arrange: asBeforeLedgers },
+  "zones and a canary": editOf(inZones, CONTAINERD),
   "containerd taken back": takenBack(editOf(base, CONTAINERD)),
   "kubelet taken back": takenBack(editOf(base, KUBELET)),
   "proxy taken back": takenBack(editOf(base, PROXY)),
@@ -121,21 +111,21 @@ const CHANGES: Record<string, Change> = {
 test.each(Object.entries(CHANGES))(
   "%s: after any fault at any step, the next run converges",
   async (title, change) => {
-    const { from, to, arrange, isTakenBack, run = (stack, options) => stack.up(to, options) } = change;
+    const { from, to, arrange, isTakenBack } = change;
     const start = from ? await runningStack(from) : new SimulatedStack();
     arrange?.(start);
     const clean = start.clone();
-    const { steps } = await succeeding(run(clean));
+    const { steps } = await succeeding(clean.up(to));
     await expectConverged(clean, to, "no fault");
 
     const tried = faultsFor(steps, change);
     const failures: string[] = [];
     for (const fault of tried) {
       const stack = start.clone();
-      const first = await run(stack, { fault });
+      const first = await stack.up(to, { fault });
       const context = `${fault.kind} at step ${fault.at} (${first.steps[fault.at - 1]}): ${first.error}`;
       try {
-        await succeeding(isTakenBack ? stack.up(from) : run(stack));
+        await succeeding(stack.up(isTakenBack ? from : to));
         await expectConverged(stack, isTakenBack ? from : to);
       } catch (error) {
         failures.push(`${context}\n${error.message}`);

@@ -59,7 +59,7 @@ beforeAll(async () => {
 });
 
 test("apiTimeoutSeconds reaches each node's link to the cluster", () => {
-  const members = Object.keys(example).filter((name) => name.startsWith("Member "));
+  const members = Object.keys(example).filter((name) => name.startsWith("Members "));
   const waits = members.map((name) => {
     const { cluster } = unpacked({ packed: pulumi.runtime.unwrapRpcSecret(example[name].packed) });
     return ClusterLink.to(cluster).patienceSeconds;

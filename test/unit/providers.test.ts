@@ -4,17 +4,20 @@ import { providerStub } from "../../components/managed";
 import { adapt } from "../../providers/dispatch";
 import { PROVIDERS } from "../../providers/kinds";
 import { UNKNOWN } from "../../model/unknown";
-import { opened } from "../../model/stored-state";
+import { opened, pack } from "../../model/stored-state";
 import { planOf } from "../support/settings";
 
 const provider = (kind: keyof typeof PROVIDERS) => adapt(PROVIDERS[kind] as never);
 const machine = { name: "w1", address: "10.0.0.2", ssh: { host: "10.0.0.2" }, trust: { hostKey: "k", machineId: "m" } };
-const member = {
-  machine,
-  controlPlane: false,
-  marks: { labels: {}, taints: [] },
+const listed = { address: machine.address, controlPlane: false, marks: { labels: {}, taints: [] } };
+const members = {
+  owner: "c",
+  nodes: { w1: listed },
+  serials: "",
+  machines: { w1: machine },
   cluster: { id: "c", controlPlanes: { cp1: {} } },
 };
+const withNode = (changes: object) => ({ ...members, nodes: { w1: { ...listed, ...changes } } });
 const refusals = async (kind, before, after) =>
   (await provider(kind).check!(before, after)).failures!.map(({ reason }) => reason);
 
@@ -28,27 +31,20 @@ test("the stub in users' state never changes, and loads the provider by package 
   );
 });
 
-test("other nodes coming and going is no change to a member", async () => {
-  const inputs = {
-    ...member,
-    machine: { ...machine, trust: UNKNOWN },
-    cluster: { id: "c", controlPlanes: { cp2: {} } },
-  };
-  expect(await provider("Member").diff!("w1", member, inputs)).toEqual({ changes: false });
-});
-
 test("new credentials are stored without touching the node, and replace nothing", async () => {
-  const inputs = { ...member, machine: { ...machine, ssh: { ...machine.ssh, password: "new" } } };
-  expect(await provider("Member").diff!("w1", member, inputs)).toEqual({ changes: true });
-  expect(await provider("Member").update!("w1", member, inputs)).toEqual({ outs: { ...inputs, formatVersion: 1 } });
+  const inputs = { ...members, machines: { w1: { ...machine, ssh: { ...machine.ssh, password: "new" } } } };
+  expect(await provider("Members").diff!("members", members, inputs)).toEqual({ changes: true });
+  expect(await provider("Members").update!("members", members, inputs)).toEqual({
+    outs: { ...inputs, formatVersion: 1 },
+  });
 });
 
 test("edits that would lose a node or the cluster are refused", async () => {
-  expect(await refusals("Member", member, { ...member, controlPlane: true })).toEqual([
+  expect(await refusals("Members", members, withNode({ controlPlane: true }))).toEqual([
     expect.stringContaining("between worker and control plane"),
   ]);
-  expect(await refusals("Member", member, { ...member, machine: { ...machine, address: "10.0.0.3" } })).toHaveLength(1);
-  expect(await refusals("Member", member, { ...member, machine: { ...machine, address: UNKNOWN } })).toEqual([]);
+  expect(await refusals("Members", members, withNode({ address: "10.0.0.3" }))).toHaveLength(1);
+  expect(await refusals("Members", members, withNode({ address: UNKNOWN }))).toEqual([]);
   expect(
     await refusals("Preflight", { hosts: { w1: machine } }, { hosts: { w9: { ...machine, name: "w9" } } }),
   ).toEqual([expect.stringContaining("w9 would take the address of w1")]);
@@ -59,17 +55,21 @@ test("edits that would lose a node or the cluster are refused", async () => {
 });
 
 test("state from a newer kubestead is refused, without a stack trace", async () => {
-  await expect(provider("Member").delete!("w1", { ...member, formatVersion: 99 })).rejects.toMatchObject({
+  await expect(provider("Members").delete!("members", { ...members, formatVersion: 99 })).rejects.toMatchObject({
     message: expect.stringContaining("newer kubestead"),
     stack: "",
   });
 });
 
-test("packed inputs are no change to a resource that stored them plainly, and are stored as format 2", async () => {
-  const { cluster, spec, ...own } = member;
-  const inputs = { ...own, packed: JSON.stringify({ cluster, spec }) };
-  for (const packed of [inputs.packed, UNKNOWN])
-    expect(await provider("Member").diff!("w1", member, { ...own, packed })).toEqual({ changes: false });
-  expect(await provider("Member").update!("w1", member, inputs)).toEqual({ outs: { ...inputs, formatVersion: 2 } });
-  expect(opened({ ...inputs, formatVersion: 2 })).toMatchObject(member);
+test.each([
+  [2, 10],
+  [3, 100_000],
+])("packed inputs are no change to a resource that stored them plainly, in format %i", async (formatVersion, size) => {
+  const { cluster, machines, ...own } = members;
+  const spec = { name: "n".repeat(size) };
+  const inputs = { ...own, packed: pack({ cluster, machines, spec }) };
+  expect(inputs.packed.length).toBeLessThan(1000);
+  expect(await provider("Members").diff!("members", members, inputs)).toEqual({ changes: false });
+  expect(await provider("Members").update!("members", members, inputs)).toEqual({ outs: { ...inputs, formatVersion } });
+  expect(opened({ ...inputs, formatVersion })).toMatchObject({ ...members, spec });
 });

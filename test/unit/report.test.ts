@@ -42,7 +42,6 @@ test("the comment", () => {
   const steps = [
     stack(["cp1", "w1", "w2", "w4", "w5", "w6"]),
     step("update", "ClusterInit", { spec: { version: "1.33.4" } }, { spec: { version: "1.34.3" } }),
-    step("create", "Member", undefined, member("w3")),
     step("delete", "Member", member("w1")),
     step("delete", "LibvirtDisk", { volume: "w2.qcow2" }),
   ];
@@ -50,6 +49,7 @@ test("the comment", () => {
     printed({ settings: [{ setting: "kubernetes.version", from: "1.33.4", to: "1.34.3" }] }),
     printed({
       steps: [planned("w5", { stage: "members", loss: "nothing", effect: "it is tainted", why: ["taints"] })],
+      joining: [{ node: "w3", controlPlane: false }],
       evictions: [{ node: "w5", taint: "gpu:NoExecute" }],
     }),
     printed({
@@ -83,8 +83,10 @@ describe("nodes", () => {
   });
 
   test("that join are listed so, and keep the step that may come with it", () => {
-    const plan = printed({ steps: [planned("w1", { certain: false })] });
-    const report = reportMarkdown(preview([step("create", "DistributionMember", undefined, member("w1"))], [plan]));
+    const report = reportOf({
+      steps: [planned("w1", { certain: false })],
+      joining: [{ node: "w1", controlPlane: false }],
+    });
     expect(report).toMatch(/Joining \(1\): `w1`\n[^]*`w1` may be drained/);
     expect(report).not.toContain("Restarted");
   });
@@ -94,11 +96,17 @@ describe("nodes", () => {
     expect(preview([step("delete", "Member", member("w1"))], [plan]).actions).toHaveLength(1);
   });
 
+  test("all leave with their cluster", () => {
+    const nodes = { cp1: { controlPlane: true }, w1: { controlPlane: false } };
+    expect(reportMarkdown(preview([step("delete", "Members", { nodes })]))).toContain("(2): `cp1`, `w1`");
+  });
+
   test("are not named for changed inputs or bookkeeping", () => {
     const steps = [
       stack(["cp1", "w1"]),
       ...["Intent", "Rollout", "Settings"].map((kind) => step("create", kind, undefined, {})),
-      step("create", "ServiceMarker", undefined, member("cp1")),
+      step("create", "Members", undefined, { nodes: { w1: { controlPlane: false } } }),
+      step("delete", "Member", member("w1")),
       step("update", "ClusterInit", { spec: { kubelet: { maxPods: 1 } } }, { spec: { kubelet: "[secret]" } }),
     ];
     expect(reportMarkdown(preview(steps))).toBe("### `prod`: changes\n\nResources: 1 to update.");
@@ -152,12 +160,12 @@ test("a host that a refresh could not ask is named, and fails the report", () =>
 
 describe("a host that is deleted and created", () => {
   const node = (op: string, name: string, address: string) => {
-    const parent = `${PREFIX}kubestead:kubernetes:Node::${name}`;
+    const parent = `${PREFIX}kubestead:kubernetes:KubeadmCluster::${name}`;
     const state = op === "create" ? "newState" : "oldState";
-    const urn = `${PREFIX}kubestead:kubernetes:Node$pulumi-nodejs:dynamic/kubestead:Member::${name}`;
+    const urn = `${PREFIX}kubestead:kubernetes:KubeadmCluster$pulumi-nodejs:dynamic/kubestead:Preflight::${name}`;
     return [
       { op, urn: parent, [state]: {} },
-      { op, urn, [state]: { parent, inputs: member("w1", address) } },
+      { op, urn, [state]: { parent, inputs: { hosts: { w1: member("w1", address).machine } } } },
     ];
   };
 
@@ -167,7 +175,7 @@ describe("a host that is deleted and created", () => {
       const found = preview([...node("create", "new", address), ...node("delete", "old", "10.0.0.1")]);
       expect(failureOf(found)).toContain("Add the aliases");
       expect(reportMarkdown(found)).toContain(
-        `Give \`new\` the option \`aliases: ["${PREFIX}kubestead:kubernetes:Node::old"]\``,
+        `Give \`new\` the option \`aliases: ["${PREFIX}kubestead:kubernetes:KubeadmCluster::old"]\``,
       );
     },
   );

@@ -23,11 +23,6 @@ const without = (file, name: string) =>
     file,
     NODES.filter((each) => each !== name),
   );
-/** The whole cluster depends on a control plane's preparation, so that is left out. */
-const targeting = (name: string) => ({
-  targets: (key: string) => key.includes(name.startsWith("cp") ? `Member cluster/${name} ` : ` cluster/${name} `),
-  targetDependents: true,
-});
 const outOf = ({ cluster }: SimulatedStack) => cluster.nodesOut().map(({ name }) => name);
 const killedAfterDraining = (name: string) => ({
   fault: { at: new RegExp(`/pods/${name}\\.\\d+/eviction`), kind: "killed after" as const },
@@ -69,17 +64,6 @@ describe.each(DISTRIBUTIONS)("on %s", (distribution) => {
     expect(stack.cluster.api.node("w1")).toBeDefined();
     await succeeding(stack.up(without(file, "w1")));
     await expectConverged(stack, without(file, "w1"));
-  });
-
-  test.each(["w1", "cp2"])("destroy --target of %s is a removal, and obeys a disruption budget", async (name) => {
-    const stack = await runningStack(file);
-    stack.cluster.workloads.protectedNodes.add(name);
-    expect((await stack.destroy(targeting(name))).error).toContain("disruption budget");
-    await expectConverged(stack, file);
-
-    stack.cluster.workloads.protectedNodes.clear();
-    await succeeding(stack.destroy(targeting(name)));
-    await expectConverged(stack, without(file, name));
   });
 
   test("the whole cluster is destroyed whatever the budgets say", async () => {
@@ -181,7 +165,7 @@ test("a run that has lost its Lease stops", async () => {
 test("a node that is added with --target does not join with a newer version than the cluster's", async () => {
   const stack = await runningStack(kubeadm);
   const after = edited(withNodes(kubeadm, [...NODES, "w3"]), { kubernetes: { version: "1.34.3" } });
-  const targets = (key: string) => key.startsWith("Preflight ") || key.includes(" cluster/w3 ");
+  const targets = (key: string) => /^(Preflight|Ledger|Preparations|Members) /.test(key);
   expect((await stack.up(after, { targets })).error).toContain("newer version than the cluster");
   await expectConverged(stack, kubeadm);
   await succeeding(stack.up(after));

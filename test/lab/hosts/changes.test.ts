@@ -137,7 +137,7 @@ test("a disruption budget stops a removal, is named, and leaves the node as it w
 
 test("a new host is not touched by an up whose --target leaves its preflight out", async () => {
   declare(cp1, cp2, cp3, w1, w2);
-  expect(await stack.failingUp("--target", "**::cluster/w2")).toContain("w2 has not been checked yet");
+  expect(await stack.failingUp("--target", "**::cluster/workers")).toContain("w2 has not been checked yet");
   expect(await w2.shell("ls /var/lib/kubestead 2>/dev/null; true")).toBe("");
 });
 
@@ -146,13 +146,14 @@ test("a worker is added and another removed, with no change on the other nodes",
   const before = await Promise.all(others.map(starts));
   declare(cp1, cp2, cp3, w2);
   expect(await stack.preview()).toEqual([
-    "create HostPreparation w2",
-    "create Member w2",
-    "delete HostPreparation w1",
-    "delete Member w1",
+    "update Departures cluster",
     "update Firewall cluster",
     "update Intent cluster",
+    "update Ledger cluster",
+    "update Members cluster",
     "update Preflight cluster",
+    "update Preparations control-planes",
+    "update Preparations workers",
     "update Readiness cluster",
     "update Rollout cluster",
   ]);

@@ -40,10 +40,10 @@ test("the ten-VM example previews in full, with no hypervisor and no image", asy
   example.config["kubestead:cluster"].libvirt.uri = `qemu+unix:///system?socket=${stack.folder}/no-such-socket`;
   stack.writeConfig(example.config);
   const steps = await stack.preview();
-  for (const kind of ["LibvirtDisk", "LibvirtSeed", "LibvirtDomain", "HostPreparation", "Member"]) {
+  for (const kind of ["LibvirtDisk", "LibvirtSeed", "LibvirtDomain"]) {
     expect(steps.filter((step) => step.startsWith(`create ${kind} `))).toHaveLength(10);
   }
-  expect(steps).toHaveLength(70);
+  expect(steps).toHaveLength(52);
 });
 
 test("the rendered XML, the example's included, passes libvirt's own schemas", async () => {

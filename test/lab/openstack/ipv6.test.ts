@@ -34,7 +34,7 @@ test("k3s's servers get an address in each subnet of a dual stack, and its ports
     openstack: { ...shared, network: { cidr: "10.77.0.0/24", secondCidr: "fd77::/64", mtu: 1400, external: "public" } },
     pools: { control: { role: "both" } },
   });
-  expect(await stack.preview()).toContain("create DistributionMember dual-control-1");
+  expect(await stack.preview()).toContain("create Members cluster");
   // The lab's guests take only their first address, so the run ends at preflight.
   expect(await stack.failingUp()).toContain("dual-control-1: fd77::b is not one of its addresses");
   const { fixed_ips: addresses } = await os("port", "show", "dual-control-1");

@@ -48,7 +48,7 @@ test.each(files)("%s can be previewed, and left unmade by --target", async (file
   if (settings.offline) await makeBundle(settings);
   stack.write(settings);
   expect(await stack.preview()).toContainEqual(
-    expect.stringMatching(/^create (\w*Member|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
+    expect.stringMatching(/^create (Members|ExistingCluster|MagnumNodeGroup|OpenShiftCheck)/),
   );
   stack.write({ ...settings, addons: undefined, passwords: undefined });
   await stack.up(...PARENTS_OF_PROVIDERS.map((type) => `--target=**:${type}::cluster`));

@@ -59,8 +59,6 @@ async function editState(edit: (resources) => unknown[]) {
 }
 
 const stoppedBy = (text: string) => ({ failed: true, output: expect.stringContaining(text), deeds: [] });
-const withoutUrns = (resources) =>
-  resources.map((each) => ({ ...each, inputs: { ...each.inputs, components: undefined } }));
 const aliasIn = ({ stdout }) => JSON.parse(/`aliases: (\[.*\])`/.exec(stdout)[1]);
 
 beforeAll(() => run([process.execPath, "entry/compile.js"], { cwd: CHECKOUT }));
@@ -106,27 +104,10 @@ describe.each(["kubeadm", "k3s"])("a program with a %s cluster", (distribution) 
   });
   afterAll(() => [folder, saved].forEach((each) => fs.rmSync(each, { recursive: true })));
 
-  test("refuses a renamed node at preview, until it has the alias", async () => {
+  test("needs no alias for a renamed node", async () => {
     const program = { distribution, worker: "batch" };
-    const refused = await pulumi(["up", "--yes"], program);
-    expect(refused).toMatchObject(stoppedBy("w1: its component was renamed or moved"));
-    const aliases = { batch: JSON.parse(/aliases: (\[.*\])/.exec(refused.output)[1]) };
-    expect((await succeeding(UP, { ...program, aliases })).deeds).toEqual([]);
-  });
-
-  test("stops a renamed node in state that has no URNs, until it has the alias", async () => {
-    await editState(withoutUrns);
-    const program = { distribution, worker: "batch" };
-    const reported = await report(program);
-    expect([reported.code, aliasIn(reported)]).toEqual([1, [expect.stringMatching(/:Node::w1$/)]]);
-    expect(await pulumi(UP, program)).toMatchObject(stoppedBy("its resource is new"));
-    expect((await succeeding(UP, { ...program, aliases: { batch: [{ name: "w1" }] } })).deeds).toEqual([]);
-  });
-
-  test("does not reset a renamed node when a stopped run is repeated", async () => {
-    const program = { distribution, worker: "batch" };
-    expect(await pulumi(UP, program)).toMatchObject(stoppedBy("its component was renamed or moved"));
-    expect((await pulumi(UP, program)).deeds).not.toContain("reset w1");
+    expect((await report(program)).stdout).not.toContain("`w1`");
+    expect((await succeeding(UP, program)).deeds).toEqual([]);
   });
 
   test.each(["edge", undefined])("stops a renamed cluster whose clusterName is %s", async (clusterName) => {

@@ -144,21 +144,21 @@ test("an edit that is taken back after a kill brings its node back, as the repor
   await stack.expectNoChanges();
 });
 
-test("a worker that is destroyed by --target is drained, and obeys a disruption budget", async () => {
+test("a node that leaves is drained, obeys a disruption budget, and stays in the report until it has left", async () => {
   edit({ kubernetes: { drain: { timeoutSeconds: 5 } } });
   await stack.up();
   await kubectl.serve("guarded", "w2");
   await kubectl.run("create", "poddisruptionbudget", "never", "--selector=app=guarded", "--min-available=1");
-  const destroyW2 = [...DESTROY, "--target", "**::cluster/w2", "--target-dependents"];
+  edit({ hosts: { nodes: listed.slice(0, 2) } });
 
-  expect(await stack.failing(...destroyW2)).toMatch(/default\/guarded-\S+: .*budget never/);
+  expect(await stack.failingUp()).toMatch(/default\/guarded-\S+: .*budget never/);
   expect(await kubectl.readyNodes()).toEqual(ALL);
   expect(await kubectl.cordoned()).toEqual([]);
 
   await kubectl.run("delete", "deployment,poddisruptionbudget", "--all", "--cascade=foreground");
   edit({ kubernetes: { drain: { timeoutSeconds: 120 } } });
-  await stack.up();
-  expect(await stack.pulumi(...destroyW2)).toContain("w2: draining");
+  expect((await stack.report([])).output).toContain("`w2` will be drained and removed");
+  expect(await stack.up()).toContain("w2: draining");
   expect(await kubectl.nodeNames()).toEqual(["cp1", "w1"]);
   expect(await w2.shell("pgrep -x kubelet; true")).toBe("");
 });

@@ -8,6 +8,9 @@ import { copyCheckout, lab, reportOn, Stack } from "../support/stack";
 
 const STACKS = fs.readdirSync(FIXTURES).filter((name) => fs.existsSync(path.join(FIXTURES, name, "state.json")));
 
+/** Deleting these touches no host that the stack still has. The `migration` suite shows that on a running cluster. */
+const OF_ONE_NODE = /^delete .*:(Node|HostPreparation|Member|DistributionMember)::/;
+
 let cloud: RecordedCloud | undefined;
 
 async function openFixture(name: string) {
@@ -60,16 +63,17 @@ describe.each(STACKS)("what %s stored", (name) => {
   });
 
   test("plans no disruption", async () => {
-    expect(changesIn(preview).filter((change) => /^\S*(delete|replace)/.test(change))).toEqual([]);
+    const losses = changesIn(preview).filter((change) => /^\S*(delete|replace)/.test(change));
+    expect(losses.filter((change) => !OF_ONE_NODE.test(change))).toEqual([]);
     expect(nodesOf(name)).not.toEqual([]);
     expect(await nodesInReport(name, preview)).toEqual([]);
   });
 
   test("changes only what kubestead keeps for itself", () => {
     const bookkeeping =
-      /^(create .*:(BackupSchedule|CloudServices|Firewall|HostClaim|Intent|OtherMachines|Owner|Protection|Releases|Rollout|ServiceMarker|Settings|VmInventory|Magnum(Roster|Lifetime|Upgrade))|update .*:(Readiness|InService|BackupSchedule))::/;
-    expect(changesIn(preview).filter((change) => !bookkeeping.test(change))).toEqual([]);
-    expect(JSON.parse(preview).changeSummary.same).toBeGreaterThan(5);
+      /^(create .*:(BackupSchedule|CloudServices|Departures|Firewall|Intent|Ledger|Members|OtherMachines|Owner|Preparations|Protection|Releases|Rollout|Settings|VmInventory|Magnum(Roster|Lifetime|Upgrade))|update .*:(Readiness|InService|BackupSchedule))::/;
+    expect(changesIn(preview).filter((change) => !bookkeeping.test(change) && !OF_ONE_NODE.test(change))).toEqual([]);
+    expect(JSON.parse(preview).changeSummary.same).toBeGreaterThan(3);
   });
 });
 
@@ -80,4 +84,11 @@ test("an edit to a stored cluster does name its nodes", async () => {
   settings.kubernetes.kubelet.maxPods += 1;
   stack.write(settings);
   expect(await nodesInReport(name, await previewOf(stack))).toEqual(["cp1", "cp2", "cp3", "w1"]);
+});
+
+test("`up --target` of a node's old resources does not take the cluster's own with them", async () => {
+  const stack = await openFixture("cf2c6d6-three-control-planes");
+  const { stdout } = await stack.attempt(["preview", "--json", "--target", "**::cluster/cp1", "--target-dependents"]);
+  expect(changesIn(stdout)).toContainEqual(expect.stringMatching(OF_ONE_NODE));
+  expect(changesIn(stdout).filter((change) => change.startsWith("delete") && !OF_ONE_NODE.test(change))).toEqual([]);
 });

@@ -31,12 +31,14 @@ beforeAll(async () => {
 afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 
 test("preview shows every resource before any host exists", async () => {
-  const perHost = NAMES.flatMap((name) => [`create HostPreparation ${name}`, `create Member ${name}`]);
-  const markers = NAMES.slice(0, 3).map((name) => `create ServiceMarker ${name}`);
+  const preparations = ["control-planes", "workers"].map((role) => `create Preparations ${role}`);
   const kinds = [
     "Preflight",
     "Firewall",
     "Releases",
+    "Ledger",
+    "Members",
+    "Departures",
     "Intent",
     "ClusterInit",
     "Rollout",
@@ -44,9 +46,7 @@ test("preview shows every resource before any host exists", async () => {
     "Readiness",
     "BackupSchedule",
   ];
-  expect(await stack.preview()).toEqual(
-    [...perHost, ...markers, ...kinds.map((kind) => `create ${kind} cluster`)].sort(),
-  );
+  expect(await stack.preview()).toEqual([...preparations, ...kinds.map((kind) => `create ${kind} cluster`)].sort());
 });
 
 test("four bare hosts are Ready nodes when up ends", async () => {

@@ -17,29 +17,38 @@ Host.prototype.run = async function () {
   return `${system}\n${ids}\nmembership ${markOf(this.name)}\ntime ${Date.now() / 1000}\n`;
 };
 
-const nodeResources = [
-  load("providers/host-preparation").hostPreparation,
-  load("providers/member").member,
-  load("providers/distributions/member").distributionMember,
-];
-for (const provider of nodeResources) {
-  provider.create = async ({ machine, cluster }) => {
-    record(`create ${machine.name}`);
-    fs.writeFileSync(`hosts/${machine.name}`, `v1 joined ${machine.name} ${cluster.id}`);
-    return { nodeName: machine.name };
-  };
-  provider.update = async (_before, { machine }) => ({ nodeName: machine.name });
-  provider.delete = async ({ machine }) => {
-    record(`reset ${machine.name}`);
-    fs.rmSync(`hosts/${machine.name}`, { force: true });
-  };
-  provider.read = async ({ machine }) => {
-    if (process.env.SWITCHED_OFF === machine.name) load("clients/progress").reportUnchecked(machine.name, "it is off.");
-    return markOf(machine.name) === "" ? "gone" : {};
-  };
+const { members } = load("providers/nodes/members");
+const { ledger } = load("providers/nodes/ledger");
+const { withoutDeclared } = load("providers/renames");
+
+function reset({ machine }) {
+  record(`reset ${machine.name}`);
+  fs.rmSync(`hosts/${machine.name}`, { force: true });
 }
 
-const REAL = ["Preflight", "HostSurvey", "HostPreparation", "Member", "DistributionMember", "Settings", "Intent"];
+members.create = async ({ machines, cluster }) => {
+  for (const name of Object.keys(machines)) {
+    record(`create ${name}`);
+    fs.writeFileSync(`hosts/${name}`, `v1 joined ${name} ${cluster.id}`);
+  }
+  return {};
+};
+members.update = async () => ({});
+members.delete = async ({ machines, cluster }) =>
+  withoutDeclared(
+    cluster.id,
+    Object.values(machines).map((machine) => ({ machine })),
+  ).forEach(reset);
+members.read = async ({ machines }) => {
+  const off = process.env.SWITCHED_OFF;
+  if (off) load("clients/progress").reportUnchecked(off, "it is off.");
+  const gone = Object.keys(machines).filter((name) => markOf(name) === "");
+  return { ailments: Object.fromEntries(gone.map((name) => [name, load("model/members").GONE])), drift: gone[0] };
+};
+ledger.delete = undefined;
+load("operations/cluster/departure").depart = async (_cluster, host) => reset(host);
+
+const REAL = ["Preflight", "HostSurvey", "Ledger", "Members", "Departures", "Settings", "Intent"];
 const added = async () => ({ kubeconfig: KUBECONFIG, authority: "a" });
 
 exports.providerFor = (kind) => {
