@@ -3,13 +3,11 @@ import * as fs from "node:fs";
 import * as path from "node:path";
 import { stringify } from "yaml";
 import { devSettings } from "../lab/dev";
-import { MTU } from "../lab/network";
 import type { LabNode } from "../lab/node/node";
 import { installPackages } from "../lab/requirements";
-import { planCluster } from "../model/cluster-plan";
 import { merge } from "../model/objects";
 import { compare, type Measurement, seconds } from "./measure";
-import { PlainScript } from "./plain-script";
+import { type PlainScript, plainScriptFor } from "./plain-script";
 import { benchLab, BenchStack, runInLab } from "./stacks";
 
 const controlPlane = (number: number): LabNode => benchLab.node({ name: `cp${number}`, number: 10 + number });
@@ -28,12 +26,7 @@ const listed = (nodes: LabNode[]): { name: string; address: string; role: "contr
 
 const settingsFor = (nodes: LabNode[]): object => merge(devSettings(), { hosts: { nodes: listed(nodes) } });
 
-function plainScript(): PlainScript {
-  const { name: clusterName, kubernetes, sources } = devSettings();
-  const settings = { clusterName, kubernetes, sources, mtu: MTU } as Parameters<typeof planCluster>[0];
-  const nodes = listed(SIX).map((node) => ({ ...node, path: [] }));
-  return new PlainScript(planCluster(settings, nodes), FIRST);
-}
+const plainScript = (): PlainScript => plainScriptFor(settingsFor(SIX), FIRST);
 
 /** The cluster that kubestead built last. The other benchmarks go on with it. */
 let standing: BenchStack | undefined;

@@ -5,6 +5,7 @@ import { addNodeScale } from "./add-node-scale";
 import { apiGap } from "./api-gap";
 import { addNode, create, patchNoop } from "./cluster";
 import type { Measurement } from "./measure";
+import { nodeOutage } from "./node-outage";
 import { atScale, connections, preview, previewScale } from "./scale";
 import { seedBenchmarks } from "./seed";
 import { inLab } from "./stacks";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<Measurement[]>> = {
   connections,
   "add-node-scale": addNodeScale,
   "api-gap": apiGap,
+  "node-outage": nodeOutage,
   create,
   "add-node": addNode,
   "patch-noop": patchNoop,

@@ -2,9 +2,10 @@
 // after another. It checks nothing before and probes nothing after.
 import type { LabNode } from "../lab/node/node";
 import { run } from "../lab/processes";
-import type { ClusterPlan } from "../model/cluster-plan";
+import { type ClusterPlan, planCluster } from "../model/cluster-plan";
 import { keyedLines } from "../model/host-facts";
 import { HOST_PATHS, PKI_FOLDER } from "../model/host-paths";
+import { planLayout } from "../model/layout/layout";
 import { settingsOfNode } from "../model/node-tuning";
 import { flannelObjects } from "../model/render/flannel";
 import { discoveryConfig, joinConfig, kubeadmFiles } from "../model/render/kubeadm";
@@ -75,4 +76,12 @@ export class PlainScript {
     const names = nodes.map(({ name }) => `node/${name}`);
     await on(this.first, sh`${KUBECTL} wait --for=condition=Ready --timeout=600s ${names}`);
   }
+}
+
+/** For the cluster that a stack file describes. */
+export function plainScriptFor(settings: object, first: LabNode): PlainScript {
+  const { config, nodes } = planLayout(settings);
+  const { name: clusterName, kubernetes, sources, hosts } = config;
+  if (kubernetes === undefined) throw new Error("The plain script builds only kubeadm clusters.");
+  return new PlainScript(planCluster({ clusterName, kubernetes, sources, mtu: hosts?.mtu }, nodes), first);
 }

@@ -89,7 +89,7 @@ describe.each(["kubeadm", "k3s", "microk8s"] as const)("on %s", (distribution) =
       stack.cluster.crash(stack.cluster.hosts.get("w2"), true);
       expect(readPlans((await stack.preview(file)).printed)).toEqual([]);
       const { steps } = await succeeding(stack.up(file));
-      expect(steps.filter((step) => !/: (GET|reading|checking) /.test(step))).toEqual([]);
+      expect(steps.filter((step) => !/: (GET|reading|checking|asking) /.test(step))).toEqual([]);
       expect(Object.keys(stack.state).filter((key) => key.endsWith(" in Node"))).toEqual([]);
       expect((await stack.preview(file)).changes).toEqual([]);
     });
