@@ -13,6 +13,8 @@ import { benchLab, BenchStack, runInLab } from "./stacks";
 
 const OLDER = "1.36.8";
 const KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf";
+/** How long pods take to stop is no part of either procedure, and CoreDNS would land on only some workers. */
+const KEEP_EMPTY = { key: "empty", effect: "NoSchedule" };
 const WATCH_LOG = "/var/log/cordons";
 
 const workersFrom = (first: number): LabNode[] =>
@@ -72,7 +74,7 @@ export async function nodeOutage(): Promise<Measurement[]> {
   const nodes = [controlPlane, ...ours].map(({ name, address }) => ({
     name,
     address,
-    role: name === controlPlane.name ? "both" : "worker",
+    ...(name === controlPlane.name ? { role: "both" } : { role: "worker", taints: [KEEP_EMPTY] }),
   }));
   const settingsAt = (version: string): Tree =>
     merge(devSettings(), { kubernetes: { version, allowApiDowntime: true }, hosts: { nodes } });
@@ -82,6 +84,7 @@ export async function nodeOutage(): Promise<Measurement[]> {
   await stack.write(settingsAt(OLDER)).up();
   const script = plainScriptFor(settingsAt(OLDER), controlPlane);
   for (const worker of byHand) await script.addWorker(worker);
+  for (const { name } of byHand) await controlPlane.shell(`${KUBECTL} taint node ${name} empty:NoSchedule`);
   await Promise.all([...ours, ...byHand].map(slowDown));
   await watchCordons(controlPlane);
 

@@ -85,9 +85,21 @@ export async function list(file: string, { json }: { json?: boolean }): Promise<
   console.log(lines.join("\n"));
 }
 
+const SIGNATURES = {
+  good: "its signature is good",
+  unchecked: "its signature was not checked: give --key",
+  none: "it is not signed",
+};
+
+/** A bundle with a bad signature does not open. */
+function signatureOf({ isSigned }: Bundle, publicKey: string | undefined): keyof typeof SIGNATURES {
+  if (publicKey !== undefined) return "good";
+  return isSigned ? "unchecked" : "none";
+}
+
 export async function verify(
   file: string,
-  { key, base, stack }: { key?: string; base?: string[]; stack?: string },
+  { key, base, stack, json }: { key?: string; base?: string[]; stack?: string; json?: boolean },
 ): Promise<void> {
   const config = stack === undefined ? undefined : (await loadLayout(stack)).config;
   const needs = config && needsOf(config);
@@ -99,12 +111,9 @@ export async function verify(
     ...(await bundle.damage()),
     ...(needs ? await lacksOf(bundle.manifest, needs) : []).map((what) => `it lacks ${what}`),
   ];
+  const blobs = bundle.readableBlobs.length;
+  const signature = signatureOf(bundle, publicKey);
+  if (json) console.log(JSON.stringify({ blobs, signature, problems }, null, 2));
   if (problems.length > 0) throw new UserError(`${file} cannot be used:\n${bulleted(problems)}`);
-  const signature =
-    publicKey !== undefined
-      ? "its signature is good"
-      : bundle.isSigned
-        ? "its signature was not checked: give --key"
-        : "it is not signed";
-  console.log(`${file} is whole (${bundle.readableBlobs.length} blobs), and ${signature}.`);
+  if (!json) console.log(`${file} is whole (${blobs} blobs), and ${SIGNATURES[signature]}.`);
 }

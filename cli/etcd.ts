@@ -133,23 +133,28 @@ export async function list(options: Options & { json?: boolean }): Promise<void>
   if (errors.length > 0) throw new UserError(`The list is incomplete:\n${bulleted(errors.map(messageOf))}`);
 }
 
-export function verify(name: string, options: Options & { offline?: boolean }): Promise<void> {
+/** Returns the host on which it was restored. Undefined, which it says, where that cannot be tried. */
+async function restoreOnTrial(opened: Opened, options: Options): Promise<string | undefined> {
+  const unproved = (why: string): undefined => void console.error(`It was not restored on trial: ${why}`);
+  const target = await kubeadmOf(options).catch((error: unknown) => unproved(messageOf(error)));
+  if (target === undefined) return undefined;
+  const { machine, caCertificate } = await ClusterLink.to(target.cluster, 10).server();
+  // Its keys must not go to another cluster's host.
+  if (!opened.facts.caCertificate.includes(caCertificate.trim())) return unproved(`it is not of ${target.spec.name}.`);
+  const places = target.etcd ? Object.values(target.etcd.hosts) : [machine];
+  return onAny({ ...target, controlPlanes: places }, "restore it on trial", async (each) => {
+    await rehearseRestore(each, target.spec, opened.read());
+    return each.name;
+  });
+}
+
+export function verify(name: string, options: Options & { offline?: boolean; json?: boolean }): Promise<void> {
   return withBackup(name, options, async (opened) => {
-    console.log(`${name} is whole: ${describe(opened.facts)}.`);
-    if (options.offline) return;
-    const unproved = (why: string): void => console.error(`It was not restored on trial: ${why}`);
-    const target = await kubeadmOf(options).catch((error: unknown) => unproved(messageOf(error)));
-    if (!target) return;
-    const { machine, caCertificate } = await ClusterLink.to(target.cluster, 10).server();
-    // Its keys must not go to another cluster's host.
-    if (!opened.facts.caCertificate.includes(caCertificate.trim()))
-      return unproved(`it is not of ${target.spec.name}.`);
-    const places = target.etcd ? Object.values(target.etcd.hosts) : [machine];
-    const place = await onAny({ ...target, controlPlanes: places }, "restore it on trial", async (each) => {
-      await rehearseRestore(each, target.spec, opened.read());
-      return each.name;
-    });
-    console.log(`Its snapshot was restored in a scratch folder on ${place}.`);
+    const { caCertificate, ...facts } = opened.facts;
+    if (!options.json) console.log(`${name} is whole: ${describe(opened.facts)}.`);
+    const restoredOn = options.offline ? undefined : await restoreOnTrial(opened, options);
+    if (options.json) console.log(JSON.stringify({ ...facts, restoredOn: restoredOn ?? null }, null, 2));
+    else if (restoredOn !== undefined) console.log(`Its snapshot was restored in a scratch folder on ${restoredOn}.`);
   });
 }
 

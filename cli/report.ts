@@ -1,4 +1,6 @@
 import { UserError } from "../model/errors";
+import { redact } from "../model/redact";
+import { fatesOf } from "../model/report/fates";
 import { reportMarkdown } from "../model/report/markdown";
 import { failureOf, isDestructive, readPreview } from "../model/report/preview";
 import { inFile, readLargeUserFile } from "./user-file";
@@ -7,12 +9,13 @@ const MAX_MIB = 400;
 
 export async function report(
   file: string,
-  { failOnDestructive = false }: { failOnDestructive?: boolean },
+  { failOnDestructive = false, json = false }: { failOnDestructive?: boolean; json?: boolean },
 ): Promise<void> {
   const found = await inFile(file === "-" ? "the input" : file, async () =>
     readPreview(await readLargeUserFile(file, MAX_MIB)),
   );
-  console.log(reportMarkdown(found));
+  const facts = { ...found, nodes: fatesOf(found), isDestructive: isDestructive(found) };
+  console.log(json ? redact(JSON.stringify(facts, null, 2)) : reportMarkdown(found));
   const failure = failureOf(found);
   if (failure !== undefined) throw new UserError(failure);
   if (failOnDestructive && isDestructive(found))

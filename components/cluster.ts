@@ -1,26 +1,29 @@
 import * as pulumi from "@pulumi/pulumi";
 import { MICROK8S_KUBELET_FOLDER } from "../model/addons/longhorn";
 import { clusterDnsOf } from "../model/addons/node-local-dns";
-import { type ClusterSettings, CONFIG_KEY } from "../model/config/cluster";
+import { CONFIG_KEY } from "../model/config/cluster";
+import type { ClusterSettings } from "../model/config/settings";
 import { type Layout, planLayout } from "../model/layout/layout";
 import { offlineReaches, plainSecretsIn } from "../model/review";
 import { Addons } from "./addons/addons";
 import { type KubernetesProvider, lazyProvider } from "./addons/provider";
 import { passingAliasesDown } from "./aliases";
+import { LateSettings, type LateValue } from "./late-values";
 import type { Listing } from "./listing";
 import { declareMagnum, declareOpenShift } from "./stack/cloud-services";
 import { declareHooks } from "./stack/hooks";
 import { declareAirGap, declareKubeadm, type Shared } from "./stack/kubeadm";
 import { declareOtherCluster } from "./stack/other-clusters";
-import type { ClusterOutputs } from "./stack/outputs";
+import type { ClusterOutputs, OutputsOf } from "./stack/outputs";
 import { declarePasswords } from "./stack/passwords";
 import { listingParts, Protection } from "./stack/protection";
 import { declareSettings } from "./stack/settings";
 import { reportingMistakes } from "./user-errors";
 
-export interface ClusterArgs {
-  /** What a stack file has under `kubestead:cluster`. */
-  settings: ClusterSettings;
+/** `Given` is inferred. It says which of the sections are there, and so which outputs. */
+export interface ClusterArgs<Given = unknown> {
+  /** What a stack file has under `kubestead:cluster`. Hosts' addresses, logins and some passwords may be Outputs. */
+  settings: ClusterSettings<LateValue> | (ClusterSettings<LateValue> & { [Section in keyof Given]: unknown });
   /** Set when `settings` came from a secret. See `KubeadmClusterArgs.secretSettings`. */
   secretSettings?: boolean;
   /** The settings as their file has them, with secrets still encrypted. The policies then see which are not. */
@@ -31,7 +34,8 @@ export interface ClusterArgs {
 
 /** What the policies cannot see in any resource's inputs. What is empty is left out. */
 function reviewOf(
-  { settings, secretSettings, written, unreadableStackFile }: ClusterArgs,
+  { secretSettings, written, unreadableStackFile }: ClusterArgs,
+  settings: unknown,
   layout: Layout,
 ): pulumi.Inputs {
   // `--config-file` may have named another file than the one that was read. Without any secret, all of it is plain.
@@ -51,58 +55,73 @@ function declare(name: string, layout: Layout, shared: Shared, parent: pulumi.Re
   return declareOtherCluster(name, layout, shared, parent) ?? declareKubeadm(name, layout, shared, parent);
 }
 
-/** Everything that a stack file describes. */
-export class Cluster extends pulumi.ComponentResource implements Listing {
-  /** All that a stack exports. Those that most stacks have are properties as well. */
-  readonly outputs: ClusterOutputs;
-  readonly kubeconfig: ClusterOutputs["kubeconfig"];
-  readonly endpoint: ClusterOutputs["endpoint"];
-  readonly sshPrivateKey: ClusterOutputs["sshPrivateKey"];
-  readonly mirror: ClusterOutputs["mirror"];
-  readonly nodes: Listing["nodes"];
-  readonly ansibleInventory: Listing["ansibleInventory"];
-  readonly sshConfig: Listing["sshConfig"];
+function declareAddons(name: string, { config }: Layout, shared: Shared, cluster: Cluster): pulumi.Resource[] {
+  const { addons, kubernetes, k3s, microk8s } = config;
+  if (addons === undefined) return [];
+  const args = {
+    ...addons,
+    secretSettings: shared.secretSettings,
+    kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
+    dns: kubernetes && clusterDnsOf(kubernetes),
+    kubeletFolder: microk8s && MICROK8S_KUBELET_FOLDER,
+    available: shared.airGap?.available,
+    bundled: shared.airGap?.charts,
+    provider: cluster.provider,
+  };
+  return [new Addons(name, args, { parent: cluster })];
+}
+
+/** Everything that a stack file describes. An output that its settings promise is never undefined. */
+export class Cluster<Given = unknown> extends pulumi.ComponentResource implements Listing {
+  /** All that a stack exports. Each is a property as well. */
+  readonly outputs: OutputsOf<Given>;
+  declare readonly kubeconfig: OutputsOf<Given>["kubeconfig"];
+  declare readonly endpoint: OutputsOf<Given>["endpoint"];
+  declare readonly sshPrivateKey: OutputsOf<Given>["sshPrivateKey"];
+  declare readonly mirror: OutputsOf<Given>["mirror"];
+  declare readonly patching: OutputsOf<Given>["patching"];
+  declare readonly passwords: OutputsOf<Given>["passwords"];
+  declare readonly network: OutputsOf<Given>["network"];
+  declare readonly nodeGroups: OutputsOf<Given>["nodeGroups"];
+  declare readonly dnsRecords: OutputsOf<Given>["dnsRecords"];
+  declare readonly installConfig: OutputsOf<Given>["installConfig"];
+  declare readonly manifests: OutputsOf<Given>["manifests"];
+  declare readonly bastion: OutputsOf<Given>["bastion"];
+  declare readonly kubeadminPassword: OutputsOf<Given>["kubeadminPassword"];
+  declare readonly nodes: Listing["nodes"];
+  declare readonly ansibleInventory: Listing["ansibleInventory"];
+  declare readonly sshConfig: Listing["sshConfig"];
   private readonly providerOnce: () => KubernetesProvider;
 
-  constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
-    const { settings, secretSettings = false } = args;
-    const layout = reportingMistakes([CONFIG_KEY], () => planLayout(settings));
+  constructor(name: string, args: ClusterArgs<Given>, options?: pulumi.ComponentResourceOptions) {
+    const { secretSettings = false, written } = args;
+    const late = reportingMistakes([CONFIG_KEY], () => new LateSettings(args.settings));
+    const layout = reportingMistakes([CONFIG_KEY], () => planLayout(late.plain));
     // Only on hosts is a missing alias found as late as `up`.
     const aliased = layout.backend === "hosts" ? passingAliasesDown(options) : options;
-    const { protect } = layout.config;
+    const { protect, hooks } = layout.config;
     const parts: pulumi.Resource[] = [];
     super("kubestead:index:Cluster", name, {}, protect ? listingParts(parts, aliased) : aliased);
+
     const airGap = declareAirGap(name, layout, this);
     const passwords = layout.config.passwords && declarePasswords(name, layout.config.passwords, this);
-    this.outputs = { ...declare(name, layout, { secretSettings, airGap, passwords }, this), passwords };
-    this.kubeconfig = this.outputs.kubeconfig;
-    this.endpoint = this.outputs.endpoint;
-    this.sshPrivateKey = this.outputs.sshPrivateKey;
-    this.mirror = this.outputs.mirror;
-    this.nodes = this.outputs.nodes;
-    this.ansibleInventory = this.outputs.ansibleInventory;
-    this.sshConfig = this.outputs.sshConfig;
-    this.providerOnce = lazyProvider(name, this.kubeconfig, this);
-    const { addons, hooks, kubernetes, k3s, microk8s } = layout.config;
-    const ofCluster = {
-      secretSettings,
-      kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
-      dns: kubernetes && clusterDnsOf(kubernetes),
-      kubeletFolder: microk8s && MICROK8S_KUBELET_FOLDER,
-      available: airGap?.available,
-      bundled: airGap?.charts,
-    };
-    const dependsOn = addons && [
-      new Addons(name, { ...addons, ...ofCluster, provider: this.provider }, { parent: this }),
-    ];
-    const after = declareHooks(`${name}/after-cluster`, hooks?.afterCluster, this.outputs, { parent: this, dependsOn });
-    const given = { settings, secretSettings, written: args.written };
-    new Protection(name, protect, this);
-    declareSettings(name, given, this.outputs, protect, {
+    const shared = { secretSettings, airGap, passwords };
+    const outputs = { ...late.within(() => declare(name, layout, shared, this)), passwords };
+    this.outputs = outputs as OutputsOf<Given>;
+    Object.assign(this, outputs);
+    this.providerOnce = lazyProvider(name, outputs.kubeconfig, this);
+
+    const addons = late.within(() => declareAddons(name, layout, shared, this));
+    const afterHooks = declareHooks(`${name}/after-cluster`, hooks?.afterCluster, outputs, {
       parent: this,
-      dependsOn: [...(dependsOn ?? []), ...after, ...parts.filter((part) => part !== this)],
+      dependsOn: addons,
     });
-    this.registerOutputs(reviewOf(args, layout));
+    new Protection(name, protect, this);
+    declareSettings(name, { settings: late.shown, secretSettings, written }, outputs, protect, {
+      parent: this,
+      dependsOn: [...addons, ...afterHooks, ...parts.filter((part) => part !== this)],
+    });
+    this.registerOutputs(reviewOf(args, late.shown, layout));
   }
 
   /** For deploying to the cluster. It needs `@pulumi/kubernetes`. */

@@ -1,22 +1,28 @@
-export type { ClusterSettings } from "../model/config/cluster";
-export type { Taint } from "../model/config/fields";
-export type { KubernetesSettings } from "../model/config/kubernetes";
-export type { OfflineSettings } from "../model/config/offline";
-export type { PatchingSettings } from "../model/config/patching";
-export type { SourceSettings } from "../model/config/sources";
+export type { NodeMarks, Taint } from "../model/config/fields";
+export type {
+  ClusterSettings,
+  ExistingSettings,
+  K3sSettings,
+  KubernetesSettings,
+  MicroK8sSettings,
+  OfflineSettings,
+  PatchingSettings,
+  SourceSettings,
+} from "../model/config/settings";
 export type { Port } from "../model/firewall";
-export type { Role } from "../model/machine";
+export type { Role, Route, SshAccess, SshLogin, Trust } from "../model/machine";
 export { Addons, type AddonsArgs } from "./addons/addons";
 export { PodNetwork, type PodNetworkArgs } from "./addons/pod-network";
 export { Cluster, type ClusterArgs } from "./cluster";
 export {
+  type DistributionArgs,
   K3sCluster,
   type K3sClusterArgs,
   MicroK8sCluster,
   type MicroK8sClusterArgs,
 } from "./kubernetes/distribution-cluster";
 export { ExistingCluster, type ExistingClusterArgs } from "./kubernetes/existing-cluster";
-export { KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
+export { type CloudFacilities, KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
 export {
   ClusterNode,
   ControlPlaneNode,
@@ -29,8 +35,13 @@ export * as libvirt from "./libvirt";
 export * as magnum from "./magnum";
 export * as openshift from "./openshift";
 export * as openstack from "./openstack";
-export type { ClusterOutputs } from "./stack/outputs";
-export type { NodeSummary } from "./listing";
+export type { ClusterOutputs, OutputsOf } from "./stack/outputs";
+export type { LateValue } from "./late-values";
+export type { Listing, NodeSummary } from "./listing";
+export type { KubernetesProvider } from "./addons/provider";
+export type { PatchReport } from "./kubernetes/patching";
+export type { HostedClusterArgs } from "./kubernetes/surveyed";
+export type { PatchOutcome } from "../model/patching/updates";
 export type { MachineArgs, SshArgs } from "./machine";
 export type { MirrorAccess, OfflineSupply } from "./offline/air-gap";
 export { RegistrySeed, type RegistrySeedArgs, type SeededImage } from "./offline/registry-seed";

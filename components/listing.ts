@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Role, type Trust, trustedAccess } from "../model/machine";
 import { ansibleInventory, type InventoryNode } from "../model/render/inventory";
 import { sshConfig } from "../model/render/ssh-config";
-import { type MachineArgs, withoutSecrets } from "./machine";
+import { type MachineArgs, sshOf, withoutSecrets } from "./machine";
 
 export interface NodeSummary {
   name: string;
@@ -32,7 +32,10 @@ export function listMachines(
     address,
     ...(secondAddress && { secondAddress }),
   }));
-  const withLogins = machines.map(({ machine }, index) => ({ ...summaries[index], ssh: withoutSecrets(machine.ssh) }));
+  const withLogins = machines.map(({ machine }, index) => ({
+    ...summaries[index],
+    ssh: withoutSecrets(sshOf(machine)),
+  }));
   const reachable = pulumi
     .all([pulumi.output(withLogins) as pulumi.Output<InventoryNode[]>, pulumi.output(trust)])
     .apply(([nodes, keys]) =>

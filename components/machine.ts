@@ -13,13 +13,15 @@ export interface MachineArgs {
   address: pulumi.Input<string>;
   /** For a dual stack, its address in the other family. */
   secondAddress?: pulumi.Input<string>;
-  /** How to log in. Passwords and keys are stored as secrets, whether or not they are passed as such. */
-  ssh: SshArgs;
+  /** How to log in. `host` is the address by default. Passwords and keys are stored as secrets, however they are passed. */
+  ssh?: Partial<SshArgs>;
   /** Anything that changes when the machine gets a new system disk, such as a server's id. It then joins again. */
   identity?: pulumi.Input<string>;
   /** Set if the machine is deleted along with its node. `destroy` then does not clean it, or need to reach it. */
   disposable?: boolean;
 }
+
+export const sshOf = ({ address, ssh }: MachineArgs): SshArgs => ({ ...ssh, host: ssh?.host ?? address });
 
 const isSecret = (key: string): boolean => (SSH_SECRETS as readonly string[]).includes(key);
 
@@ -36,16 +38,14 @@ export const withoutSecrets = (ssh: SshArgs): SshArgs => mapSecrets(ssh, () => u
 const spelled = (address: pulumi.Input<string>): pulumi.Input<string> =>
   typeof address === "string" ? canonicalAddress(address) : pulumi.output(address).apply(canonicalAddress);
 
-export function machineInput(
-  name: string,
-  { address, secondAddress, ssh, identity, disposable }: MachineArgs,
-): { [Key in keyof Machine]: DeepInput<Machine[Key]> } {
+export function machineInput(name: string, machine: MachineArgs): { [Key in keyof Machine]: DeepInput<Machine[Key]> } {
+  const { address, secondAddress, identity, disposable } = machine;
   return {
     name,
     address: spelled(address),
     secondAddress: secondAddress && spelled(secondAddress),
     identity,
     disposable,
-    ssh: withSecretsHidden(ssh),
+    ssh: withSecretsHidden(sshOf(machine)),
   };
 }

@@ -10,7 +10,7 @@ import type { VmNode } from "../operations/machines/restart";
 import { Intent } from "./kubernetes/intent";
 import type { NodeDescription } from "./kubernetes/nodes";
 import { ownerOf } from "./kubernetes/surveyed";
-import type { MachineArgs, SshArgs } from "./machine";
+import { type MachineArgs, type SshArgs, sshOf } from "./machine";
 import type { DeepInput } from "./managed";
 import { type Knowable, knowableValues, peerOf, valuesIn } from "./vm-peers";
 
@@ -66,7 +66,9 @@ export interface ClaimingCluster {
 
 const vmKey = ({ nodeName }: NodeDescription): string => `vm/${nodeName}`;
 
-function hasPlaceOf({ address, ssh }: MachineArgs, { description: vm }: ClaimableVm): boolean {
+function hasPlaceOf(machine: MachineArgs, { description: vm }: ClaimableVm): boolean {
+  const { address } = machine;
+  const ssh = sshOf(machine);
   const hasLogin = typeof ssh.host === "string" && ssh.host === vm.ssh?.host && ssh.port === vm.ssh.port;
   return hasLogin || (typeof address === "string" && vm.addresses.includes(address));
 }
@@ -78,7 +80,7 @@ function vmsOf(nodes: NodeDescription[]): Map<NodeDescription, ClaimableVm> {
   const take = (node: NodeDescription, vm: ClaimableVm | undefined): void => {
     if (vm !== undefined && free.delete(vm.hostKey)) found.set(node, vm);
   };
-  for (const node of nodes) take(node, free.get(node.machine.ssh.hostKey) ?? free.get(node.machine.identity));
+  for (const node of nodes) take(node, free.get(node.machine.ssh?.hostKey) ?? free.get(node.machine.identity));
   for (const node of nodes.filter((each) => !found.has(each))) {
     const candidates = [...free.values()].filter((vm) => hasPlaceOf(node.machine, vm));
     if (candidates.length === 1) take(node, candidates[0]);
@@ -108,7 +110,7 @@ export function claimVms(cluster: ClaimingCluster): void {
   const settled = knowableValues([
     ...cluster.nodes.map(({ machine }) => machine.address),
     ...cluster.nodes.map(({ machine }) => machine.secondAddress),
-    ...controlPlanes.flatMap(({ machine }) => valuesIn(machine.ssh)),
+    ...controlPlanes.flatMap(({ machine }) => valuesIn(sshOf(machine))),
   ]);
 
   // Not the cluster's own Intent, nor its child: the cluster may have `dependsOn` on the VMs that wait for this.
@@ -124,7 +126,7 @@ export function claimVms(cluster: ClaimingCluster): void {
     };
     const peers = controlPlanes.map((peer): [string, DeepInput<Peer>] => [
       peer.nodeName,
-      peerOf(peer.nodeName, peer.machine, vms.get(peer)?.description, viewer),
+      peerOf(peer.nodeName, { ...peer.machine, ssh: sshOf(peer.machine) }, vms.get(peer)?.description, viewer),
     ]);
     const isPlaced = [node.machine.address, node.machine.secondAddress].every(viewer.isKnowable);
     const { address, secondAddress }: Partial<MachineArgs> = isPlaced ? node.machine : {};

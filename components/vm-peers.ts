@@ -49,7 +49,7 @@ function loginOf(ssh: SshArgs, isVm: boolean, viewer: Viewer): Partial<SshArgs> 
 
 export function peerOf(
   name: string,
-  { address, ssh }: Pick<MachineArgs, "ssh"> & Partial<MachineArgs>,
+  { address, ssh }: { address?: MachineArgs["address"]; ssh: SshArgs },
   vm: VmDescription | undefined,
   viewer: Viewer,
 ): DeepInput<Peer> {

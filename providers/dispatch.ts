@@ -2,6 +2,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { exitWithEngine } from "../clients/engine-watch";
 import { UserError } from "../model/errors";
+import { withHelp } from "../model/help";
 import { canonical, type Tree } from "../model/objects";
 import { announcement } from "../model/plan/announcement";
 import { NO_PLAN, type Plan } from "../model/plan/plan";
@@ -14,7 +15,7 @@ import type { Provider } from "./provider";
 function presentable(error: unknown): Error {
   const text =
     error instanceof UserError
-      ? error.message
+      ? withHelp(error.message)
       : `Unexpected failure in kubestead: ${(error as Error).stack ?? String(error)}`;
   return Object.assign(new Error(redact(text)), { stack: "" });
 }
@@ -57,7 +58,7 @@ export function adapt(provider: Provider<Tree>): dynamic.ResourceProvider {
       if (!(error instanceof UserError)) throw error;
       reasons.push(error.message);
     }
-    return { inputs, failures: reasons.map((reason) => ({ property: "", reason: redact(reason) })) };
+    return { inputs, failures: reasons.map((reason) => ({ property: "", reason: redact(withHelp(reason)) })) };
   }
 
   function diff(_id: string, old: State, given: Tree): dynamic.DiffResult {

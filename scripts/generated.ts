@@ -1,8 +1,11 @@
-// The files that follow from the schema. A unit test fails when the committed ones are out of date.
+// The files that follow from the schema, the plans and the commands. A unit test fails when the committed ones are out of date.
 import { z } from "zod";
 import { clusterSchema, CONFIG_KEY } from "../model/config/cluster";
 import { encryptable } from "../model/config/fields";
 import { isRegistered, unwrap } from "../model/config/tidy";
+import { commandsPage } from "./commands-page";
+import { editsPage } from "./edits-page";
+import { settingsTypes } from "./settings-types";
 
 type Schema = z.core.$ZodType;
 
@@ -74,5 +77,8 @@ Every key of \`${CONFIG_KEY}\`. \`npm run generate\` writes this page and \`stac
 
 export const generatedFiles = (): Record<string, string> => ({
   "stack.schema.json": jsonSchema(),
+  "model/config/settings.ts": settingsTypes(),
+  "docs/commands.md": commandsPage(),
+  "docs/edits.md": editsPage(),
   "docs/settings.md": `${[INTRODUCTION, ...sections("", clusterSchema, new Map())].join("\n\n")}\n`,
 });

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { AddonsConfig } from "../../model/config/addons";
 import { messageOf } from "../../model/errors";
 import { secretIf } from "../kubernetes/secrets";
+import { withLateValues } from "../late-values";
 import type { BundledCharts } from "../offline/bundled-charts";
 import { kubernetesSdk } from "../sdks";
 import { stateAtStart } from "../stored-state";
@@ -34,7 +35,7 @@ export function declareChart(
     ) as pulumi.Output<object>,
     name: release,
     namespace,
-    values: secretIf(secretSettings, values),
+    values: secretIf(secretSettings, withLateValues(values)),
   };
   // A release hides its images from the preview, which an offline stack holds against its bundle.
   if (asRelease ?? (bundled === undefined && !isInstalledAsObjects(name, release)))

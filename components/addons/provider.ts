@@ -1,8 +1,7 @@
-import type { Provider } from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { kubernetesSdk } from "../sdks";
 
-export type KubernetesProvider = Provider;
+export type KubernetesProvider = import("@pulumi/kubernetes").Provider;
 
 /** Without an identifier, Pulumi would replace every object in the cluster when its kubeconfig is renewed. */
 export const providerFor = (

@@ -1,11 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { z } from "zod";
 import { isIpv6 } from "../../model/addresses";
 import { K3S_FOLDER, K3S_INSTALLER } from "../../model/bundle/k3s";
 import { k3sSchema, microk8sSchema } from "../../model/config/distributions";
 import { type DisruptionRules, rulesOf, type UpgradeCheck } from "../../model/config/kubernetes";
-import type { OfflineSettings } from "../../model/config/offline";
 import { sourcesSchema } from "../../model/config/sources";
+import type { K3sSettings, MicroK8sSettings, OfflineSettings } from "../../model/config/settings";
 import type { DistributionSpec, K3sSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
 import { packagedPolicy, type Port } from "../../model/firewall";
@@ -39,7 +38,7 @@ export interface DistributionArgs extends HostedClusterArgs {
 
 export interface K3sClusterArgs extends DistributionArgs {
   /** As `k3s` in a stack file. */
-  k3s: z.input<typeof k3sSchema>;
+  k3s: K3sSettings;
   /** By node name: the entry of `k3s.pools` whose settings it gets. */
   poolOf?: Record<string, string>;
   /** Where the API is reached from outside, such as a floating IP. It goes in the certificate and the kubeconfig. */
@@ -50,7 +49,7 @@ export interface K3sClusterArgs extends DistributionArgs {
 
 export interface MicroK8sClusterArgs extends DistributionArgs {
   /** As `microk8s` in a stack file. */
-  microk8s: z.input<typeof microk8sSchema>;
+  microk8s: MicroK8sSettings;
 }
 
 interface Particulars extends Pick<DistributionSpec, "distribution" | "version" | "k3s"> {

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { z } from "zod";
 import { existingSchema } from "../../model/config/distributions";
+import type { ExistingSettings } from "../../model/config/settings";
 import { sourcesSchema } from "../../model/config/sources";
+import { withLateValues } from "../late-values";
 import type { Listing } from "../listing";
 import { Managed } from "../managed";
 import { validated } from "../user-errors";
@@ -13,7 +14,7 @@ import { type HostedClusterArgs, surveyHosts } from "./surveyed";
 
 export interface ExistingClusterArgs extends HostedClusterArgs {
   /** As `existing` in a stack file. */
-  existing: z.input<typeof existingSchema>;
+  existing: ExistingSettings;
 }
 
 /** Any cluster, to be patched. Nothing is installed on it, and deleting this touches nothing. */
@@ -28,7 +29,11 @@ export class ExistingCluster extends pulumi.ComponentResource {
     super("kubestead:kubernetes:ExistingCluster", name, {}, options);
     const { id, machines, listing } = surveyHosts(name, args, undefined, this);
     const { kubeconfig: text, kubeconfigFile: file, context } = existing;
-    const cluster = { id, controlPlanes: {}, kubeconfig: { text: text && pulumi.secret(text), file, context } };
+    const cluster = {
+      id,
+      controlPlanes: {},
+      kubeconfig: { text: text && pulumi.secret(withLateValues(text)), file, context },
+    };
     const intent = new Intent(name, { nodes: args.nodes, patching: args.patching }, this);
     const confirmed = new Managed(
       "ExistingCluster",

@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { PatchingSettings } from "../../model/config/patching";
 import { marksFor } from "../../model/node-marks";
 import { canonical, shortDigest } from "../../model/objects";
 import type { NodeSettings } from "../../model/node-settings";
@@ -8,6 +7,7 @@ import { snapshotOf } from "../../model/plan/snapshot";
 import { formatSerials, nodeKey, parseSerials, PATCHING_KEY, serialOf, type Serials } from "../../model/plan/intent";
 import { type DeepInput, Managed } from "../managed";
 import type { NodeDescription } from "./nodes";
+import type { PatchingSettings } from "../../model/config/settings";
 
 export interface IntentArgs {
   nodes: NodeDescription[];

@@ -3,10 +3,13 @@ import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
 import { hasOwnEncryption } from "../../model/cluster-spec";
 import { DEFAULT_BACKUP } from "../../model/config/day-two";
 import { LEAST_MTU } from "../../model/config/fields";
-import { type KubernetesSettings, rulesOf } from "../../model/config/kubernetes";
-import type { OfflineSettings } from "../../model/config/offline";
-import type { PatchingSettings } from "../../model/config/patching";
-import type { SourceSettings } from "../../model/config/sources";
+import { rulesOf } from "../../model/config/kubernetes";
+import type {
+  KubernetesSettings,
+  OfflineSettings,
+  PatchingSettings,
+  SourceSettings,
+} from "../../model/config/settings";
 import { apiServerPort, endpointUrl, outsideOf } from "../../model/endpoint";
 import { formatProblem } from "../../model/errors";
 import { kubeadmPolicy, type Port } from "../../model/firewall";
@@ -33,7 +36,7 @@ import { declareFirewall } from "./firewall";
 import { Intent } from "./intent";
 import { declarePodNetwork, expectationOf, podNetworkSettings, usableMtu } from "./kubeadm-network";
 import { declareLedger, declareMembers, machinesOfRole, rosterOfNodes } from "./membership";
-import { type NodeDescription, factsOf, machineFacts } from "./nodes";
+import { factsOf, machineFacts, type NodeDescription, noteListed } from "./nodes";
 import { declareUpkeep, type PatchReport } from "./patching";
 import { protectBackup, protectHostSettings, protectSources, protectSpec } from "./secrets";
 import { claimOwner, knownMachine } from "./surveyed";
@@ -112,6 +115,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     for (const warning of [...warnings, ...supportWarnings({ kubernetes }, new Date())])
       void pulumi.log.warn(formatProblem(warning), this);
 
+    noteListed(args.nodes);
     const { publicAddress, cloudController, etcdHosts = {} } = args;
     const etcdNames = Object.keys(etcdHosts).sort();
     // Their packages are patched like those of any machine that is no node.

@@ -29,6 +29,20 @@ export interface NodeDescription {
   readonly marks: NodeMarks;
 }
 
+/** Until the program ends, any of them may still be given to a cluster. */
+const unlisted = new Set<NodeDescription>();
+
+function warnOfUnlisted(): void {
+  for (const { nodeName } of unlisted)
+    void pulumi.log.warn(`The node ${nodeName} is in no cluster's \`nodes\`, so it will not join any.`);
+  unlisted.clear();
+}
+
+export function noteListed(nodes: NodeDescription[]): void {
+  for (const node of nodes) unlisted.delete(node);
+  if (unlisted.size === 0) process.off("beforeExit", warnOfUnlisted);
+}
+
 /** It is prepared and joined once it is given to a cluster, which knows it by its `nodeName` alone. */
 export abstract class ClusterNode extends pulumi.ComponentResource implements NodeDescription {
   readonly nodeName: string;
@@ -48,6 +62,8 @@ export abstract class ClusterNode extends pulumi.ComponentResource implements No
     this.machine = machine;
     this.marks = marks;
     this.registerOutputs({});
+    if (unlisted.size === 0) process.once("beforeExit", warnOfUnlisted);
+    unlisted.add(this);
   }
 }
 

@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Membership } from "./membership";
 import { type DisruptionRules, rulesOf } from "../../model/config/kubernetes";
-import { patchingSchema, type PatchingSettings } from "../../model/config/patching";
+import { patchingSchema } from "../../model/config/patching";
 import type { Sources } from "../../model/config/sources";
+import type { PatchingSettings } from "../../model/config/settings";
 import type { ClusterAccess, KnownMachine, OtherMachine } from "../../model/machine";
 import { mapValues } from "../../model/objects";
 import type { PatchOutcome } from "../../model/patching/updates";

@@ -5,6 +5,7 @@ import { credentialsIn, type Sources } from "../../model/config/sources";
 import type { HostSettings, Runtime } from "../../model/host-settings";
 import type { Releases } from "../../model/releases/record";
 import { hostPrograms, type HostPrograms } from "../../model/releases/requests";
+import { withLateValues } from "../late-values";
 import type { DeepInput } from "../managed";
 
 export const secretIf = <Value>(condition: boolean, value: Value): pulumi.Input<Value> =>
@@ -26,10 +27,13 @@ export function protectSpec(
 }
 
 export const protectBackup = (backup: BackupConfig, clusterName: string): pulumi.Input<BackupConfig> =>
-  secretIf(backup.passphrase !== undefined, { ...backup, s3: backup.s3 && { prefix: clusterName, ...backup.s3 } });
+  secretIf(
+    backup.passphrase !== undefined,
+    withLateValues({ ...backup, s3: backup.s3 && { prefix: clusterName, ...backup.s3 } }),
+  ) as pulumi.Input<BackupConfig>;
 
 export const protectSources = (sources: Sources, hide: boolean): pulumi.Input<Sources> =>
-  secretIf(hide || credentialsIn(sources).length > 0, sources);
+  secretIf(hide || credentialsIn(sources).length > 0, withLateValues(sources)) as pulumi.Input<Sources>;
 
 /** Without `releases`, it has those of a new cluster. */
 export function protectHostSettings(

@@ -1,6 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { PatchingSettings } from "../../model/config/patching";
-import type { SourceSettings } from "../../model/config/sources";
 import type { KnownMachine, Trust } from "../../model/machine";
 import { mapValues } from "../../model/objects";
 import { type Listing, listMachines } from "../listing";
@@ -8,7 +6,8 @@ import { type MachineArgs, machineInput } from "../machine";
 import { type DeepInput, Managed } from "../managed";
 import type { OfflineSupply } from "../offline/air-gap";
 import { claimName } from "../unique-names";
-import type { NodeDescription } from "./nodes";
+import { type NodeDescription, noteListed } from "./nodes";
+import type { PatchingSettings, SourceSettings } from "../../model/config/settings";
 
 export interface HostedClusterArgs {
   /** The cluster's name. The resource's name by default. */
@@ -55,6 +54,7 @@ export function surveyHosts(
   machines: Record<string, DeepInput<KnownMachine>>;
   listing: Listing;
 } {
+  noteListed(nodes);
   const byName = Object.fromEntries(nodes.map((node) => [node.nodeName, node]));
   const hosts = mapValues(byName, (node, key) => machineInput(key, node.machine));
   const inputs = {

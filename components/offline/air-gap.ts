@@ -12,7 +12,7 @@ import type { Sources } from "../../model/config/sources";
 import type { BundleLocation } from "../../model/bundle/manifest";
 import type { KnownMachine } from "../../model/machine";
 import type { Available } from "../../model/releases/record";
-import { type MachineArgs, machineInput } from "../machine";
+import { type MachineArgs, machineInput, sshOf } from "../machine";
 import { ownerOf } from "../kubernetes/surveyed";
 import { type DeepInput, Managed } from "../managed";
 import { BundledCharts } from "./bundled-charts";
@@ -182,7 +182,7 @@ export class AirGap extends pulumi.ComponentResource implements OfflineSupply {
       username: MIRROR_USERS.push,
       password: credentials.pushPassword,
       caCertificate: credentials.caCertificate,
-      ssh: machine.ssh,
+      ssh: sshOf(machine),
       trigger: machine.identity,
     };
     return [

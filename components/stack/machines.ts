@@ -5,6 +5,7 @@ import type { Layout } from "../../model/layout/layout";
 import { libvirtWarnings } from "../../model/layout/libvirt";
 import type { PlannedNode } from "../../model/layout/planned-node";
 import type { CloudFacilities } from "../kubernetes/kubeadm-cluster";
+import { withLateValues } from "../late-values";
 import { Fleet as LibvirtFleet } from "../libvirt/fleet";
 import type { MachineArgs } from "../machine";
 import type { AirGap } from "../offline/air-gap";
@@ -43,7 +44,11 @@ export function declareMachines(
     return {
       placed: layout.nodes.map((host) => ({
         ...host,
-        machine: { address: host.address, secondAddress: host.secondAddress, ssh: host.ssh },
+        machine: withLateValues({
+          address: host.address,
+          secondAddress: host.secondAddress,
+          ssh: host.ssh,
+        }) as MachineArgs,
       })),
       outputs: {},
     };

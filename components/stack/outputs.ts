@@ -30,3 +30,21 @@ export interface ClusterOutputs extends Listing {
   bastion?: pulumi.Output<string>;
   kubeadminPassword?: pulumi.Output<string>;
 }
+
+type IfGiven<Given, Section extends string, Keys> = Section extends unknown
+  ? Given extends Record<Section, unknown>
+    ? Keys
+    : never
+  : never;
+
+type Promised<Given> =
+  | IfGiven<Given, "kubernetes" | "k3s" | "microk8s", "kubeconfig" | "endpoint">
+  | IfGiven<Given, "libvirt" | "openstack", "sshPrivateKey">
+  | IfGiven<Given, "openstack", "network">
+  | IfGiven<Given, "magnum", "kubeconfig" | "nodeGroups">
+  | IfGiven<Given, "openshift", "dnsRecords" | "installConfig" | "manifests">
+  | IfGiven<Given, "patching", "patching">
+  | IfGiven<Given, "passwords", "passwords">;
+
+/** The outputs of a `Cluster` whose settings have the sections of `Given`. */
+export type OutputsOf<Given> = ClusterOutputs & { [Key in Promised<Given>]: NonNullable<ClusterOutputs[Key]> };

@@ -44,5 +44,3 @@ export const clusterSchema = z.strictObject({
 
 /** As it is after validation, with defaults filled in. */
 export type ClusterConfig = z.output<typeof clusterSchema>;
-/** As a user writes it. */
-export type ClusterSettings = z.input<typeof clusterSchema>;

@@ -216,4 +216,3 @@ export const kubernetesSchema = z.strictObject({
 });
 
 export type KubernetesConfig = z.output<typeof kubernetesSchema>;
-export type KubernetesSettings = z.input<typeof kubernetesSchema>;

@@ -73,4 +73,3 @@ export const offlineSchema = z.strictObject({
 });
 
 export type OfflineConfig = z.output<typeof offlineSchema>;
-export type OfflineSettings = z.input<typeof offlineSchema>;

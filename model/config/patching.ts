@@ -34,4 +34,3 @@ export const patchingSchema = z.strictObject({
   afterReboot: commands.describe("The same, after it has rebooted and before it is uncordoned."),
 });
 export type PatchingConfig = z.output<typeof patchingSchema>;
-export type PatchingSettings = z.input<typeof patchingSchema>;

@@ -95,7 +95,6 @@ export const sourcesSchema = z.strictObject({
 });
 
 export type Sources = z.output<typeof sourcesSchema>;
-export type SourceSettings = z.input<typeof sourcesSchema>;
 
 /** The credentials in the sources' URLs. */
 export function credentialsIn(sources: Sources): string[] {
