@@ -19,7 +19,7 @@ function restrict(files, folders, mayDoIo) {
 const globals = ["require", "module", "exports", "process", "console", "__dirname"];
 
 module.exports = typescript.config(
-  { ignores: ["dist/", "dist.*/"] },
+  { ignores: ["dist/", "dist.*/", "entry/library.d.ts"] },
   js.configs.recommended,
   { files: ["**/*.js"], languageOptions: { globals: Object.fromEntries(globals.map((name) => [name, "writable"])) } },
   { files: ["test/**/*.ts"], extends: [typescript.configs.recommended] },
@@ -30,6 +30,14 @@ module.exports = typescript.config(
     languageOptions: { parserOptions: { project: "tsconfig.check.json", tsconfigRootDir: __dirname } },
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "VariableDeclarator[id.type=ArrayPattern] > ArrayExpression:not(:has(> SpreadElement))",
+          message: "Declare each on its own line.",
+        },
+        { selector: "ObjectExpression > SpreadElement > ObjectExpression", message: "Write each key on its own line." },
+      ],
       "@typescript-eslint/no-non-null-assertion": "error",
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
     },

@@ -35,7 +35,8 @@ async function recordAsProbed(stack: BenchStack): Promise<void> {
 }
 
 export async function addNodeScale(): Promise<Measurement[]> {
-  const [stack, controlPlane] = [await BenchStack.open("growing"), benchLab.node({ name: "cp1", number: 11 })];
+  const stack = await BenchStack.open("growing");
+  const controlPlane = benchLab.node({ name: "cp1", number: 11 });
   const nodes: Tree[] = [{ name: controlPlane.name, address: controlPlane.address, role: "control-plane" }];
   const written = (): BenchStack => stack.write(merge(devSettings(), { kubernetes: KUBERNETES, hosts: { nodes } }));
   await controlPlane.powerOn();

@@ -20,7 +20,8 @@ const SIX = [...CONTROL_PLANES, ...WORKERS];
 
 const listed = (nodes: LabNode[]): { name: string; address: string; role: "control-plane" | "worker" }[] =>
   nodes.map((node) => ({
-    ...{ name: node.name, address: node.address },
+    name: node.name,
+    address: node.address,
     role: CONTROL_PLANES.includes(node) ? "control-plane" : "worker",
   }));
 
@@ -55,7 +56,8 @@ export async function create(): Promise<Measurement[]> {
 }
 
 export async function addNode(): Promise<Measurement[]> {
-  const [stack, script] = [await cluster(), plainScript()];
+  const stack = await cluster();
+  const script = plainScript();
   const empty = await BenchStack.open("empty", 'require("@pulumi/pulumi");');
   await empty.up();
   const baseline = async (round: number): Promise<number> => {

@@ -37,7 +37,9 @@ export async function inTurns<Name extends string>(
 }
 
 export const ratioOf = (name: string, target: number, { work, baseline }: Record<Side, number>): Measurement => ({
-  ...{ name, target, ratio: work / baseline },
+  name,
+  target,
+  ratio: work / baseline,
   detail: `${work.toFixed(1)} s against ${baseline.toFixed(1)} s`,
 });
 

@@ -58,13 +58,17 @@ export class PlainScript {
   }
 
   private async join(node: LabNode, controlPlane: boolean): Promise<void> {
-    const [{ name, address }, { spec }] = [node, this.plan];
+    const { name, address } = node;
+    const { spec } = this.plan;
     await this.install(node, controlPlane);
     const shared = controlPlane && sh`cd ${PKI_FOLDER} && tar -c --ignore-failed-read ${SHARED_PKI} | base64 -w0`;
     const asked = sh`kubeadm token create; base64 -w0 ${PKI_FOLDER}/ca.crt; echo; ${shared}`;
     const [token = "", ca = "", pki = ""] = (await on(this.first, asked)).split("\n");
     const join = kubeadmScript({
-      ...{ action: "join", spec, member: { node: name, cluster: CLUSTER_ID }, patches: {} },
+      action: "join",
+      spec,
+      member: { node: name, cluster: CLUSTER_ID },
+      patches: {},
       config: joinConfig(spec, { name, address, controlPlane, taints: [] }),
       discovery: discoveryConfig(spec, atob(ca), token),
     });

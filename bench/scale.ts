@@ -1,5 +1,5 @@
 // Large stacks, on simulated hosts behind real SSH.
-import { MOST_CONNECTIONS } from "../clients/ssh/pool";
+import { MAX_CONNECTIONS } from "../clients/ssh/pool";
 import { SIMULATED_SSH_PORT, simulatedHost, SimulatedHosts } from "../lab/simulation/hosts";
 import { mapValues } from "../model/objects";
 import { compare, type Measurement, median, ratioOf, ROUNDS } from "./measure";
@@ -48,7 +48,7 @@ export async function previewScale(): Promise<Measurement[]> {
 
 const SIZES = { baseline: 100, work: 1000 };
 const STATE_BYTES_A_NODE = 10_000;
-const MOST_MEMORY_MB = 1000;
+const MAX_MEMORY_MB = 1000;
 
 /** Each stack has hosts of its own, which are gone afterwards. Its first `up` and its edit are timed. */
 async function buildAndEdit(
@@ -85,7 +85,7 @@ async function measureScale(): Promise<Measurement[]> {
       target: 1,
       detail: `${(bytes / 1000).toFixed(1)} kB a node`,
     },
-    { name: "memory", ratio: memoryMb / MOST_MEMORY_MB, target: 1, detail: `${memoryMb} MB in the largest process` },
+    { name: "memory", ratio: memoryMb / MAX_MEMORY_MB, target: 1, detail: `${memoryMb} MB in the largest process` },
   ];
 }
 
@@ -97,7 +97,8 @@ export const atScale = (name: string) => async (): Promise<Measurement[]> =>
 
 /** Builds and patches 1,000 nodes through one real sshd with its default limits. */
 export function connections(): Promise<Measurement[]> {
-  const [size, bastion] = [1000, benchLab.node({ name: "bastion", number: 40 })];
+  const size = 1000;
+  const bastion = benchLab.node({ name: "bastion", number: 40 });
   return onSimulatedHosts(async (hosts) => {
     await bastion.powerOn();
     const cluster = { ...clusterOf(size, { bastion: { host: bastion.address } }), patching: { revision: "1" } };
@@ -107,9 +108,9 @@ export function connections(): Promise<Measurement[]> {
     const { openFiles } = await peakUsage(async () => (took = await stack.up()));
     await bastion.remove();
     const peak = hosts.peakConnections;
-    const detail = [`${peak} at once of ${MOST_CONNECTIONS}`, `${openFiles} open files`, `${took.toFixed(0)} s`].join(
+    const detail = [`${peak} at once of ${MAX_CONNECTIONS}`, `${openFiles} open files`, `${took.toFixed(0)} s`].join(
       ", ",
     );
-    return [{ name: "connections", ratio: peak / MOST_CONNECTIONS, target: 1, detail }];
+    return [{ name: "connections", ratio: peak / MAX_CONNECTIONS, target: 1, detail }];
   });
 }

@@ -13,7 +13,7 @@ import { loadDeployments, stackFileOf } from "./deployed";
 import { loadLayout, settingsFromPulumi, stackNameOf } from "./stack-file";
 import { readUserFile } from "./user-file";
 
-const LEAST_PULUMI_MINOR = 150;
+const MIN_PULUMI_MINOR = 150;
 
 const packagesOf = (layout: Layout): string[] => pluginsOf(layout).map((name) => `@pulumi/${name}`);
 
@@ -66,8 +66,8 @@ export async function doctor(given: string | undefined, options: { stack?: strin
 
   const hasPulumi = await run("pulumi", async () => {
     const version = (await runPulumi(["version"])).trim();
-    if (Number(version.split(".")[1]) < LEAST_PULUMI_MINOR)
-      throw new UserError(`${version} is too old. Install 3.${LEAST_PULUMI_MINOR} or later.`);
+    if (Number(version.split(".")[1]) < MIN_PULUMI_MINOR)
+      throw new UserError(`${version} is too old. Install 3.${MIN_PULUMI_MINOR} or later.`);
     await runPulumi(["whoami"]).catch(() =>
       Promise.reject(new UserError("It is not logged in. Run `pulumi login`, or `pulumi login --local`.")),
     );

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { ageOf } from "../model/ailments";
+import { ageOf } from "../model/node-health";
 import { CONFIG_KEY } from "../model/config/cluster";
 import { bulleted, messageOf, UserError } from "../model/errors";
 import type { Layout } from "../model/layout/layout";
@@ -103,7 +103,7 @@ export async function status({ stack, cluster, json }: ClusterChoice & { json?: 
   const isCompared = layout !== undefined && found.nodes.every(({ state }) => state !== "unknown");
   console.log(redact(json ? JSON.stringify(found, null, 2) : asText(found, isCompared)));
   const failures = Object.entries({
-    "The cluster is unhealthy": found.ailments,
+    "The cluster is unhealthy": found.faults,
     "Not all could be asked": found.problems,
   })
     .filter(([, items]) => items.length > 0)

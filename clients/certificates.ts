@@ -13,7 +13,8 @@ export async function newServerCertificate(
   const x509 = await import("@peculiar/x509");
   const newKeys = (): Promise<webcrypto.CryptoKeyPair> =>
     webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
-  const [caKeys, keys] = [await newKeys(), await newKeys()];
+  const caKeys = await newKeys();
+  const keys = await newKeys();
   // From long ago, because clocks behind an air gap are often wrong until they reach this very server.
   const shared = {
     notBefore: new Date("2020-01-01"),
@@ -32,13 +33,11 @@ export async function newServerCertificate(
     extensions: caExtensions,
   });
   const certificate = await x509.X509CertificateGenerator.create({
-    ...{
-      ...shared,
-      subject: "CN=kubestead mirror",
-      issuer: ca.subject,
-      publicKey: keys.publicKey,
-      signingKey: caKeys.privateKey,
-    },
+    ...shared,
+    subject: "CN=kubestead mirror",
+    issuer: ca.subject,
+    publicKey: keys.publicKey,
+    signingKey: caKeys.privateKey,
     extensions: [
       new x509.SubjectAlternativeNameExtension([{ type: "ip", value: address }]),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),

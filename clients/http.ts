@@ -7,7 +7,7 @@ import { unbracketed } from "../model/addresses";
 import { messageOf, UserError } from "../model/errors";
 
 const IDLE_SECONDS = 300;
-const MOST_REDIRECTS = 8;
+const MAX_REDIRECTS = 8;
 
 export interface HttpOptions {
   /** Trusted besides the usual ones. */
@@ -106,7 +106,7 @@ export class Http {
   async follow(request: HttpRequest): Promise<http.IncomingMessage> {
     const { authorization, ...anonymous } = request.headers ?? {};
     let url = new URL(request.url);
-    for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       const response = await this.send({
         ...request,
         url: url.href,

@@ -25,7 +25,7 @@ import { Http } from "./http";
 import { localPath } from "./local-files";
 import { report } from "./progress";
 
-const MOST_WRAPPINGS = 3;
+const MAX_WRAPPINGS = 3;
 
 export interface DiskFile {
   path: string;
@@ -54,7 +54,8 @@ async function obtain({ source, checksum }: ImageSource, copy: string): Promise<
     : { bytes: (await stat(path)).size, body: createReadStream(path) };
 
   const hash = createHash(checksum?.length === 128 ? "sha512" : "sha256");
-  let [done, reportedAt] = [0, Date.now()];
+  let done = 0;
+  let reportedAt = Date.now();
   async function* measure(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const chunk of chunks) {
       hash.update(chunk);
@@ -106,7 +107,7 @@ export async function fetchImage(image: ImageSource, folder: string): Promise<Di
       ? await copyFromBundle(image.bundle, image.source, join(folder, "bundled"))
       : image.source;
     let path = await obtain({ ...image, source }, join(folder, "download"));
-    for (let depth = 0; depth <= MOST_WRAPPINGS; depth++) {
+    for (let depth = 0; depth <= MAX_WRAPPINGS; depth++) {
       const { size: bytes } = await stat(path);
       const content = identify(await buffer(createReadStream(path, { end: HEAD_BYTES - 1 })), bytes);
       if ("disk" in content) return { path, bytes, format: content.disk };

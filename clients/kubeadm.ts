@@ -8,7 +8,8 @@ import { withScratchFolder } from "./scratch";
 /** Runs a downloaded kubeadm on this machine, to ask which images it would use with this configuration. */
 export function imagesOfKubeadm(binary: string, configuration: string): Promise<string[]> {
   return withScratchFolder(async (folder) => {
-    const [program, config] = [join(folder, "kubeadm"), join(folder, "config.yaml")];
+    const program = join(folder, "kubeadm");
+    const config = join(folder, "config.yaml");
     await copyFile(binary, program);
     await chmod(program, 0o755);
     await writeFile(config, configuration);

@@ -8,7 +8,7 @@ export interface Problem {
   message: string;
 }
 
-const MOST_SHOWN = 50;
+const MAX_SHOWN = 50;
 
 /** Writes a path as `pulumi config set --path` takes it. */
 export function formatPath(path: ConfigPath): string {
@@ -28,7 +28,7 @@ export function show(value: unknown): string {
 export function bulleted<Item>(
   lines: readonly Item[],
   describe: (item: Item) => string = String,
-  most = MOST_SHOWN,
+  most = MAX_SHOWN,
 ): string {
   const rest = lines.length > most ? [`and ${lines.length - most} more`] : [];
   return [...lines.slice(0, most).map(describe), ...rest].map((line) => `  - ${line}`).join("\n");

@@ -6,7 +6,7 @@ import type { KnownMachine } from "./machine";
 import { type Membership, parseMembership } from "./membership";
 
 /** With fewer, no member could restart without stopping the API. */
-export const LEAST_ETCD_HOSTS = 3;
+export const MIN_ETCD_HOSTS = 3;
 
 /** As a stack wants them. */
 export interface EtcdHosts {

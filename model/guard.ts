@@ -37,7 +37,8 @@ export function brokenHolds(before: Holds, after: Holds): string[] {
     if (old === undefined || now === undefined) return [];
     if (canonical(fixedPart(old.value, old)) === canonical(fixedPart(now.value, old))) return [];
     if (now.mayRise && Number(now.value) > Number(old.value)) return [];
-    const [from, to] = [shown(old.value), shown(now.value)];
+    const from = shown(old.value);
+    const to = shown(now.value);
     return `${setting} cannot change${from && to ? ` from ${from} to ${to}` : ""}: ${now.reason}.`;
   });
 }

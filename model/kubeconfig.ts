@@ -95,8 +95,12 @@ export function kubeconfigFor(
   user: KubeconfigUser,
 ): string {
   return toYaml({
-    ...{ apiVersion: "v1", kind: "Config", clusters: [{ name, cluster }], users: [{ name: userName, user }] },
-    ...{ contexts: [{ name, context: { cluster: name, user: userName } }], "current-context": name },
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name, cluster }],
+    users: [{ name: userName, user }],
+    contexts: [{ name, context: { cluster: name, user: userName } }],
+    "current-context": name,
   });
 }
 

@@ -23,7 +23,7 @@ export interface MemberList {
   /** The `Intent`'s serials of the nodes' labels and taints. */
   serials: string;
   /** By name: what a refresh has found amiss. */
-  ailments?: Record<string, string>;
+  drifted?: Record<string, string>;
 }
 
 const own = <Value>(values: Record<string, Value> | undefined, key: string): Value | undefined =>
@@ -49,15 +49,15 @@ export function planMembers(before: MemberList | undefined, after: MemberList, i
     before === undefined ? !inherited.has(name) : own(before.nodes, name) === undefined;
   const nodes = Object.entries(after.nodes);
   const joining = nodes
-    .filter(([name]) => isNew(name) || own(before?.ailments, name) === GONE)
+    .filter(([name]) => isNew(name) || own(before?.drifted, name) === GONE)
     .map(([node, { controlPlane }]) => ({ node, controlPlane }));
   const evictions = nodes.flatMap(([name, { marks }]) => {
     const old = own(before?.nodes, name);
     return old === undefined ? [] : planTaints(name, old.marks.taints, marks.taints);
   });
-  const notes = Object.entries(before?.ailments ?? {})
+  const notes = Object.entries(before?.drifted ?? {})
     .filter(([name]) => Object.hasOwn(after.nodes, name))
-    .map(([name, ailment]) => `${name} is repaired: ${ailment}.`);
+    .map(([name, reason]) => `${name} is repaired: ${reason}.`);
   return { steps: [], joining: inRollOrder(joining), evictions, notes };
 }
 
@@ -73,10 +73,10 @@ export function dutiesOf(before: WithMachines, after: WithMachines): Map<string,
   function dutyOf(machine: KnownMachine): Duty | undefined {
     const { name } = machine;
     const old = own(before.machines, name);
-    const ailment = own(before.ailments, name);
+    const reason = own(before.drifted, name);
     if (old === undefined) return "join";
     if (!isSameSystem(old, machine)) return "replace";
-    if (ailment !== undefined) return ailment === GONE ? "join" : "repair";
+    if (reason !== undefined) return reason === GONE ? "join" : "repair";
     // The serial alone differs after an edit that was cut off and taken back.
     const wasEdited = serialOf(oldSerials, nodeKey(name)) !== serialOf(newSerials, nodeKey(name));
     return wasEdited || canonical(before.nodes[name]?.marks) !== canonical(after.nodes[name]?.marks)

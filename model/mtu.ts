@@ -21,7 +21,7 @@ export function overheadOf({ cni, podCidr }: Overlay): number {
 export const VXLAN_PORTS = { flannel: 8472, calico: 4789, cilium: 8472 };
 
 /** Below this, Linux turns IPv6 off on an interface, and QUIC stops working. */
-export const LEAST_POD_MTU = 1280;
+export const MIN_POD_MTU = 1280;
 
 export interface MtuChain {
   /** Null when it is the cloud's, and read at `up`. */
@@ -41,7 +41,7 @@ export const fullPingSize = (mtu: number, family: Family): number => mtu - (fami
 export function whyTooLow(mtu: number, overlay: Overlay): string | undefined {
   if (overlay.cni === "none") return undefined;
   const overhead = overheadOf(overlay);
-  if (mtu - overhead >= LEAST_POD_MTU) return undefined;
-  const cause = `an MTU of ${mtu} is too low for ${overlay.cni}, which takes ${overhead} bytes and must leave pods ${LEAST_POD_MTU}`;
-  return `${cause}. The least is ${LEAST_POD_MTU + overhead}`;
+  if (mtu - overhead >= MIN_POD_MTU) return undefined;
+  const cause = `an MTU of ${mtu} is too low for ${overlay.cni}, which takes ${overhead} bytes and must leave pods ${MIN_POD_MTU}`;
+  return `${cause}. The least is ${MIN_POD_MTU + overhead}`;
 }

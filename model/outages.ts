@@ -43,7 +43,7 @@ export interface Candidate {
 }
 
 /** A percentage is of the workers, rounded down, and never less than one node. */
-export function mostOutOf(maxUnavailable: number | string, workers: number): number {
+export function maxUnavailableOf(maxUnavailable: number | string, workers: number): number {
   if (typeof maxUnavailable === "number") return maxUnavailable;
   return Math.max(1, Math.floor((workers * parseInt(maxUnavailable)) / 100));
 }

@@ -10,11 +10,11 @@ import { ETCD_PORTS } from "./render/etcd-hosts";
 import { isOlderRelease } from "./versions";
 
 /** The newest symbols that upstream's containerd asks for. */
-const LEAST_GLIBC = "2.34";
+const MIN_GLIBC = "2.34";
 const WORKER_NEEDS = { cpus: 1, memoryMib: 700 };
-const LEAST_FREE_DISK_MIB = 2048;
+const MIN_FREE_DISK_MIB = 2048;
 /** Between hosts. A certificate from a clock that is ahead is not valid yet on the others. */
-const MOST_SKEW_SECONDS = 30;
+const MAX_SKEW_SECONDS = 30;
 
 export interface Requirements {
   mtu: number;
@@ -64,8 +64,8 @@ function* releaseProblems(facts: HostFacts, { platforms }: Requirements): Genera
   const oldest = outdatedBy(systemOf(facts));
   if (oldest !== undefined) yield `runs ${facts.os}; it needs ${oldest.replace("-", " ")} or later`;
   else if (facts.family === "none") yield `runs ${facts.os}, and ${NO_PACKAGE_MANAGER}`;
-  else if (facts.glibc !== undefined && isOlderRelease(`${facts.glibc}.0`, `${LEAST_GLIBC}.0`))
-    yield `runs ${facts.os} with glibc ${facts.glibc}; containerd needs ${LEAST_GLIBC}`;
+  else if (facts.glibc !== undefined && isOlderRelease(`${facts.glibc}.0`, `${MIN_GLIBC}.0`))
+    yield `runs ${facts.os} with glibc ${facts.glibc}; containerd needs ${MIN_GLIBC}`;
   if (!["amd64", "arm64"].includes(facts.arch)) yield `has the architecture ${facts.arch}; it needs amd64 or arm64`;
   const platform = `${systemOf(facts)}/${facts.arch}`;
   if (platforms?.includes(platform) === false) yield `runs ${platform}, which is not in offline.platforms`;
@@ -87,8 +87,8 @@ function* systemProblems({ facts, controlPlane, isEtcd }: Candidate, needs: Requ
   const role = controlPlane ? "a control plane" : "a worker";
   if (facts.cpus < cpus) yield `has ${facts.cpus} CPU; ${role} needs ${cpus}`;
   if (facts.memoryMib < memoryMib) yield `has ${facts.memoryMib} MiB of memory; ${role} needs ${memoryMib}`;
-  if (facts.freeDiskMib < LEAST_FREE_DISK_MIB)
-    yield `has ${facts.freeDiskMib} MiB free in /var/lib; it needs ${LEAST_FREE_DISK_MIB}`;
+  if (facts.freeDiskMib < MIN_FREE_DISK_MIB)
+    yield `has ${facts.freeDiskMib} MiB free in /var/lib; it needs ${MIN_FREE_DISK_MIB}`;
   if (facts.swap.length > 0 && needs.swap === "refuse") {
     yield `has swap on (${facts.swap.join(", ")}). Turn it off, or set kubernetes.swap to disable or keep`;
   }
@@ -178,7 +178,7 @@ function* fleetProblems(hosts: Candidate[], { machineIds, witness }: Surrounding
   const reference = witness ?? byClock[Math.floor(byClock.length / 2)];
   for (const { name, facts } of hosts) {
     const skew = Math.round(facts.clockOffset - (reference?.facts.clockOffset ?? 0));
-    if (Math.abs(skew) > MOST_SKEW_SECONDS) {
+    if (Math.abs(skew) > MAX_SKEW_SECONDS) {
       yield `${name}: its clock is ${Math.abs(skew)} s ${skew > 0 ? "ahead of" : "behind"} that of ${reference?.name ?? ""}. Turn on NTP`;
     }
   }

@@ -63,7 +63,8 @@ function movesToLocalProxy(
 function* memberRefusals(before: SpecOnHosts, after: SpecOnHosts): Generator<string> {
   const others = (one: SpecOnHosts, other: SpecOnHosts): [string, string][] =>
     Object.entries(one.controlPlanes).filter(([name]) => !Object.hasOwn(other.controlPlanes, name));
-  const [arriving, leaving] = [others(after, before), others(before, after)];
+  const arriving = others(after, before);
+  const leaving = others(before, after);
   const { endpoint } = after.spec;
   for (const [name] of leaving.filter(([, address]) => address === endpoint.host))
     yield `${name} cannot leave, since every node reaches the API at its address. Set kubernetes.endpoint to localProxy: {} first.`;

@@ -31,7 +31,7 @@ export interface Status {
   /** Who has asked for a certificate that nobody has approved. */
   pendingCertificates: string[];
   /** What is unhealthy, and what to do about it. */
-  ailments: string[];
+  faults: string[];
   /** What is worth doing, although nothing is broken. */
   advice: string[];
   /** Where the cluster differs from the stack file. */

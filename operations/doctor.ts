@@ -89,7 +89,8 @@ function cloudChecks(layout: Layout): Record<string, Check> {
 }
 
 export function targetChecks(layout: Layout, deployment?: Deployment): Record<string, Check> {
-  const [{ offline }, needs] = [layout.config, needsOf(layout.config)];
+  const { offline } = layout.config;
+  const needs = needsOf(layout.config);
   const checks =
     layout.backend === "hosts"
       ? hostChecks(layout, deployment)

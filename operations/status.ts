@@ -1,7 +1,7 @@
 import { tolerate } from "../clients/kubernetes/api";
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { Host } from "../clients/ssh/host";
-import { pressuresOn, whyNotReady } from "../model/ailments";
+import { pressuresOn, whyNotReady } from "../model/node-health";
 import { planCluster } from "../model/cluster-plan";
 import { isScheduled } from "../model/config/day-two";
 import type { Deployment, KubeadmDeployment, KubeadmNode } from "../model/deployment";
@@ -98,8 +98,8 @@ export async function readStatus(
     pendingCertificates: [
       ...new Set(requests?.filter((each) => !each.status?.conditions).map(({ spec }) => spec.username)),
     ],
-    ailments: (
-      await forAll(nodes ? machines : [], (machine) => nodeAilments(machine, matched.get(machine.name), kubeadm))
+    faults: (
+      await forAll(nodes ? machines : [], (machine) => nodeFaults(machine, matched.get(machine.name), kubeadm))
     ).flat(),
     advice: kubeadm ? [...lacksOf(kubeadm)] : [],
     drift: layout && nodes ? driftOf(layout, matched, nodes) : [],
@@ -107,23 +107,23 @@ export async function readStatus(
     problems: [],
   };
   for (const { name } of status.etcd?.filter(({ healthy }) => !healthy) ?? [])
-    status.ailments.push(`${name}: its member of etcd is not healthy.`);
+    status.faults.push(`${name}: its member of etcd is not healthy.`);
   if (kubeadm !== undefined) {
     const isUp = ({ machine }: KubeadmNode): boolean => isReady(matched.get(machine.name));
     const ofFile = layout && settingsIn(layout);
     await forAll(kubeadm.nodes.filter(isUp), async (node) => {
       const settings = ofFile ? ofNode(ofFile, node) : { spec: kubeadm.spec, hostSettings: node.settings };
-      const { ailments = [], drift = [] } = (await attempt(() => examineNode(link.api, node, settings))) ?? {};
-      status.ailments.push(...ailments);
+      const { faults = [], drift = [] } = (await attempt(() => examineNode(link.api, node, settings))) ?? {};
+      status.faults.push(...faults);
       status.drift.push(...drift);
       if (node.controlPlane) await attempt(() => addUpkeep(status, node, kubeadm));
     });
     await forAll(Object.values(kubeadm.etcd?.hosts ?? {}), (machine) => attempt(() => addEtcdSpace(status, machine)));
   }
-  return { ...status, ailments: status.ailments.sort(), problems: [...problems] };
+  return { ...status, faults: status.faults.sort(), problems: [...problems] };
 }
 
-async function nodeAilments(
+async function nodeFaults(
   machine: KnownMachine,
   node: Node | undefined,
   kubeadm?: KubeadmDeployment,
@@ -151,9 +151,9 @@ function settingsIn({ config: { name, kubernetes }, nodes, endpoint }: Layout): 
 /** Of one control plane: its backups, and the space of its etcd. */
 async function addUpkeep(status: Status, node: KubeadmNode, { backup }: KubeadmDeployment): Promise<void> {
   if (isScheduled(backup)) {
-    const { last, ailment } = await examineBackups(node);
+    const { last, fault } = await examineBackups(node);
     status.lastBackup = [status.lastBackup, last?.toISOString()].filter(Boolean).sort().at(-1) ?? null;
-    if (ailment !== undefined) status.ailments.push(ailment);
+    if (fault !== undefined) status.faults.push(fault);
   }
   await addEtcdSpace(status, node.machine);
 }
@@ -164,6 +164,6 @@ async function addEtcdSpace(status: Status, machine: KnownMachine): Promise<void
   const space = await etcdSpaceOn(machine);
   Object.assign(member, { bytes: space.bytes, bytesInUse: space.bytesInUse, alarms: space.alarms });
   for (const alarm of space.alarms)
-    status.ailments.push(`${member.name}: etcd has the alarm ${alarm}, and takes no writes.`);
+    status.faults.push(`${member.name}: etcd has the alarm ${alarm}, and takes no writes.`);
   if (needsDefragmenting(space)) status.advice.push(`etcd on ${member.name} needs \`kubestead etcd defrag\`.`);
 }

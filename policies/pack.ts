@@ -24,15 +24,16 @@ const flavor: Schema = {
   required: ["cpus", "memoryGib"],
 };
 const SCHEMAS: Record<keyof Settings, Schema> = {
-  ...{ least: { ...number, default: isProduction ? 3 : 1 }, maxMtu: number, maxCpus: number, maxMemoryGib: number },
-  ...{
-    reserved: texts,
-    insideDomains: texts,
-    requirePinned: { type: "boolean" },
-    required: { type: "boolean", default: isProduction },
-    controlPlane: flavor,
-    worker: flavor,
-  },
+  least: { ...number, default: isProduction ? 3 : 1 },
+  maxMtu: number,
+  maxCpus: number,
+  maxMemoryGib: number,
+  reserved: texts,
+  insideDomains: texts,
+  requirePinned: { type: "boolean" },
+  required: { type: "boolean", default: isProduction },
+  controlPlane: flavor,
+  worker: flavor,
   flavors: { type: "object", additionalProperties: flavor },
 };
 

@@ -127,7 +127,8 @@ export const clusterInit: Provider<ClusterInitInputs, Credentials> = {
 
   async update(before, after, _id, plan) {
     const { kubeconfig, certificatesExpire } = before;
-    const [rotates, renews] = [mayRotate(before, after), needsRenewal(before, after)];
+    const rotates = mayRotate(before, after);
+    const renews = needsRenewal(before, after);
     if (!rotates && !renews) return { kubeconfig, certificatesExpire };
     const cluster = managedCluster(after.cluster, after, after.rules, plan);
     const revision = raisesAuthorities(before, after) ? after.spec.authorityRevision : undefined;

@@ -50,7 +50,8 @@ function sections(path: string, schema: z.ZodObject, shown: Map<Schema, string>)
   const rows = Object.entries<Schema>(schema.shape).map(([key, field]) => {
     const inner = unwrap(field);
     const here = path === "" ? key : `${path}.${key}`;
-    let [place, item] = [here, inner];
+    let place = here;
+    let item = inner;
     if (inner instanceof z.ZodArray) [place, item] = [`${here}[]`, inner.element];
     if (inner instanceof z.ZodRecord) [place, item] = [`${here}.NAME`, inner.valueType];
     const earlier = shown.get(field);

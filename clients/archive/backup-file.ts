@@ -24,7 +24,10 @@ import { type Chunks, collect, readRange } from "../bytes";
 import { removingAfterwards } from "../scratch";
 
 const MAGIC = Buffer.from("kubestead-backup-encrypted-v1\n");
-const [SALT, NONCE, TAG, DIGEST] = [16, 12, 16, 32];
+const SALT = 16;
+const NONCE = 12;
+const TAG = 16;
+const DIGEST = 32;
 const HEAD = MAGIC.length + SALT + NONCE;
 const REQUIRED = ["snapshot.db", "pki/ca.crt", "pki/ca.key", "pki/sa.key"];
 const ETCD_CA = ["pki/etcd/ca.crt", "pki/etcd/ca.key"];
@@ -77,7 +80,8 @@ export function writeBackup(
   });
 }
 
-const [SEALED_HEAD, SEALED_TAG] = [SEALED.magic.length + 32, 64];
+const SEALED_HEAD = SEALED.magic.length + 32;
+const SEALED_TAG = 64;
 
 async function* unseal(file: string, size: number, passphrase: string): Chunks {
   const head = await collect(readRange(file, 0, SEALED_HEAD), file);
@@ -115,7 +119,8 @@ export const isEncrypted = async (file: string): Promise<boolean> => (await read
 
 /** The archive inside. Its authenticity is known only at the end, so `verifyBackup` must read it first. */
 export async function* readBackup(file: string, passphrase?: string): Chunks {
-  const [{ size }, reader] = [await stat(file), await readerOf(file)];
+  const { size } = await stat(file);
+  const reader = await readerOf(file);
   if (reader !== undefined && passphrase === undefined) throw new UserError("it is encrypted. Give --passphrase-file.");
   if (reader === undefined && passphrase !== undefined)
     throw new UserError(
@@ -160,7 +165,8 @@ async function hasOwnDigest(snapshot: AsyncIterable<Buffer>): Promise<boolean> {
 
 /** Reads every byte. */
 export async function verifyBackup(archive: Chunks): Promise<BackupFacts> {
-  const [files, entries] = [new Map<string, string>(), extract()];
+  const files = new Map<string, string>();
+  const entries = extract();
   const read = async (): Promise<void> => {
     for await (const entry of entries) {
       const { name, type } = entry.header;

@@ -54,10 +54,8 @@ export class Bundle {
 
   static async fromTree(file: string, parts: Parts, tree: FileTree): Promise<Bundle> {
     if (!tree.has(BUNDLE_FILES.manifest)) throw new UserError("it is not a kubestead bundle");
-    const [manifest, signature] = [
-      await readSmall(tree, BUNDLE_FILES.manifest),
-      await readSmall(tree, BUNDLE_FILES.signature),
-    ];
+    const manifest = await readSmall(tree, BUNDLE_FILES.manifest);
+    const signature = await readSmall(tree, BUNDLE_FILES.signature);
     if ((await readSmall(tree, BUNDLE_FILES.sums)).toString() !== sumsOf(manifest, signature))
       throw new UserError("its manifest or signature is damaged");
     const bundle = new Bundle(file, parts, tree, manifest, signature);

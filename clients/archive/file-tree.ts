@@ -18,7 +18,7 @@ export interface TreeFile {
 /** By path. */
 export type FileTree = Map<string, TreeFile>;
 
-const MOST_LINKS = 8;
+const MAX_LINKS = 8;
 
 function refuseTooMany(count: number): void {
   if (count > ARCHIVE_LIMITS.entries)
@@ -58,7 +58,7 @@ export async function tarTree(parts: Parts): Promise<FileTree> {
   // `docker save` links the layers that images share.
   for (const name of links.keys()) {
     let target = name;
-    for (let hops = 0; hops < MOST_LINKS; hops++) target = links.get(target) ?? target;
+    for (let hops = 0; hops < MAX_LINKS; hops++) target = links.get(target) ?? target;
     const file = tree.get(target);
     if (file !== undefined) tree.set(name, file);
   }

@@ -50,7 +50,8 @@ export class Parts {
   private spans(start: number, length: number): { path: string; from: number; bytes: number }[] {
     let offset = 0;
     return this.files.flatMap(({ path, size }) => {
-      const [from, to] = [Math.max(start - offset, 0), Math.min(start + length - offset, size)];
+      const from = Math.max(start - offset, 0);
+      const to = Math.min(start + length - offset, size);
       offset += size;
       return to > from ? [{ path, from, bytes: to - from }] : [];
     });

@@ -173,7 +173,8 @@ export class Session {
     const all: Item[] = [];
     for (let marker = ""; ; marker = `${path.includes("?") ? "&" : "?"}marker=${all.at(-1)?.id ?? ""}`) {
       const page = await this.call<Record<string, unknown>>(service, path + marker);
-      const [items, links] = [page[key], page[`${key}_links`]];
+      const items = page[key];
+      const links = page[`${key}_links`];
       if (!Array.isArray(items)) throw new TransientError(`${path}: the answer is not ${service}'s list of ${key}.`);
       all.push(...(items as Item[]));
       const hasNext = Array.isArray(links) && links.some((link) => isTree(link) && link.rel === "next");

@@ -127,7 +127,8 @@ export class Connection {
         verdict ??= reached;
         child.kill();
       }, delay * 1000);
-    const [silence, deadline] = [after(Math.min(seconds, FIRST_WORD_SECONDS), "silent"), after(seconds, "late")];
+    const silence = after(Math.min(seconds, FIRST_WORD_SECONDS), "silent");
+    const deadline = after(seconds, "late");
     child.stdout.once("data", () => clearTimeout(silence));
     const send = async (): Promise<void> => {
       if (password !== undefined) {

@@ -12,7 +12,8 @@ function field(content: Buffer | string): Buffer {
 /** In OpenSSH's formats, as its PROTOCOL.key has them. `ssh-keygen` would write the private key to a file. */
 export function newKeyPair(): { privateKey: string; publicKey: string } {
   const { d = "", x = "" } = generateKeyPairSync("ed25519").privateKey.export({ format: "jwk" });
-  const [seed, point] = [Buffer.from(d, "base64url"), Buffer.from(x, "base64url")];
+  const seed = Buffer.from(d, "base64url");
+  const point = Buffer.from(x, "base64url");
   const publicPart = Buffer.concat([field(TYPE), field(point)]);
   const check = randomBytes(4);
   const secretPart = Buffer.concat([check, check, publicPart, field(Buffer.concat([seed, point])), field(COMMENT)]);

@@ -8,9 +8,9 @@ import { Connection } from "./connection";
 import { changedKey, UnreachableError } from "./errors";
 import { configFor } from "./user-config";
 
-const MOST_KEPT = 64;
-const MOST_NEW = 64;
-export const MOST_CONNECTIONS = MOST_KEPT + MOST_NEW;
+const MAX_KEPT = 64;
+const MAX_NEW = 64;
+export const MAX_CONNECTIONS = MAX_KEPT + MAX_NEW;
 /** By default, sshd starts to drop logins once ten are under way. */
 const LOGINS_AT_ONCE = 8;
 
@@ -22,7 +22,7 @@ interface Entry {
 
 /** The least recently used comes first. */
 const entries = new Map<string, Entry>();
-const newcomers = new Semaphore(MOST_NEW);
+const newcomers = new Semaphore(MAX_NEW);
 const jumpHosts = new Map<string, Semaphore>();
 
 function verify({ hostKey }: SshLogin, connection: Connection): void {
@@ -58,7 +58,7 @@ const keyOf = ({ hostKey, sudoPassword, isNewMachine, bastion, ...login }: SshAc
 
 function closeSpare(): void {
   for (const [key, { connection, users }] of entries) {
-    if (entries.size <= MOST_KEPT) return;
+    if (entries.size <= MAX_KEPT) return;
     if (users > 0 || (connection?.isOpen && connection.openChannels > 0)) continue;
     connection?.close();
     entries.delete(key);

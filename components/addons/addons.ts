@@ -79,7 +79,8 @@ export class Addons extends pulumi.ComponentResource {
     const declared = new Map<string, pulumi.Resource>();
     for (const { kind, name: key, after } of inOrder(addons)) {
       const dependsOn = [...base, ...after.flatMap((part) => declared.get(`${part.kind}/${part.name}`) ?? [])];
-      const [chart, fullName] = [kind === "charts" ? addons.charts[key] : undefined, `${name}/${kind}/${key}`];
+      const chart = kind === "charts" ? addons.charts[key] : undefined;
+      const fullName = `${name}/${kind}/${key}`;
       const resource = chart
         ? declareChart(fullName, key, chart, { secretSettings, bundled }, { ...child, dependsOn })
         : new yaml.v2.ConfigFile(fullName, { file: addons.manifests[key] ?? "" }, { ...child, dependsOn });

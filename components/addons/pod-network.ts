@@ -27,10 +27,8 @@ export class PodNetwork extends pulumi.ComponentResource {
     { provider, cni, podCidr, mtu, ...args }: PodNetworkArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    const [calico, cilium] = [
-      validated(name, calicoSchema, args.calico ?? {}),
-      validated(name, ciliumSchema, args.cilium ?? {}),
-    ];
+    const calico = validated(name, calicoSchema, args.calico ?? {});
+    const cilium = validated(name, ciliumSchema, args.cilium ?? {});
     super("kubestead:addons:PodNetwork", name, {}, options);
     const { yaml, helm } = kubernetesSdk();
     const facts = pulumi.output(mtu).apply((networkMtu) => ({ podCidr, networkMtu }));

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type ClusterPlan, planCluster } from "../../model/cluster-plan";
 import { hasOwnEncryption } from "../../model/cluster-spec";
 import { DEFAULT_BACKUP } from "../../model/config/day-two";
-import { LEAST_MTU } from "../../model/config/fields";
+import { MIN_MTU } from "../../model/config/fields";
 import { rulesOf } from "../../model/config/kubernetes";
 import type {
   KubernetesSettings,
@@ -215,7 +215,7 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     };
 
     // The MTU, the public address and the defaults may wait for a VM. A join needs only the MTU, and only to probe with.
-    const joinMtu = typeof args.mtu === "object" ? LEAST_MTU : spec.mtu;
+    const joinMtu = typeof args.mtu === "object" ? MIN_MTU : spec.mtu;
     const copiedReleases = request.used.filter((program) => request.pinned[program] === undefined);
     claimVms({
       name: spec.name,

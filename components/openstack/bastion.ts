@@ -22,7 +22,8 @@ export function declareBastion(
   { clusterName, allowFrom, ...args }: BastionArgs,
   parent: pulumi.Resource,
 ): Server {
-  const [id, name] = [`${prefix}/bastion`, `${clusterName}-bastion`];
+  const id = `${prefix}/bastion`;
+  const name = `${clusterName}-bastion`;
   const group = new SecurityGroup(
     id,
     { cloud: args.network.cloud, name, rules: sshFrom(allowFrom) },

@@ -154,7 +154,8 @@ export class Fleet extends pulumi.ComponentResource {
     const { network } = this;
     const { endpoint, endpointKind, openstack, nodes } = this.args.plan;
     if (endpoint === undefined) return { parts: [] };
-    const [id, name] = [`${this.prefix}/api`, `${this.args.config.name}-api`];
+    const id = `${this.prefix}/api`;
+    const name = `${this.args.config.name}-api`;
     const { allowFrom, loadBalancerProvider: provider } = openstack;
     const reason = "every node and kubeconfig points at the one there is. Put the old value back";
     const holds = {

@@ -10,7 +10,7 @@ import { discardedDisk, diskName } from "../../model/config/pools";
 import type { Holds } from "../../model/guard";
 import { mapValues } from "../../model/objects";
 import { byNameOrId } from "../../model/openstack/references";
-import { MOST_USER_DATA_BYTES, SERVER_METADATA } from "../../model/openstack/server";
+import { MAX_USER_DATA_BYTES, SERVER_METADATA } from "../../model/openstack/server";
 import { volumeZoneFor } from "../../model/openstack/zones";
 import type { PoolMember } from "../../model/pool-guard";
 import { userData } from "../../model/render/user-data";
@@ -132,9 +132,9 @@ function cloudConfig({ name, cloudInit }: Settings, publicKey: string | undefine
   const text = userData({ ...cloudInit, authorizedKeys, hostname: name }, (password) =>
     encrypt(password, `$6$${salt}`),
   );
-  if (Buffer.byteLength(text) <= MOST_USER_DATA_BYTES) return text;
+  if (Buffer.byteLength(text) <= MAX_USER_DATA_BYTES) return text;
   throw new pulumi.RunError(
-    `${name}: cloudInit makes ${Buffer.byteLength(text)} bytes of user-data, and Nova takes ${MOST_USER_DATA_BYTES}.`,
+    `${name}: cloudInit makes ${Buffer.byteLength(text)} bytes of user-data, and Nova takes ${MAX_USER_DATA_BYTES}.`,
   );
 }
 

@@ -41,7 +41,14 @@ export function declareOpenShift(
   const site = new Site(id, { ...config, name, cloud: new Cloud(id, { name: config.cloud }, { parent }) }, { parent });
   const { dnsRecords, installConfig, manifests, endpoint, bastion, kubeconfig, kubeadminPassword } = site;
   return {
-    ...{ ...listMachines([]), network: networkOutput(site.network) },
-    ...{ dnsRecords, installConfig, manifests, endpoint, bastion, kubeconfig, kubeadminPassword },
+    ...listMachines([]),
+    network: networkOutput(site.network),
+    dnsRecords,
+    installConfig,
+    manifests,
+    endpoint,
+    bastion,
+    kubeconfig,
+    kubeadminPassword,
   };
 }

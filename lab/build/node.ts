@@ -10,7 +10,8 @@ export async function nodeRelease(version: string): Promise<string> {
     const release = `https://nodejs.org/dist/v${version}`;
     const name = `node-v${version}-linux-${ARCH === "amd64" ? "x64" : ARCH}.tar.gz`;
     const sums = await attempt(["curl", "-fsL", "--max-time", "15", `${release}/SHASUMS256.txt`]);
-    const [archive, folder] = [path.join(out, name), path.join(out, "node")];
+    const archive = path.join(out, name);
+    const folder = path.join(out, "node");
     if (sums.code !== 0)
       return void (await run([
         "micromamba",

@@ -42,7 +42,8 @@ export class OciLayout {
     const filled = pipeline(Readable.from(content()), archive.entry({ name: "data", size: bytes })).then(() =>
       archive.finalize(),
     );
-    const [plain, packed] = [createHash("sha256"), createHash("sha256")];
+    const plain = createHash("sha256");
+    const packed = createHash("sha256");
     const through = (hash: typeof plain) =>
       async function* (chunks: AsyncIterable<unknown>): AsyncIterable<unknown> {
         for await (const chunk of chunks) {

@@ -75,7 +75,8 @@ export class Cloud {
 
   /** Has the cloud carry out the OpenStack provider's requests that match, and keep their answers back. */
   withhold(requests: RegExp): { withheld(): string[]; release(): void } {
-    const [wanted, seen] = [path.join(this.folder, "run/withhold"), path.join(this.folder, "run/withheld")];
+    const wanted = path.join(this.folder, "run/withhold");
+    const seen = path.join(this.folder, "run/withheld");
     fs.writeFileSync(seen, "");
     fs.writeFileSync(wanted, requests.source);
     return {
@@ -96,8 +97,15 @@ export class Cloud {
   /** With a clean environment, and names from /etc/hosts alone. */
   private inside(command: Command): Command {
     const variables = {
-      ...{ ...this.environment, PATH: "/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8", SHELL: "/bin/sh" },
-      ...{ STATE: this.folder, ADDRESS: GATEWAY, PASSWORD, PYTHONPATH: python("."), PYTHONDONTWRITEBYTECODE: "1" },
+      ...this.environment,
+      PATH: "/usr/sbin:/usr/bin:/sbin:/bin",
+      LANG: "C.UTF-8",
+      SHELL: "/bin/sh",
+      STATE: this.folder,
+      ADDRESS: GATEWAY,
+      PASSWORD,
+      PYTHONPATH: python("."),
+      PYTHONDONTWRITEBYTECODE: "1",
       EVENTLET_NO_GREENDNS: "yes",
     };
     const isolate = 'hostname localhost && mount --bind "$0/etc/nsswitch.conf" /etc/nsswitch.conf && exec "$@"';
@@ -125,7 +133,8 @@ export class Cloud {
       stringify({ clouds: { demo: entry("demo"), admin: entry("admin") } });
     const domains = { user_domain_name: "Default", project_domain_name: "Default" };
     const publicPart = (user: string): object => ({
-      ...{ region_name: "RegionOne", cacert: this.caFile },
+      region_name: "RegionOne",
+      cacert: this.caFile,
       auth: { auth_url: KEYSTONE_TLS, username: user, project_name: user, ...domains },
     });
     write("etc/clouds.yaml", forUsers(publicPart));

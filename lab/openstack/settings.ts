@@ -10,12 +10,16 @@ type Sections = Record<string, Record<string, string | number | boolean>>;
 
 const serviceUser = { auth_type: "password", auth_url: KEYSTONE, username: "service", password: PASSWORD };
 const auth = {
-  ...{ ...serviceUser, project_name: "service", region_name: "RegionOne" },
-  ...{ user_domain_id: "default", project_domain_id: "default" },
+  ...serviceUser,
+  project_name: "service",
+  region_name: "RegionOne",
+  user_domain_id: "default",
+  project_domain_id: "default",
 };
 
 function particular(folder: string, files: string, database: (name: string) => string): Record<Service, Sections> {
-  const [etc, lib] = [`${folder}/etc`, `${folder}/lib`];
+  const etc = `${folder}/etc`;
+  const lib = `${folder}/lib`;
   const volumeTypes = ["docker", "etcd", "boot"].map((use) => [`default_${use}_volume_type`, "__DEFAULT__"] as const);
   return {
     keystone: {
@@ -37,13 +41,19 @@ function particular(folder: string, files: string, database: (name: string) => s
     },
     neutron: {
       DEFAULT: {
-        ...{ api_paste_config: `${files}/neutron.ini`, core_plugin: "ml2", service_plugins: "router" },
+        api_paste_config: `${files}/neutron.ini`,
+        core_plugin: "ml2",
+        service_plugins: "router",
         // Jumbo frames: a VXLAN network gets 8950 unless it asks for less.
-        ...{ global_physnet_mtu: 9000, dhcp_agent_notification: false, router_auto_schedule: false },
+        global_physnet_mtu: 9000,
+        dhcp_agent_notification: false,
+        router_auto_schedule: false,
       },
       ml2: {
-        ...{ type_drivers: "flat,vxlan", tenant_network_types: "vxlan" },
-        ...{ mechanism_drivers: "bind_all", extension_drivers: "port_security" },
+        type_drivers: "flat,vxlan",
+        tenant_network_types: "vxlan",
+        mechanism_drivers: "bind_all",
+        extension_drivers: "port_security",
       },
       ml2_type_flat: { flat_networks: "public" },
       ml2_type_vxlan: { vni_ranges: "1:200" },
@@ -56,18 +66,20 @@ function particular(folder: string, files: string, database: (name: string) => s
       wsgi: { api_paste_config: `${files}/nova.ini` },
       vnc: { enabled: false },
       quota: { instances: 50, cores: 200, ram: 512000, server_groups: 50 },
-      ...{
-        placement: auth,
-        neutron: auth,
-        cinder: { ...auth, cross_az_attach: false },
-        service_user: { ...auth, send_service_user_token: true },
-      },
+      placement: auth,
+      neutron: auth,
+      cinder: { ...auth, cross_az_attach: false },
+      service_user: { ...auth, send_service_user_token: true },
     },
     cinder: {
       DEFAULT: {
-        ...{ my_ip: GATEWAY, api_paste_config: `${files}/cinder.ini`, enabled_backends: "fake,east" },
-        ...{ resource_query_filters_file: `${files}/resource_filters.json`, scheduler_driver_init_wait_time: 1 },
-        ...{ quota_volumes: 100, quota_gigabytes: 10000 },
+        my_ip: GATEWAY,
+        api_paste_config: `${files}/cinder.ini`,
+        enabled_backends: "fake,east",
+        resource_query_filters_file: `${files}/resource_filters.json`,
+        scheduler_driver_init_wait_time: 1,
+        quota_volumes: 100,
+        quota_gigabytes: 10000,
         // Of the services in one process, only the last sends its heartbeat.
         service_down_time: 30 * 86400,
       },
@@ -79,20 +91,31 @@ function particular(folder: string, files: string, database: (name: string) => s
       oslo_messaging: { topic: "octavia_prov" },
       service_auth: auth,
       certificates: {
-        ...{ cert_manager: "local_cert_manager", storage_path: `${lib}/octavia` },
-        ...{ ca_certificate: `${etc}/ca.pem`, ca_private_key: `${etc}/ca.key` },
+        cert_manager: "local_cert_manager",
+        storage_path: `${lib}/octavia`,
+        ca_certificate: `${etc}/ca.pem`,
+        ca_private_key: `${etc}/ca.key`,
       },
       controller_worker: {
-        ...{ amphora_driver: "amphora_noop_driver", compute_driver: "compute_noop_driver", network_driver: "real_vip" },
-        ...{ image_driver: "image_noop_driver", client_ca: `${etc}/ca.pem`, amp_active_wait_sec: 1 },
+        amphora_driver: "amphora_noop_driver",
+        compute_driver: "compute_noop_driver",
+        network_driver: "real_vip",
+        image_driver: "image_noop_driver",
+        client_ca: `${etc}/ca.pem`,
+        amp_active_wait_sec: 1,
       },
       health_manager: { heartbeat_key: PASSWORD },
     },
     heat: {
       DEFAULT: {
-        ...{ environment_dir: `${etc}/heat-environment`, template_dir: `${lib}/heat`, plugin_dirs: `${lib}/heat` },
-        ...{ auth_encryption_key: "0".repeat(32), region_name_for_services: "RegionOne" },
-        ...{ stack_user_domain_name: "heat", stack_domain_admin: "heat_admin", stack_domain_admin_password: PASSWORD },
+        environment_dir: `${etc}/heat-environment`,
+        template_dir: `${lib}/heat`,
+        plugin_dirs: `${lib}/heat`,
+        auth_encryption_key: "0".repeat(32),
+        region_name_for_services: "RegionOne",
+        stack_user_domain_name: "heat",
+        stack_domain_admin: "heat_admin",
+        stack_domain_admin_password: PASSWORD,
       },
       trustee: { ...serviceUser, user_domain_id: "default" },
       clients_keystone: { auth_uri: KEYSTONE },
@@ -113,7 +136,8 @@ function particular(folder: string, files: string, database: (name: string) => s
       drivers: { send_cluster_metrics: false },
       cinder: Object.fromEntries(volumeTypes),
       trust: {
-        ...{ trustee_domain_name: "magnum", trustee_domain_admin_name: "magnum_admin" },
+        trustee_domain_name: "magnum",
+        trustee_domain_admin_name: "magnum_admin",
         trustee_domain_admin_password: PASSWORD,
       },
     },

@@ -24,7 +24,8 @@ export class AptSuite {
 
   /** The package has the configuration file /etc/NAME.conf, which holds its version. */
   async release(name: string, version: string, postinst = ""): Promise<void> {
-    const [cwd, tree] = [this.folder, `${this.folder}.tree`];
+    const cwd = this.folder;
+    const tree = `${this.folder}.tree`;
     const files = {
       "DEBIAN/control": `Package: ${name}\nVersion: ${version}\nArchitecture: all\nMaintainer: lab\nDescription: test\n`,
       "DEBIAN/conffiles": `/etc/${name}.conf\n`,

@@ -59,7 +59,8 @@ export class BareApiServer {
         { name: "lab", cluster: { server: `https://${address}:6443`, "certificate-authority-data": btoa(ca) } },
       ],
       users: [{ name: "admin", user: { token: BARE_API_TOKEN } }],
-      ...{ contexts: [{ name: "lab", context: { cluster: "lab", user: "admin" } }], "current-context": "lab" },
+      contexts: [{ name: "lab", context: { cluster: "lab", user: "admin" } }],
+      "current-context": "lab",
     };
     const files = {
       "tls.crt": certificate,
@@ -80,15 +81,19 @@ export class BareApiServer {
       ]),
     );
     const flags = {
-      ...{ "etcd-servers": "http://127.0.0.1:2379", "bind-address": address, "advertise-address": address },
-      ...{
-        "tls-cert-file": file("tls.crt"),
-        "tls-private-key-file": file("tls.key"),
-        "client-ca-file": file("ca.crt"),
-      },
-      ...{ "service-account-key-file": file("tls.key"), "service-account-signing-key-file": file("tls.key") },
-      ...{ "service-account-issuer": "lab", "token-auth-file": file("tokens"), "authorization-mode": "RBAC" },
-      ...{ "service-cluster-ip-range": "10.96.0.0/24", "disable-admission-plugins": "ServiceAccount" },
+      "etcd-servers": "http://127.0.0.1:2379",
+      "bind-address": address,
+      "advertise-address": address,
+      "tls-cert-file": file("tls.crt"),
+      "tls-private-key-file": file("tls.key"),
+      "client-ca-file": file("ca.crt"),
+      "service-account-key-file": file("tls.key"),
+      "service-account-signing-key-file": file("tls.key"),
+      "service-account-issuer": "lab",
+      "token-auth-file": file("tokens"),
+      "authorization-mode": "RBAC",
+      "service-cluster-ip-range": "10.96.0.0/24",
+      "disable-admission-plugins": "ServiceAccount",
       "allow-privileged": "true",
     };
     const program = path.join(await kubernetesPrograms(), "kube-apiserver");

@@ -31,7 +31,8 @@ export class LoopbackRegistry {
 
   static async start(folder: string, { tls, auth, network }: Options = {}): Promise<LoopbackRegistry> {
     const port = await freePort();
-    const [storage, config] = [path.join(folder, "storage"), path.join(folder, "config.json")];
+    const storage = path.join(folder, "storage");
+    const config = path.join(folder, "config.json");
     fs.mkdirSync(storage, { recursive: true });
     const settings = {
       storage: { filesystem: { rootdirectory: storage }, delete: { enabled: true } },

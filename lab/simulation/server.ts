@@ -77,7 +77,8 @@ https
   .listen(API_PORT, "127.0.0.1");
 
 const hostKeys = [read("host_key")];
-let [open, peak] = [0, 0];
+let open = 0;
+let peak = 0;
 
 function accept(socket: net.Socket): void {
   if (++open > peak) console.log(`connections ${(peak = open)}`);

@@ -9,7 +9,8 @@ import { type ClusterDns, nodeLocalDns } from "./node-local-dns";
 
 type Settings<Key extends keyof AddonsConfig> = NonNullable<AddonsConfig[Key]> & { version: string | undefined };
 
-const [namespace, RBAC] = ["kube-system", "rbac.authorization.k8s.io"];
+const namespace = "kube-system";
+const RBAC = "rbac.authorization.k8s.io";
 export const HELPER_IMAGE = "docker.io/library/busybox:1.37";
 const securityContext = {
   allowPrivilegeEscalation: false,
@@ -29,18 +30,25 @@ const imageOf = (name: keyof typeof ADDON_IMAGES, release = ""): string =>
   `${ADDON_IMAGES[name]}:${name === "nodeLocalDns" ? "" : "v"}${release}`;
 
 const service = (name: string, port: number, targetPort: number): KubernetesObject => ({
-  ...{ apiVersion: "v1", kind: "Service", metadata: { name, namespace } },
+  apiVersion: "v1",
+  kind: "Service",
+  metadata: { name, namespace },
   spec: { selector: { "app.kubernetes.io/name": name }, ports: [{ port, targetPort }] },
 });
 
 function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer">): KubernetesObject[] {
   const name = "metrics-server";
   const binding = (kind: string, role: string, metadata: KubernetesObject["metadata"]): KubernetesObject => ({
-    ...{ apiVersion: `${RBAC}/v1`, kind: `${kind}Binding`, metadata },
-    ...{ roleRef: { apiGroup: RBAC, kind, name: role }, subjects: [{ kind: "ServiceAccount", name, namespace }] },
+    apiVersion: `${RBAC}/v1`,
+    kind: `${kind}Binding`,
+    metadata,
+    roleRef: { apiGroup: RBAC, kind, name: role },
+    subjects: [{ kind: "ServiceAccount", name, namespace }],
   });
   const container = {
-    ...{ name, image: `${ADDON_IMAGES.metricsServer}:v${version}`, securityContext },
+    name,
+    image: `${ADDON_IMAGES.metricsServer}:v${version}`,
+    securityContext,
     // /dev/shm, because an emptyDir would keep the node from being drained.
     args: [
       "--cert-dir=/dev/shm",
@@ -70,7 +78,9 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
     }),
     service(name, 443, 10250),
     {
-      ...{ apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", metadata: { name: "v1beta1.metrics.k8s.io" } },
+      apiVersion: "apiregistration.k8s.io/v1",
+      kind: "APIService",
+      metadata: { name: "v1beta1.metrics.k8s.io" },
       // It signs its own certificate at each start.
       spec: {
         group: "metrics.k8s.io",
@@ -109,7 +119,9 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
     teardown: '#!/bin/sh\nrm -rf "${VOL_DIR:?}"\n',
   };
   const container = {
-    ...{ name, image: `${ADDON_IMAGES.localPath}:v${version}`, env: [{ name: "POD_NAMESPACE", value: namespace }] },
+    name,
+    image: `${ADDON_IMAGES.localPath}:v${version}`,
+    env: [{ name: "POD_NAMESPACE", value: namespace }],
     command: ["local-path-provisioner", "start", "--config=/etc/config/config.json", `--service-account-name=${name}`],
     volumeMounts: [{ name: "config", mountPath: "/etc/config" }],
   };
@@ -129,12 +141,10 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
       volumes: [{ name: "config", configMap: { name: "local-path-config" } }],
     }),
     {
-      ...{
-        apiVersion: "storage.k8s.io/v1",
-        kind: "StorageClass",
-        provisioner: "rancher.io/local-path",
-        volumeBindingMode: "WaitForFirstConsumer",
-      },
+      apiVersion: "storage.k8s.io/v1",
+      kind: "StorageClass",
+      provisioner: "rancher.io/local-path",
+      volumeBindingMode: "WaitForFirstConsumer",
       metadata: { name, annotations: { "storageclass.kubernetes.io/is-default-class": `${isDefault}` } },
     },
   ];

@@ -4,7 +4,8 @@ import type { Problem } from "../errors";
 import type { KubernetesObject } from "../kubernetes-objects";
 import { valueAt } from "../objects";
 
-const [apiVersion, metadata] = ["metallb.io/v1beta1", { name: "kubestead", namespace: "metallb-system" }];
+const apiVersion = "metallb.io/v1beta1";
+const metadata = { name: "kubestead", namespace: "metallb-system" };
 
 /** One pool, announced by ARP. */
 export const addressPool = (addresses: string[]): KubernetesObject[] => [
@@ -31,7 +32,8 @@ export function* metalLbProblems(
   if (kubernetes?.kubeProxy?.mode === "ipvs" && valueAt(kubernetes.kubeProxy, ["ipvs", "strictARP"]) !== true)
     yield { path, message: "needs kubernetes.kubeProxy.ipvs.strictARP under IPVS" };
   for (const [index, text] of addons.metalLb.addresses.entries()) {
-    const [range, at] = [AddressRange.parse(text), [...path, "addresses", index]];
+    const range = AddressRange.parse(text);
+    const at = [...path, "addresses", index];
     for (const [holder, address = ""] of Object.entries(taken))
       if (range.has(address)) yield { path: at, message: `has ${address}, the address of ${holder}` };
     if (kubernetes && !familiesIn(kubernetes.serviceCidr).includes(range.family))

@@ -4,7 +4,9 @@ import type { KubernetesConfig } from "../config/kubernetes";
 import type { KubernetesObject } from "../kubernetes-objects";
 import { workload } from "../render/rbac";
 
-const [NAME, UPSTREAM, namespace] = ["node-local-dns", "kube-dns-upstream", "kube-system"];
+const NAME = "node-local-dns";
+const UPSTREAM = "kube-dns-upstream";
+const namespace = "kube-system";
 const HEALTH_PORT = 9254;
 
 export interface ClusterDns {

@@ -32,7 +32,8 @@ function withoutBird(probe: Probe | undefined): Probe | undefined {
 }
 
 function calicoVariables(podCidr: string): Record<string, string> {
-  const [ipv4, ipv6] = [cidrOfFamily(podCidr, "IPv4"), cidrOfFamily(podCidr, "IPv6")];
+  const ipv4 = cidrOfFamily(podCidr, "IPv4");
+  const ipv6 = cidrOfFamily(podCidr, "IPv6");
   // Left to itself it takes the first interface, or the virtual IP.
   const detection = "kubernetes-internal-ip";
   const withIpv4 = ipv4 && {
@@ -99,11 +100,16 @@ function ciliumFamilies(podCidr: string): Tree {
 export const ciliumValues = ({ values }: KubernetesConfig["cilium"], { podCidr, networkMtu }: NetworkFacts): Tree =>
   merge(
     {
-      ...{ MTU: networkMtu, ipam: { mode: "kubernetes" }, routingMode: "tunnel", tunnelProtocol: "vxlan" },
+      MTU: networkMtu,
+      ipam: { mode: "kubernetes" },
+      routingMode: "tunnel",
+      tunnelProtocol: "vxlan",
       ...ciliumFamilies(podCidr),
       // Hubble's certificates would be made anew at every preview.
-      ...{ envoy: { enabled: false }, hubble: { enabled: false } },
-      ...{ image: { useDigest: false }, operator: { image: { useDigest: false } } },
+      envoy: { enabled: false },
+      hubble: { enabled: false },
+      image: { useDigest: false },
+      operator: { image: { useDigest: false } },
     },
     values,
   );

@@ -58,7 +58,8 @@ export function podDifferences(running: Record<string, Tree>, rendered: Record<s
   return Object.entries(running).flatMap(([pod, live]) => {
     const wanted = rendered[pod];
     if (wanted === undefined) return [];
-    const [liveFlags, wantedFlags] = [flagsOf(live), flagsOf(wanted)];
+    const liveFlags = flagsOf(live);
+    const wantedFlags = flagsOf(wanted);
     const flags = Object.entries(liveFlags).filter(
       ([name, value]) => wantedFlags[name] !== value && !PASSING_FLAGS.test(name),
     );

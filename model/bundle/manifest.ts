@@ -126,7 +126,9 @@ export function parseBundleManifest(bytes: Buffer): BundleManifest {
 /** What makes the bundle readable by other tools too. It follows from the manifest, and kubestead never reads it. */
 export function ociFiles({ images, blobs }: BundleManifest): Record<string, string> {
   const manifests = images.map(({ name, digest, mediaType }) => ({
-    ...{ mediaType, digest, size: blobs[digest] },
+    mediaType,
+    digest,
+    size: blobs[digest],
     annotations: { "org.opencontainers.image.ref.name": name, "io.containerd.image.name": name },
   }));
   return {

@@ -124,7 +124,8 @@ export function* fieldProblems(
 ): Generator<Problem> {
   const kinds = kindsOf(fields);
   for (const [name, value] of Object.entries(isTree(settings) && !isUnreadable(settings) ? settings : {})) {
-    const [kind, at] = [kinds.get(name), [...path, name]];
+    const kind = kinds.get(name);
+    const at = [...path, name];
     if (kind === undefined) {
       const meant = suggestion(name, [...kinds.keys()]);
       if (isListWhole)

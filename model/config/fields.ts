@@ -61,8 +61,8 @@ export const hostName = unlessBadAddress(shaped(/^[\w:][\w.:-]{0,252}$/, "a host
 export const userName = shaped(/^\w[\w.@-]{0,63}$/, "a user name");
 export const filePath = shaped(/^[^\r\n\t"]+$/, "a usable file path");
 export const port = z.int().min(1).max(65535);
-export const LEAST_MTU = 576;
-export const mtu = z.int().min(LEAST_MTU).max(9216);
+export const MIN_MTU = 576;
+export const mtu = z.int().min(MIN_MTU).max(9216);
 export const size = checked(isSize, "a size with a unit, such as 4Gi or 512Mi");
 export const address = checked(isAddress, "an IP address, such as 192.168.1.10 or fd00::10").overwrite(
   canonicalAddress,

@@ -163,7 +163,8 @@ export function fromInstallConfig(written: Tree): Draft {
     controlPlane: machinePool("controlPlane", source.take("controlPlane"), defaults, comments),
     workers: machinePool("workers", workers, defaults, comments),
     networkType: isSdn ? "OpenShiftSDN" : "OVNKubernetes",
-    ...{ podCidr: pods?.cidr, nodeCidrPrefix: pods?.hostPrefix },
+    podCidr: pods?.cidr,
+    nodeCidrPrefix: pods?.hostPrefix,
     serviceCidr: [services?.cidr, source.take("networking.serviceCIDR")].find(Boolean),
     caCertificate: source.take("additionalTrustBundle"),
     mirror:

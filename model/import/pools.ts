@@ -60,7 +60,9 @@ export function pooled(nodes: NodeDraft[]): Pooled {
       taints,
     ]);
   const kinds = [...groupBy(nodes, kindOf).values()];
-  const [pools, ofPools, hosts] = [new Map<string, Tree>(), new Map<string, Tree>(), new Map<string, Tree>()];
+  const pools = new Map<string, Tree>();
+  const ofPools = new Map<string, Tree>();
+  const hosts = new Map<string, Tree>();
   for (const members of kinds) {
     const [{ role, tuning, taints }] = members as [NodeDraft];
     const own = orNothing(differing(tuning, common));

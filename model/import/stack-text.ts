@@ -33,7 +33,8 @@ export function stackText({ settings, comments }: Draft): string {
     },
   });
   for (const [path, text] of comments) {
-    const [parent, key] = [document.getIn(["config", CONFIG_KEY, ...path.slice(0, -1)], true), path.at(-1)];
+    const parent = document.getIn(["config", CONFIG_KEY, ...path.slice(0, -1)], true);
+    const key = path.at(-1);
     const entry = isMap(parent)
       ? parent.items.find((pair) => isScalar(pair.key) && pair.key.value === key)?.key
       : undefined;

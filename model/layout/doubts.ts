@@ -42,7 +42,7 @@ function* reservedLabels(labels: object, role: Role, path: ConfigPath): Generato
   }
 }
 
-const LEAST = { memory: "256Mi", disk: "1Gi" };
+const MIN_SIZES = { memory: "256Mi", disk: "1Gi" };
 
 export function* doubts(config: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
   yield* hiddenAddresses(config, nodes);
@@ -51,7 +51,7 @@ export function* doubts(config: ClusterConfig, nodes: NodeFacts[]): Generator<Pr
   for (const [name, pool] of Object.entries(config.pools)) {
     yield* reservedLabels(pool.labels, pool.role, ["pools", name]);
     for (const key of ["memory", "disk"] as const)
-      if (toBytes(pool[key] ?? LEAST[key]) < toBytes(LEAST[key]))
+      if (toBytes(pool[key] ?? MIN_SIZES[key]) < toBytes(MIN_SIZES[key]))
         yield {
           path: ["pools", name, key],
           message: `${pool[key]} is too little for a system to start. Is the unit right?`,

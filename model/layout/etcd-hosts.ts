@@ -1,7 +1,7 @@
 // What the role etcd asks of the rest of a stack file.
 import { familiesIn, familyOf } from "../addresses";
 import type { Problem } from "../errors";
-import { LEAST_ETCD_HOSTS } from "../etcd-hosts";
+import { MIN_ETCD_HOSTS } from "../etcd-hosts";
 import { isTree, valueAt } from "../objects";
 import { ownEtcdFlags } from "../render/etcd-hosts";
 import { extraArgsOf } from "../render/kubeadm";
@@ -32,8 +32,8 @@ function* settingProblems({ kubernetes }: ClusterFacts): Generator<Problem> {
 export function* etcdHostProblems(cluster: ClusterFacts): Generator<Problem> {
   const hosts = etcdHostsAmong(cluster.others);
   if (hosts.length === 0) return;
-  if (hosts.length < LEAST_ETCD_HOSTS) {
-    const cause = `the role etcd needs at least ${LEAST_ETCD_HOSTS} hosts, so that one can be away, and has ${hosts.length}`;
+  if (hosts.length < MIN_ETCD_HOSTS) {
+    const cause = `the role etcd needs at least ${MIN_ETCD_HOSTS} hosts, so that one can be away, and has ${hosts.length}`;
     yield { path: cluster.nodesPath, message: `${cause}. Without that role, etcd runs on the control planes` };
   }
   const [family] = familiesIn(cluster.kubernetes.podCidr);

@@ -22,7 +22,8 @@ export function pciDevicesOf(vm: PlannedVm): string[] {
 
 function whyUnusable({ cidr, addresses }: Nic, highestNumber: number, mainNetwork: string): string | undefined {
   if (cidr === undefined || addresses === undefined) return undefined;
-  const [network, range] = [AddressRange.parse(cidr), AddressRange.parse(addresses)];
+  const network = AddressRange.parse(cidr);
+  const range = AddressRange.parse(addresses);
   if (network.overlaps(AddressRange.parse(mainNetwork))) return `${cidr} overlaps libvirt.network.cidr`;
   if (!network.surrounds(range)) return `${addresses} does not fit in ${cidr}`;
   return range.size < highestNumber ? `${addresses} has no address for node ${highestNumber}` : undefined;

@@ -31,7 +31,7 @@ export interface LibvirtPlan {
   nodes: LibvirtVm[];
 }
 
-const MOST_DATA_DISKS = 16;
+const MAX_DATA_DISKS = 16;
 
 /** An IPv6 router is often known only by its link-local address. */
 function* gatewayProblems(key: string, gateway: string, cidr: string): Generator<Problem> {
@@ -66,8 +66,8 @@ function* settingProblems(
     if (unknown !== undefined) yield at("hypervisors", `"${unknown}" is not one of ${names.join(", ")}`);
     if (pool.imageChecksum !== undefined && pool.image === undefined)
       yield at("imageChecksum", "goes with the pool's own image");
-    if (Object.keys(pool.dataDisks ?? {}).length > MOST_DATA_DISKS)
-      yield at("dataDisks", `may have at most ${MOST_DATA_DISKS} disks`);
+    if (Object.keys(pool.dataDisks ?? {}).length > MAX_DATA_DISKS)
+      yield at("dataDisks", `may have at most ${MAX_DATA_DISKS} disks`);
   }
 }
 

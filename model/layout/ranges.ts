@@ -6,7 +6,7 @@ import type { ClusterFacts } from "./facts";
 import { familyProblems } from "./families";
 
 /** Kubernetes' own limits, in bits. */
-const MOST_NODE_BITS = 16;
+const MAX_NODE_BITS = 16;
 const SERVICE_BITS = { least: 4, most: 20 };
 
 const at = (key: string, message: string): Problem => ({ path: ["kubernetes", ...key.split(".")], message });
@@ -38,8 +38,8 @@ function* podProblems(cidr: string, { kubernetes, nodes }: ClusterFacts): Genera
     const setting = family === "IPv4" ? "nodeCidrPrefix" : "nodeCidrPrefixV6";
     yield at("podCidr", `${cause}. Use a larger range, or raise kubernetes.${setting}`);
   }
-  if (nodePrefix - prefix > MOST_NODE_BITS)
-    yield at("podCidr", `${cidr} is too large: Kubernetes takes at most a /${nodePrefix - MOST_NODE_BITS}`);
+  if (nodePrefix - prefix > MAX_NODE_BITS)
+    yield at("podCidr", `${cidr} is too large: Kubernetes takes at most a /${nodePrefix - MAX_NODE_BITS}`);
 }
 
 function* serviceProblems(cidr: string): Generator<Problem> {
@@ -54,7 +54,8 @@ function* serviceProblems(cidr: string): Generator<Problem> {
 function* ownFamilyProblems({ kubernetes }: ClusterFacts): Generator<Problem> {
   const { podCidr, serviceCidr, nodeCidrPrefixV6, endpoint } = kubernetes;
   const families = familiesIn(podCidr);
-  const [ofPods, ofServices] = [families.join(" and "), familiesIn(serviceCidr).join(" and ")];
+  const ofPods = families.join(" and ");
+  const ofServices = familiesIn(serviceCidr).join(" and ");
   if (ofPods !== ofServices)
     yield at(
       "serviceCidr",

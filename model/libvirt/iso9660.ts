@@ -1,7 +1,12 @@
 // The smallest ISO 9660 image that cloud-init reads: one folder of small files (ECMA-119).
 // Linux shows the names in lower case and without their version, so no Joliet or Rock Ridge is needed.
 const SECTOR = 2048;
-const [DESCRIPTOR, TERMINATOR, PATH_TABLE_LE, PATH_TABLE_BE, ROOT, FIRST_FILE] = [16, 17, 18, 19, 20, 21];
+const DESCRIPTOR = 16;
+const TERMINATOR = 17;
+const PATH_TABLE_LE = 18;
+const PATH_TABLE_BE = 19;
+const ROOT = 20;
+const FIRST_FILE = 21;
 
 function writeBothEndian(buffer: Buffer, offset: number, value: number, width: 2 | 4): void {
   buffer.writeUIntLE(value, offset, width);

@@ -37,7 +37,9 @@ export function overridesIn(type: string, body: string): Partial<TarHeader> {
   if (type === "L") return { name: body.split("\0")[0] };
   if (type === "K") return { link: body.split("\0")[0] };
   const record = (key: string): string | undefined => new RegExp(`^\\d+ ${key}=(.*)$`, "m").exec(body)?.[1];
-  const [name, link, size] = [record("path"), record("linkpath"), record("size")];
+  const name = record("path");
+  const link = record("linkpath");
+  const size = record("size");
   return {
     ...(name && { name }),
     ...(link && { link }),

@@ -54,13 +54,13 @@ export function installConfig(name: string, site: OpenShiftSite, prepared: Prepa
     },
     platform: {
       openstack: {
-        ...{
-          cloud: prepared.cloud,
-          externalNetwork: prepared.externalNetwork ?? network.external,
-          machinesSubnet: prepared.subnetId,
-        },
-        ...{ apiVIPs: [api], ingressVIPs: [ingress] },
-        ...{ apiFloatingIP: prepared.apiFloatingIp, ingressFloatingIP: prepared.ingressFloatingIp },
+        cloud: prepared.cloud,
+        externalNetwork: prepared.externalNetwork ?? network.external,
+        machinesSubnet: prepared.subnetId,
+        apiVIPs: [api],
+        ingressVIPs: [ingress],
+        apiFloatingIP: prepared.apiFloatingIp,
+        ingressFloatingIP: prepared.ingressFloatingIp,
       },
     },
     ...(bundle && { additionalTrustBundle: bundle, additionalTrustBundlePolicy: "Always" }),

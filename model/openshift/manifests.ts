@@ -11,7 +11,10 @@ export interface CloudFacts {
 }
 
 const singleton = (apiVersion: string, kind: string, spec: Tree): Tree => ({
-  ...{ apiVersion, kind, metadata: { name: "cluster" }, spec },
+  apiVersion,
+  kind,
+  metadata: { name: "cluster" },
+  spec,
 });
 
 function identityProvider({ keystone }: OpenShiftSite, facts: CloudFacts): Record<string, Tree> {

@@ -16,7 +16,7 @@ export interface SiteNeeds extends Pick<
 
 type Flavors = Map<string, { vcpus: number; ram: number; disk: number }>;
 
-const LEAST = { controlPlane: { vcpus: 4, gib: 16 }, workers: { vcpus: 2, gib: 8 } };
+const MIN_SIZES = { controlPlane: { vcpus: 4, gib: 16 }, workers: { vcpus: 2, gib: 8 } };
 const DISK_GIB = { least: 25, advised: 100 };
 
 /** As the install-config has them, once the user's own has been merged in. */
@@ -38,7 +38,8 @@ export function flavorProblems(needs: SiteNeeds, flavors: Flavors): { errors: st
   const [errors, warnings]: [string[], string[]] = [[], []];
   for (const key of ["controlPlane", "workers"] as const) {
     const { flavor: name, disk, count } = needs[key];
-    const [flavor, { vcpus, gib }] = [flavors.get(name), LEAST[key]];
+    const flavor = flavors.get(name);
+    const { vcpus, gib } = MIN_SIZES[key];
     if (flavor === undefined || count === 0) continue;
     if (flavor.vcpus < vcpus || flavor.ram < gib * 1024)
       errors.push(

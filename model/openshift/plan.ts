@@ -1,7 +1,7 @@
 import { AddressRange } from "../addresses";
 import type { OpenShiftSite } from "../config/openshift";
 import type { Problem } from "../errors";
-import { LEAST_POD_MTU } from "../mtu";
+import { MIN_POD_MTU } from "../mtu";
 
 export const OVERLAY_OVERHEAD = { OVNKubernetes: 100, OpenShiftSDN: 50 };
 
@@ -28,7 +28,7 @@ export function* openshiftProblems(site: OpenShiftSite): Generator<Problem> {
     [api, ingress].some((each) => AddressRange.parse(network.allocationPool ?? "").has(each))
   )
     yield at("network.allocationPool", `must leave out the virtual IPs ${api} and ${ingress}`);
-  const least = LEAST_POD_MTU + OVERLAY_OVERHEAD[networkType];
+  const least = MIN_POD_MTU + OVERLAY_OVERHEAD[networkType];
   if ((network.mtu ?? least) < least) yield at("network.mtu", `is too low for ${networkType}. The least is ${least}`);
 
   const ranges = Object.entries({ "network.cidr": network.cidr, podCidr: site.podCidr, serviceCidr: site.serviceCidr });

@@ -103,7 +103,8 @@ export function resolveCredentials(
       );
       return ["string", "number", "boolean"].includes(typeof value) ? `${value as string}` : undefined;
     };
-  const [option, setting] = [reader(entry), reader(entry.auth)];
+  const option = reader(entry);
+  const setting = reader(entry.auth);
   const lacking = (what: string): never => {
     const where =
       name === undefined
@@ -121,11 +122,9 @@ export function resolveCredentials(
   const named = type === undefined ? undefined : methodOf(type);
   const authUrl = keystoneUrl(setting("auth_url") ?? lacking("auth_url"));
   const user = reference(setting("user_id"), setting("username"), domainOf("user"));
-  const [secret, password, token] = [
-    setting("application_credential_secret"),
-    setting("password"),
-    setting("token", "auth_token"),
-  ];
+  const secret = setting("application_credential_secret");
+  const password = setting("password");
+  const token = setting("token", "auth_token");
   const usual = token !== undefined && password === undefined ? "token" : "password";
   // Horizon's files name the type, and others leave it at its default beside an application credential.
   const method = secret !== undefined && named !== "token" ? "application_credential" : (named ?? usual);

@@ -2,4 +2,4 @@
 export const SERVER_METADATA = { rebuild: "kubestead-rebuild", hostKey: "kubestead-host-key" };
 
 /** Nova's limit, after base64. */
-export const MOST_USER_DATA_BYTES = Math.floor(65535 / 4) * 3;
+export const MAX_USER_DATA_BYTES = Math.floor(65535 / 4) * 3;

@@ -55,7 +55,12 @@ export const planRotation = (controlPlanes: string[], certain: boolean): Plan =>
 /** For what the operator asks for by a command, which has no preview. */
 export const planFor = (nodes: { machine: { name: string }; controlPlane: boolean }[], loss: Loss): Plan => ({
   steps: nodes.map(({ machine, controlPlane }) => ({
-    ...{ node: machine.name, controlPlane, loss },
-    ...{ stage: "machines", effect: "a command asks for it", why: [], certain: true },
+    node: machine.name,
+    controlPlane,
+    loss,
+    stage: "machines",
+    effect: "a command asks for it",
+    why: [],
+    certain: true,
   })),
 });

@@ -8,7 +8,8 @@ import { toYaml } from "./yaml";
 
 /** Among the certificates, with which it is mounted, shared between control planes and backed up. */
 export const ENCRYPTION_FILE = "encryption.yaml";
-const [POLICIES, LOGS] = ["/etc/kubernetes/audit", "/var/log/kubernetes"];
+const POLICIES = "/etc/kubernetes/audit";
+const LOGS = "/var/log/kubernetes";
 const ACCESS = "/etc/kubernetes/access";
 /** Their pods need the host. */
 const SYSTEM_NAMESPACES = ["kube-system", FLANNEL_NAMESPACE, "longhorn-system", "metallb-system"];
@@ -40,7 +41,8 @@ function admissionText({ podSecurity, configuration }: AdmissionConfig = {}): st
 /** By the flag that names each. It is named after its content, so that new content is a new manifest and restarts the API server. */
 function filesByFlag({ auditLog, oidc, admission }: ClusterSpec): Record<string, { path: string; text: string }> {
   const policy = { apiVersion: "audit.k8s.io/v1", kind: "Policy", ...(auditLog?.policy ?? DEFAULT_POLICY) };
-  const [plugins, issuerCa] = [admissionText(admission), oidc?.caCertificate];
+  const plugins = admissionText(admission);
+  const issuerCa = oidc?.caCertificate;
   return {
     ...(auditLog && {
       "audit-policy-file": { path: `${POLICIES}/policy-${shortDigest(policy)}.yaml`, text: toYaml(policy) },
@@ -83,7 +85,9 @@ export function apiServerSettings(spec: ClusterSpec): Tree | undefined {
     ...paths,
     ...(auditLog && {
       "audit-log-path": `${LOGS}/audit.log`,
-      ...{ "audit-log-maxage": `${auditLog.maxAgeDays}`, "audit-log-maxsize": "100", "audit-log-maxbackup": "10" },
+      "audit-log-maxage": `${auditLog.maxAgeDays}`,
+      "audit-log-maxsize": "100",
+      "audit-log-maxbackup": "10",
     }),
     ...accessFlags(spec),
     ...(!spec.stopsAtOnce && GENTLE_STOP),

@@ -20,8 +20,12 @@ export function cinderStorageClass(
 ): KubernetesObject {
   const annotations = { "storageclass.kubernetes.io/is-default-class": `${isDefault}` };
   return {
-    ...{ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "cinder", annotations } },
-    ...{ provisioner: DRIVER, allowVolumeExpansion: true, volumeBindingMode: "WaitForFirstConsumer" },
+    apiVersion: "storage.k8s.io/v1",
+    kind: "StorageClass",
+    metadata: { name: "cinder", annotations },
+    provisioner: DRIVER,
+    allowVolumeExpansion: true,
+    volumeBindingMode: "WaitForFirstConsumer",
     parameters: (volumeType ?? zone) && { type: volumeType, availability: zone },
   };
 }
@@ -37,15 +41,15 @@ export interface CloudAccess {
 export function cinderCsi(cluster: string, release: string, access: CloudAccess): KubernetesObject[] {
   const socket = { name: "socket", mountPath: "/csi" };
   const sidecar = (name: keyof typeof SIDECARS, args: string[], mounts: object[] = []): object => ({
-    ...{
-      name,
-      image: SIDECARS[name],
-      args: ["--csi-address=/csi/csi.sock", ...args],
-      volumeMounts: [socket, ...mounts],
-    },
+    name,
+    image: SIDECARS[name],
+    args: ["--csi-address=/csi/csi.sock", ...args],
+    volumeMounts: [socket, ...mounts],
   });
   const plugin = (args: string[], mounts: object[] = []): object => ({
-    ...{ name: "plugin", image: pluginImage(release), volumeMounts: [socket, access.mount, ...mounts] },
+    name: "plugin",
+    image: pluginImage(release),
+    volumeMounts: [socket, access.mount, ...mounts],
     command: ["/bin/cinder-csi-plugin", "--endpoint=unix://csi/csi.sock", access.flag, ...args],
   });
   const elected = ["--leader-election", "--timeout=3m"];
@@ -70,7 +74,9 @@ export function cinderCsi(cluster: string, release: string, access: CloudAccess)
     { name: "devices", mountPath: "/dev", mountPropagation: "HostToContainer" },
   ];
   const node = {
-    ...{ hostNetwork: true, automountServiceAccountToken: false, priorityClassName: "system-node-critical" },
+    hostNetwork: true,
+    automountServiceAccountToken: false,
+    priorityClassName: "system-node-critical",
     tolerations: [{ operator: "Exists" }],
     containers: [
       sidecar(

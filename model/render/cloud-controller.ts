@@ -77,13 +77,18 @@ export function cloudProviderObjects(
   const flags = ["--cloud-provider=openstack", `--cluster-name=${cluster.name}`, "--bind-address=127.0.0.1"];
   const pod = {
     // It runs before any node is initialized, and so before cluster DNS does.
-    ...{ hostNetwork: true, dnsPolicy: "Default", tolerations: [{ operator: "Exists" }] },
-    ...{ serviceAccountName: NAME, priorityClassName: "system-node-critical" },
+    hostNetwork: true,
+    dnsPolicy: "Default",
+    tolerations: [{ operator: "Exists" }],
+    serviceAccountName: NAME,
+    priorityClassName: "system-node-critical",
     nodeSelector: { "node-role.kubernetes.io/control-plane": "" },
     securityContext: { runAsUser: 1001 },
     containers: [
       {
-        ...{ name: "manager", image: controllerImage(release), volumeMounts: [access.mount] },
+        name: "manager",
+        image: controllerImage(release),
+        volumeMounts: [access.mount],
         command: ["/bin/openstack-cloud-controller-manager", access.flag, ...flags],
         resources: { requests: { cpu: "100m" } },
       },

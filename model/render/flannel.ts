@@ -91,7 +91,8 @@ const podOf = ({ command, variable }: ReturnType<typeof daemonStart>): Tree => (
 });
 
 function networkOf(podCidr: string, networkMtu: number): Tree {
-  const [ipv4, ipv6] = [cidrOfFamily(podCidr, "IPv4"), cidrOfFamily(podCidr, "IPv6")];
+  const ipv4 = cidrOfFamily(podCidr, "IPv4");
+  const ipv6 = cidrOfFamily(podCidr, "IPv6");
   // flannel itself takes off what a tunnel in IPv4 needs, whatever the family.
   const MTU = networkMtu - overheadOf({ cni: "flannel", podCidr }) + VXLAN_OVERHEAD.IPv4;
   return {

@@ -71,7 +71,8 @@ function maskSizeArgs(spec: ClusterSpec): Tree[] {
 export function clusterConfiguration(spec: ClusterSpec): Tree {
   const extraArgs = maskSizeArgs(spec);
   const cluster = {
-    ...{ apiVersion: KUBEADM, kind: "ClusterConfiguration" },
+    apiVersion: KUBEADM,
+    kind: "ClusterConfiguration",
     clusterName: spec.name,
     kubernetesVersion: `v${spec.version}`,
     controlPlaneEndpoint: hostAndPort(spec.endpoint.host, spec.endpoint.port),

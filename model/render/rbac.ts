@@ -15,7 +15,9 @@ export function accountWith(name: string, grants: Record<string, string>): Kuber
     { apiVersion: "v1", kind: "ServiceAccount", metadata: account },
     { apiVersion: `${RBAC}/v1`, kind: "ClusterRole", metadata: { name }, rules },
     {
-      ...{ apiVersion: `${RBAC}/v1`, kind: "ClusterRoleBinding", metadata: { name } },
+      apiVersion: `${RBAC}/v1`,
+      kind: "ClusterRoleBinding",
+      metadata: { name },
       roleRef: { apiGroup: RBAC, kind: "ClusterRole", name },
       subjects: [{ kind: "ServiceAccount", ...account }],
     },

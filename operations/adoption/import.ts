@@ -44,10 +44,8 @@ export async function leadsOf(api: KubernetesApi, ssh: Omit<SshAccess, "host">):
 
 async function leadTo(node: Node, ssh: Omit<SshAccess, "host">): Promise<Lead> {
   const { name } = node.metadata;
-  const [ofName, ofOther] = [
-    await configFor({ ...ssh, host: name }),
-    await configFor({ ...ssh, host: "no-alias.invalid" }),
-  ];
+  const ofName = await configFor({ ...ssh, host: name });
+  const ofOther = await configFor({ ...ssh, host: "no-alias.invalid" });
   const isAlias =
     ofName("hostname")[0] !== name ||
     ["user", "port", "proxyjump", "proxycommand"].some((key) => ofName(key)[0] !== ofOther(key)[0]);

@@ -69,7 +69,7 @@ export async function settledAmong({ link }: ManagedCluster, members: Member[]):
   return new Set(settled.map(({ machine }) => machine.name));
 }
 
-async function ailmentOnKubeadm(
+async function driftOnKubeadm(
   { machine, marks }: Member,
   nodes: Node[] | undefined,
 ): Promise<string | Error | undefined> {
@@ -85,7 +85,7 @@ async function ailmentOnKubeadm(
   return marksPatch(node, marks) && "its labels or taints were changed";
 }
 
-async function ailmentOnOthers(cluster: ClusterAccess, { machine }: Member): Promise<string | Error | undefined> {
+async function driftOnOthers(cluster: ClusterAccess, { machine }: Member): Promise<string | Error | undefined> {
   try {
     const { isMember } = await distributionOf(cluster).inspect(ClusterLink.to(cluster), machine);
     return isMember ? undefined : GONE;
@@ -96,7 +96,7 @@ async function ailmentOnOthers(cluster: ClusterAccess, { machine }: Member): Pro
 }
 
 /** For a refresh. A host that cannot be asked is not gone, and keeps what was `known` of it. */
-export async function findAilments(
+export async function findDrift(
   cluster: ClusterAccess,
   members: Member[],
   known: Record<string, string>,
@@ -106,9 +106,9 @@ export async function findAilments(
   const nodes = await link?.api.list<Node>("/api/v1/nodes");
   const found = await forAll(members, async (member) => {
     const { name } = member.machine;
-    const ailment = await (isKubeadm ? ailmentOnKubeadm(member, nodes) : ailmentOnOthers(cluster, member));
-    if (!(ailment instanceof Error)) return ailment === undefined ? [] : [[name, ailment] as const];
-    reportUnchecked(name, ailment.message);
+    const reason = await (isKubeadm ? driftOnKubeadm(member, nodes) : driftOnOthers(cluster, member));
+    if (!(reason instanceof Error)) return reason === undefined ? [] : [[name, reason] as const];
+    reportUnchecked(name, reason.message);
     return Object.entries(known).filter(([other]) => other === name);
   });
   return Object.fromEntries(found.flat());

@@ -11,7 +11,7 @@ import { dnsScript, podResolverScript } from "../../model/scripts/probes";
 import { type KnownNode, TakenBackError, type Trial } from "../disruption/disruption";
 import { addressQuery, type Probe, withProbes } from "./probe-pods";
 
-const LEAST_SECONDS = 30;
+const MIN_SECONDS = 30;
 
 async function dnsObstacle({ machine, ip }: Probe): Promise<string | undefined> {
   const host = Host.of(machine);
@@ -51,7 +51,7 @@ export function trialOn(
     async begin() {
       if (!isReady(await api.find<Node>(nodePath(node.name)))) return false;
       // What does not work now says nothing of the change, which may be its repair.
-      didWork = await probeNode(api, node, LEAST_SECONDS).then(
+      didWork = await probeNode(api, node, MIN_SECONDS).then(
         () => true,
         (error: unknown) => {
           warn(node.name, `the change goes on untried, since a new pod fails even before it: ${messageOf(error)}`);
@@ -63,7 +63,7 @@ export function trialOn(
     async judge() {
       if (!didWork) return;
       try {
-        await probeNode(api, node, Math.max(LEAST_SECONDS, timeoutSeconds / 5));
+        await probeNode(api, node, Math.max(MIN_SECONDS, timeoutSeconds / 5));
         report(node.name, "runs a new pod well after the change");
       } catch (error) {
         const verdict = `${node.name}: a new pod worked before the change, and does not after it. ${messageOf(error)}.`;

@@ -37,7 +37,7 @@ export async function removeEtcdMember(link: ClusterLink, machine: Machine): Pro
   if (wasListed) report(machine.name, "removed from etcd");
 }
 
-export async function whyEtcdAils(link: ClusterLink): Promise<string | undefined> {
+export async function whyEtcdIsUnhealthy(link: ClusterLink): Promise<string | undefined> {
   const unhealthy = (await etcdMembers(link)).filter((member) => !member.healthy || member.isLearner);
   if (unhealthy.length === 0) return undefined;
   const advice = unhealthy.some((member) => member.isExternal)
@@ -47,4 +47,4 @@ export async function whyEtcdAils(link: ClusterLink): Promise<string | undefined
 }
 
 export const waitForHealthyEtcd = (link: ClusterLink, subject: string): Promise<void> =>
-  waitFor(subject, "every member of etcd to be healthy", link.patienceSeconds, () => whyEtcdAils(link));
+  waitFor(subject, "every member of etcd to be healthy", link.patienceSeconds, () => whyEtcdIsUnhealthy(link));

@@ -52,11 +52,11 @@ async function whyOverBudget(
 }
 
 /** `maxUnavailable` as a number. The workers are counted once in a run. */
-export async function mostOut(link: ClusterLink, { maxUnavailable }: Rules): Promise<number> {
+export async function maxUnavailableIn(link: ClusterLink, { maxUnavailable }: Rules): Promise<number> {
   if (typeof maxUnavailable === "number") return maxUnavailable;
   const turns = Turns.of(link.access.id);
   turns.workers ??= (await link.api.list<Node>("/api/v1/nodes")).filter((node) => !isControlPlaneNode(node)).length;
-  return outages.mostOutOf(maxUnavailable, turns.workers);
+  return outages.maxUnavailableOf(maxUnavailable, turns.workers);
 }
 
 /** The caller holds the Lease. It throws for a loss that no waiting makes safe. */
@@ -67,7 +67,7 @@ export async function admit(
 ): Promise<Admission | Obstacle> {
   const waitingFor = (reason: string): Obstacle => ({ reason, seconds: rules.timeoutSeconds });
   const turns = Turns.of(link.access.id);
-  const maxUnavailable = await mostOut(link, rules);
+  const maxUnavailable = await maxUnavailableIn(link, rules);
   // First, since it needs no request, and every waiting node asks again whenever one is back.
   const queued = outages.whyRunIsBusy(node, turns.busy, maxUnavailable);
   if (queued !== undefined) return waitingFor(queued);

@@ -14,7 +14,7 @@ import {
   workloadOf,
 } from "../../model/kubernetes-objects";
 import type { Outage } from "../../model/outages";
-import { whyEtcdAils } from "../datastore/etcd-members";
+import { whyEtcdIsUnhealthy } from "../datastore/etcd-members";
 import type { TargetNode, Sign } from "./disruption";
 
 function showsSign(node: Node | undefined, sign: Sign): boolean {
@@ -57,7 +57,7 @@ export function awaitHealth(
     if (!controlPlane) return undefined;
     const host = sign.machine ?? link.access.controlPlanes[machine.name];
     if (host !== undefined) await ApiServer.open(host, link.access);
-    return whyEtcdAils(link);
+    return whyEtcdIsUnhealthy(link);
   };
   return waitFor(name, "it to be Ready", seconds, () => obstacle().catch(messageOf));
 }

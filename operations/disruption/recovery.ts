@@ -1,7 +1,7 @@
 import type { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { report } from "../../clients/progress";
 import { isControlPlaneNode, isReady } from "../../model/kubernetes-objects";
-import { whyEtcdAils } from "../datastore/etcd-members";
+import { whyEtcdIsUnhealthy } from "../datastore/etcd-members";
 import { type Census, endOutage } from "./outages";
 
 /**
@@ -17,7 +17,7 @@ export async function liftAbandoned(
     const { name } = node.metadata;
     const outage = outages.get(name);
     if (outage === undefined || outage.isHeld || !isChosen(name) || (outage.wasReady && !isReady(node))) continue;
-    if (isControlPlaneNode(node) && (await whyEtcdAils(link)) !== undefined) continue;
+    if (isControlPlaneNode(node) && (await whyEtcdIsUnhealthy(link)) !== undefined) continue;
     await endOutage(link.api, name);
     outages.delete(name);
     report(name, "is back in service, after a run that did not finish");

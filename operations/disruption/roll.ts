@@ -8,7 +8,7 @@ import { nodesOut } from "../../model/outages";
 import { whereNodesStand } from "../../model/plan/stopped-roll";
 import { DEFAULT_PAUSE_SECONDS, describeProgress, type Pace, type Wave, wavesOf } from "../../model/plan/waves";
 import { forAll } from "../concurrency";
-import { mostOut } from "./admission";
+import { maxUnavailableIn } from "./admission";
 import { type Disruption, type Rules, TakenBackError } from "./disruption";
 import { awaitHealth, unhealthyPods } from "./health";
 import { readStorage } from "./longhorn";
@@ -55,7 +55,7 @@ export class NodeRoll {
     const { nodes, outages } = await takeCensus(link.api);
     const objects = new Map(nodes.map((node) => [node.metadata.name, node]));
     const out = new Set(nodesOut(outages, nodes));
-    this.atOnce = await mostOut(link, rules);
+    this.atOnce = await maxUnavailableIn(link, rules);
     this.expectedAtOnce = this.atOnce > 1 && (await readStorage(link.api)) !== undefined ? 1 : this.atOnce;
     states.clear();
     for (const { node } of this.disruptions)

@@ -49,8 +49,8 @@ export async function hasQuorum(machine: KnownMachine): Promise<boolean> {
 }
 
 async function whyNotWhole(machine: KnownMachine): Promise<string | undefined> {
-  const ailing = (await new Etcd(Host.of(machine)).members()).filter(({ healthy }) => !healthy);
-  return ailing.length === 0 ? undefined : `etcd is not healthy on ${ailing.map(nameOf).join(", ")}`;
+  const unhealthy = (await new Etcd(Host.of(machine)).members()).filter(({ healthy }) => !healthy);
+  return unhealthy.length === 0 ? undefined : `etcd is not healthy on ${unhealthy.map(nameOf).join(", ")}`;
 }
 
 /** As this host sees it, so it needs no API server. */

@@ -52,7 +52,8 @@ export class GroupSteps {
   /** With `movesServers` false, only Magnum's own number changes. */
   async resize({ count, leaving }: Resize, movesServers = true): Promise<void> {
     const { view } = this;
-    const [before, asked] = [await view.get(), Date.now()];
+    const before = await view.get();
+    const asked = Date.now();
     report(
       view.name,
       `resizing to ${count}${leaving.length > 0 ? `, without ${leaving.map(({ name }) => name).join(", ")}` : ""}`,

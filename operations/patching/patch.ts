@@ -50,7 +50,7 @@ export interface PatchRequest extends Pick<PatchSource, "sources" | "ownsRuntime
   rules: DisruptionRules;
 }
 
-interface Patient extends IdentifiedNode {
+interface PatchedNode extends IdentifiedNode {
   updates: Updates;
   progress: Progress | undefined;
   started: number;
@@ -64,7 +64,7 @@ const progressOf = ({ metadata }: Node): Progress | undefined =>
 
 const uncheckedIn = ({ coverage }: Updates): number | undefined => coverage?.unchecked.length || undefined;
 
-function finishedEntry({ time, machine, outcome: { packages, rebooted, rebootDue } }: Patient): Entry {
+function finishedEntry({ time, machine, outcome: { packages, rebooted, rebootDue } }: PatchedNode): Entry {
   return { time, node: machine.name, packages, rebooted, rebootDue, isFinished: true };
 }
 
@@ -89,8 +89,8 @@ export class Patching {
       const { identified, controlPlanes } = await identify(this.link.api, Object.values(machines));
       this.controlPlanes = controlPlanes;
       this.history = await RunHistory.open(this.link.api, { revision: patching.revision, bundle: bundleId }, serial);
-      const patients = await step("patching", "looking for updates", () =>
-        forAll(identified, async (each): Promise<Patient> => {
+      const targets = await step("patching", "looking for updates", () =>
+        forAll(identified, async (each): Promise<PatchedNode> => {
           const updates = await pendingUpdates(each.machine, this.sourceFor(each));
           const outcome = {
             packages: [],
@@ -107,17 +107,17 @@ export class Patching {
         if (this.link.access.distribution === "microk8s" && this.wouldStopApi(controlPlane))
           warn(name, "its MicroK8s snap is not refreshed, since that stops the API. Set allowApiDowntime to allow it.");
       const leftOut = await disruptor.leftOut();
-      const due = patients.filter((patient) => this.isDue(patient) || leftOut.includes(patient.name));
-      const idle = patients.filter((patient) => !due.includes(patient));
+      const due = targets.filter((target) => this.isDue(target) || leftOut.includes(target.name));
+      const idle = targets.filter((target) => !due.includes(target));
       const unrecorded = idle.filter(({ machine }) => this.history.lastOf(machine.name) === undefined);
       await this.history.write(unrecorded.map(finishedEntry));
       await disruptor.roll(
         "Patching",
-        due.map((patient) => this.disruptionFor(patient)),
+        due.map((target) => this.disruptionFor(target)),
       );
       for (const { name, outcome, updates } of idle)
         report(name, outcome.rebootDue ? this.whyNotRebooted(outcome) : describeIdle(updates, patching.securityOnly));
-      const outcomes = patients.map(({ machine, outcome }) => [machine.name, outcome] as const);
+      const outcomes = targets.map(({ machine, outcome }) => [machine.name, outcome] as const);
       return Object.fromEntries([...outcomes, ...(await this.patchOthers())]);
     });
   }
@@ -142,20 +142,20 @@ export class Patching {
     return { ...this.source, snap: isHeld ? "hold" : "refresh" };
   }
 
-  private disruptionFor(patient: Patient): Disruption {
+  private disruptionFor(target: PatchedNode): Disruption {
     const { evictReplicas, podSelector } = this.request.patching;
     return {
-      node: patient,
+      node: target,
       loss: "pods",
       eviction: evictReplicas,
       podSelector,
-      before: (earlier) => this.begin(patient, earlier !== undefined),
-      work: () => this.change(patient),
-      after: () => this.finish(patient),
+      before: (earlier) => this.begin(target, earlier !== undefined),
+      work: () => this.change(target),
+      after: () => this.finish(target),
     };
   }
 
-  private isUnfinished({ progress }: Patient): boolean {
+  private isUnfinished({ progress }: PatchedNode): boolean {
     return progress?.revision === this.request.patching.revision && progress.bootMark !== undefined;
   }
 
@@ -164,80 +164,78 @@ export class Patching {
     return `${describeOutcome(outcome)}${isHeldBack ? ". That stops the API: set allowApiDowntime to allow it" : ""}`;
   }
 
-  private wantsReboot({ controlPlane, updates, progress }: Patient): boolean {
+  private wantsReboot({ controlPlane, updates, progress }: PatchedNode): boolean {
     const { patching } = this.request;
     if (patching.reboot === "never" || this.wouldStopApi(controlPlane)) return false;
     const isDone = progress?.revision === patching.revision && progress.bootMark === undefined && !progress.isRebootDue;
     return !isDone && (patching.reboot === "always" || updates.reboot !== undefined);
   }
 
-  private isDue(patient: Patient): boolean {
-    const { packages, isInterrupted } = patient.updates;
-    return packages.length > 0 || isInterrupted || this.wantsReboot(patient) || this.isUnfinished(patient);
+  private isDue(target: PatchedNode): boolean {
+    const { packages, isInterrupted } = target.updates;
+    return packages.length > 0 || isInterrupted || this.wantsReboot(target) || this.isUnfinished(target);
   }
 
-  private async begin(patient: Patient, isOut: boolean): Promise<void> {
-    const { name, machine, updates, progress } = patient;
+  private async begin(target: PatchedNode, isOut: boolean): Promise<void> {
+    const { name, machine, updates, progress } = target;
     const { window, beforeDrain } = this.request.patching;
     // A node that is out is brought back at any hour.
     const closed = window && !isOut && whyClosed(window, new Date());
     if (closed) throw new UserError(`${name}: not started, since ${closed}.`);
-    patient.started = Date.now();
+    target.started = Date.now();
     if (updates.packages.length > 0 && !updates.isInterrupted)
       await step(name, "downloading updates", () =>
         runOn(machine, this.source, "downloading updates", downloadScript(this.source)),
       );
-    await this.runCommands(patient, "beforeDrain", beforeDrain);
+    await this.runCommands(target, "beforeDrain", beforeDrain);
 
-    const earlier = isOut || this.isUnfinished(patient) ? progress : undefined;
+    const earlier = isOut || this.isUnfinished(target) ? progress : undefined;
     const packages = mergedChanges(earlier?.packages ?? [], updates.packages);
     const last = this.history.lastOf(machine.name);
-    const isResumed = last !== undefined && (!last.isFinished || this.isUnfinished(patient));
-    patient.time = isResumed ? last.time : new Date(patient.started).toISOString();
-    await this.record(patient, { bootMark: earlier?.bootMark ?? (await bootMarkOf(machine)), packages });
-    await this.history.write([
-      { time: patient.time, node: machine.name, packages, rebooted: false, isFinished: false },
-    ]);
+    const isResumed = last !== undefined && (!last.isFinished || this.isUnfinished(target));
+    target.time = isResumed ? last.time : new Date(target.started).toISOString();
+    await this.record(target, { bootMark: earlier?.bootMark ?? (await bootMarkOf(machine)), packages });
+    await this.history.write([{ time: target.time, node: machine.name, packages, rebooted: false, isFinished: false }]);
   }
 
-  private async change(patient: Patient): Promise<Sign> {
-    const { name, machine } = patient;
+  private async change(target: PatchedNode): Promise<Sign> {
+    const { name, machine } = target;
     const { patching, rules } = this.request;
-    const installs = patient.updates.packages.length > 0 || patient.updates.isInterrupted;
-    if (installs) patient.updates = await installUpdates(machine, this.sourceFor(patient), name);
-    const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== patient.progress?.bootMark;
-    if (this.wantsReboot(patient) && (installs || !(await hasRebooted()))) {
-      await this.disruptor.awaitSpareVote(patient);
+    const installs = target.updates.packages.length > 0 || target.updates.isInterrupted;
+    if (installs) target.updates = await installUpdates(machine, this.sourceFor(target), name);
+    const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== target.progress?.bootMark;
+    if (this.wantsReboot(target) && (installs || !(await hasRebooted()))) {
+      await this.disruptor.awaitSpareVote(target);
       await reboot(machine, rules.timeoutSeconds);
     }
     const rebooted = await hasRebooted();
-    if (rebooted) await this.runCommands(patient, "afterReboot", patching.afterReboot);
-    const rebootDue = rebooted ? undefined : patient.updates.reboot;
-    patient.outcome = {
-      packages: patient.progress?.packages ?? [],
+    if (rebooted) await this.runCommands(target, "afterReboot", patching.afterReboot);
+    const rebootDue = rebooted ? undefined : target.updates.reboot;
+    target.outcome = {
+      packages: target.progress?.packages ?? [],
       rebooted,
       rebootDue,
-      unchecked: uncheckedIn(patient.updates),
+      unchecked: uncheckedIn(target.updates),
       seconds: 0,
     };
     return rebooted ? { bootID: (await bootMarkOf(machine)).split(" ")[0] } : {};
   }
 
-  private async finish(patient: Patient): Promise<void> {
-    await this.history.write([finishedEntry(patient)]);
-    await this.record(patient, { isRebootDue: patient.outcome.rebootDue !== undefined });
-    patient.outcome.seconds = Math.round((Date.now() - patient.started) / 1000);
-    report(patient.name, this.whyNotRebooted(patient.outcome));
+  private async finish(target: PatchedNode): Promise<void> {
+    await this.history.write([finishedEntry(target)]);
+    await this.record(target, { isRebootDue: target.outcome.rebootDue !== undefined });
+    target.outcome.seconds = Math.round((Date.now() - target.started) / 1000);
+    report(target.name, this.whyNotRebooted(target.outcome));
   }
 
-  private async runCommands({ name, machine }: Patient, setting: string, commands: string[]): Promise<void> {
+  private async runCommands({ name, machine }: PatchedNode, setting: string, commands: string[]): Promise<void> {
     for (const [index, command] of commands.entries())
       await runOn(machine, this.source, `patching.${setting}[${index}]`, userCommand(command, name));
   }
 
-  private async record(patient: Patient, progress: Omit<Progress, "version" | "revision">): Promise<void> {
-    patient.progress = { version: 1, revision: this.request.patching.revision, ...progress };
-    const annotations = { [PROGRESS]: JSON.stringify(patient.progress) };
-    await this.link.api.patch(nodePath(patient.name), { metadata: { annotations } });
+  private async record(target: PatchedNode, progress: Omit<Progress, "version" | "revision">): Promise<void> {
+    target.progress = { version: 1, revision: this.request.patching.revision, ...progress };
+    const annotations = { [PROGRESS]: JSON.stringify(target.progress) };
+    await this.link.api.patch(nodePath(target.name), { metadata: { annotations } });
   }
 }

@@ -2,7 +2,7 @@ import { groupBy } from "../../model/objects";
 import { type Flavor, type Judged, ofKind, type Rule, type Settings } from "../rule";
 
 const INSTANCE = "compute/instance:Instance";
-const LEAST = { controlPlane: { cpus: 2, memoryGib: 4 }, worker: { cpus: 2, memoryGib: 2 } };
+const MIN_SIZES = { controlPlane: { cpus: 2, memoryGib: 4 }, worker: { cpus: 2, memoryGib: 2 } };
 
 const nameOf = (machine: Judged): string => machine.get("name") ?? machine.name;
 
@@ -80,8 +80,9 @@ const nodeSize: Rule = {
   *all(resources, settings) {
     const roleOf = roles(resources);
     for (const machine of machinesIn(resources)) {
-      const [role, size] = [roleOf(machine), sizeOf(machine, settings)];
-      const least = role && (settings[role] ?? LEAST[role]);
+      const role = roleOf(machine);
+      const size = sizeOf(machine, settings);
+      const least = role && (settings[role] ?? MIN_SIZES[role]);
       if (size && least && (size.cpus < least.cpus || size.memoryGib < least.memoryGib))
         yield `${nameOf(machine)} has ${size.cpus} vCPUs and ${size.memoryGib} GiB, and needs ${least.cpus} and ${least.memoryGib}.`;
     }
@@ -98,10 +99,8 @@ const budget: Rule = {
     const total = { cpus: 0, memoryGib: 0 };
     for (const each of [...machinesIn(resources), ...ofKind(resources, "MagnumNodeGroup", "nodeGroup:NodeGroup")]) {
       const most = each.get<boolean>("wanted.autoscaled") ? each.get<number>("wanted.max") : undefined;
-      const [count, size] = [
-        most ?? each.get<number>("wanted.count") ?? each.get<number>("nodeCount") ?? 1,
-        sizeOf(each, settings),
-      ];
+      const count = most ?? each.get<number>("wanted.count") ?? each.get<number>("nodeCount") ?? 1;
+      const size = sizeOf(each, settings);
       if (size === undefined)
         yield `The size of ${flavorOf(each) || nameOf(each)} is not known. List it under this rule's flavors.`;
       total.cpus += count * (size?.cpus ?? 0);

@@ -1,5 +1,5 @@
 import { AddressRange, cidrsIn } from "../../model/addresses";
-import { LEAST_POD_MTU } from "../../model/mtu";
+import { MIN_POD_MTU } from "../../model/mtu";
 import { type Judged, ofKind, type Rule } from "../rule";
 
 const GUARDED_PORTS = { SSH: [22, 22], "the API": [6443, 6443], etcd: [2379, 2380], VNC: [5900, 5999] };
@@ -13,14 +13,12 @@ const mtuFits: Rule = {
   settings: ["maxMtu"],
   *all(resources, { maxMtu = Infinity }) {
     const mtuOf = (each: Judged): number | undefined => each.get<number>("spec.mtu") ?? each.get<number>("mtu");
-    const [networks, clusters] = [
-      ofKind(resources, "LibvirtNetwork", "networking/network:Network"),
-      ofKind(resources, "ClusterInit"),
-    ];
+    const networks = ofKind(resources, "LibvirtNetwork", "networking/network:Network");
+    const clusters = ofKind(resources, "ClusterInit");
     for (const each of [...networks, ...clusters]) {
       const mtu = mtuOf(each) ?? NaN;
       if (mtu > maxMtu) yield `${each.name} has an MTU of ${mtu}, and this site carries ${maxMtu}.`;
-      if (mtu < LEAST_POD_MTU) yield `${each.name} has an MTU of ${mtu}, below ${LEAST_POD_MTU}.`;
+      if (mtu < MIN_POD_MTU) yield `${each.name} has an MTU of ${mtu}, below ${MIN_POD_MTU}.`;
     }
     const widest = networks.length === 0 ? Infinity : Math.max(...networks.map((each) => mtuOf(each) ?? Infinity));
     for (const cluster of clusters)

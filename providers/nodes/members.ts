@@ -11,7 +11,7 @@ import {
 import type { NodeSettings } from "../../model/node-settings";
 import { mapValues } from "../../model/objects";
 import { managedCluster } from "../../operations/cluster/entry";
-import { findAilments, type Member, settledAmong, tendMembers } from "../../operations/cluster/members";
+import { findDrift, type Member, settledAmong, tendMembers } from "../../operations/cluster/members";
 import { removeNode } from "../../operations/cluster/removal";
 import { type ClusterHandle, latest, retire } from "../../operations/cluster/service";
 import { forAll } from "../../operations/concurrency";
@@ -20,7 +20,7 @@ import { withoutDeclared } from "../renames";
 import { inheritedBy } from "./inherited";
 
 /** Neither the cluster nor its settings are compared. They and the machines are unknown at preview while a host is being checked. */
-export type MembersInputs = Omit<MemberList, "ailments"> &
+export type MembersInputs = Omit<MemberList, "drifted"> &
   NodeSettings & {
     owner: string;
     machines: Record<string, KnownMachine>;
@@ -35,7 +35,7 @@ const membersOf = ({ nodes, machines }: MembersInputs): Member[] =>
   });
 
 /** Joins or adopts the listed hosts, and sets their labels and taints. Deleting it ends the cluster. */
-export const members: Provider<MembersInputs, Pick<MemberList, "ailments">> = {
+export const members: Provider<MembersInputs, Pick<MemberList, "drifted">> = {
   refusals: refusedNodeChanges,
   plan: (state, inputs) => planMembers(state, inputs, inheritedBy(inputs.owner)),
   compared: ({ nodes, serials, machines }: Partial<MembersInputs>) => ({
@@ -72,11 +72,9 @@ export const members: Provider<MembersInputs, Pick<MemberList, "ailments">> = {
   },
 
   async read(state) {
-    const ailments = await findAilments(state.cluster, membersOf(state), state.ailments ?? {});
-    const sentences = Object.entries(ailments).map(([name, ailment]) => `${name}: ${ailment}`);
-    return sentences.length === 0
-      ? { ailments: undefined, drift: undefined }
-      : { ailments, drift: sentences.join("; ") };
+    const drifted = await findDrift(state.cluster, membersOf(state), state.drifted ?? {});
+    const sentences = Object.entries(drifted).map(([name, reason]) => `${name}: ${reason}`);
+    return sentences.length === 0 ? { drifted: undefined, drift: undefined } : { drifted, drift: sentences.join("; ") };
   },
 
   async delete(state) {

@@ -23,7 +23,11 @@ import { onHosts, problemsOf, SEEDED } from "../support/settings";
 const content = Buffer.from("a program".repeat(100));
 const digest = digestOf(content);
 const manifest: BundleManifest = {
-  ...{ version: 1, created: "2026-01-01T00:00:00.000Z", images: [], packages: {}, inBase: [] },
+  version: 1,
+  created: "2026-01-01T00:00:00.000Z",
+  images: [],
+  packages: {},
+  inBase: [],
   kubernetes: { version: "1.34.3", imageSettings: "", images: [] },
   files: { "kubernetes/kubelet": digest },
   blobs: { [digest]: content.length },

@@ -15,7 +15,7 @@ import {
   refuseUnlessRemovable,
   removeEtcdMember,
   stackedMembers,
-  whyEtcdAils,
+  whyEtcdIsUnhealthy,
 } from "../../operations/datastore/etcd-members";
 import { backupSchedule } from "../../providers/backup-schedule";
 import { pkiFiles } from "../support/authority";
@@ -98,7 +98,7 @@ describe("kubeadm with an etcd of the user's own", () => {
       ["etcd8", true],
       ["etcd9", false],
     ]);
-    expect(await whyEtcdAils(link)).toMatch(/not healthy on etcd9/);
+    expect(await whyEtcdIsUnhealthy(link)).toMatch(/not healthy on etcd9/);
     expect(await stackedMembers(link)).toEqual([]);
   });
 
@@ -106,7 +106,7 @@ describe("kubeadm with an etcd of the user's own", () => {
     "is not taken to be well on the answer %s",
     async (answer) => {
       answers["/8/v3/cluster/member/list"] = answer;
-      await expect(whyEtcdAils(linkTo({}))).rejects.toThrow(/does not answer|not a list/);
+      await expect(whyEtcdIsUnhealthy(linkTo({}))).rejects.toThrow(/does not answer|not a list/);
     },
   );
 
@@ -182,7 +182,7 @@ describe("MicroK8s", () => {
   test("counts dqlite's voters, also one that has no Node", async () => {
     const link = microk8s(voting("10.0.0.1:19001 10.0.0.2:19001 10.0.0.7:19001"), [node(1), node(2), node(3)]);
     expect((await etcdMembers(link)).map(({ name }) => name)).toEqual(["cp1", "cp2", ""]);
-    expect(await whyEtcdAils(link)).toMatch(/not healthy on 10.0.0.7/);
+    expect(await whyEtcdIsUnhealthy(link)).toMatch(/not healthy on 10.0.0.7/);
   });
 
   test("does not let a lone voter go, even beside a second control plane", async () => {
@@ -211,7 +211,7 @@ describe("MicroK8s", () => {
 test("with only a kubeconfig, the control planes stand for the members, and no backup is claimed", async () => {
   const link = linkTo({ kubeconfig: {} }, [node(1), node(2, { ready: false }), node(3, { labels: {} })]);
   expect(await etcdMembers(link)).toHaveLength(2);
-  expect(await whyEtcdAils(link)).toMatch(/not healthy on cp2/);
+  expect(await whyEtcdIsUnhealthy(link)).toMatch(/not healthy on cp2/);
   await expect(datastoreOf(link).snapshot("manual")).rejects.toThrow(/No backup/);
 });
 

@@ -60,7 +60,8 @@ describe("the state", () => {
   });
 
   test("of two clusters needs a name, and mixes nothing of theirs", () => {
-    const [a, b] = [clusterNamed("a", "10.0.0.1"), clusterNamed("b", "10.0.0.2")];
+    const a = clusterNamed("a", "10.0.0.1");
+    const b = clusterNamed("b", "10.0.0.2");
     const mixed = [a[0], b[0], b[1], a[1], a[2], b[2]];
     expect(() => read(mixed)).toThrow("several clusters. Give --cluster with one of: a, b.");
     expect(() => read(mixed, "c")).toThrow('no cluster "c"');

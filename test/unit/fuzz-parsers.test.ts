@@ -40,8 +40,10 @@ const blob = { mediaType: "a", digest: digestOf(""), size: 0 };
 const urn = (kind: string) => `urn:pulumi:prod::kubestead::pulumi-nodejs:dynamic/kubestead:${kind}::cluster`;
 const state = (inputs: object) => ({ inputs, outputs: { nodes: [{ name: "a", role: "worker" }] } });
 const change = (kind: string, before: object, after: object) => ({
-  ...{ op: "update", urn: urn(kind) },
-  ...{ oldState: state(before), newState: state(after) },
+  op: "update",
+  urn: urn(kind),
+  oldState: state(before),
+  newState: state(after),
 });
 
 /** By name: a good input, and what reads it. An object is given as YAML or JSON, and is damaged as data too. */

@@ -28,7 +28,9 @@ const BREAKERS = ["$(;;)", "'$(;;)'", '"$(;;)"', "\n;;\n", " ;; ", "\\'$(;;)", "
 const PEM = "-----BEGIN CERTIFICATE-----\nAAAA";
 const SETTINGS = onHosts({
   kubernetes: {
-    ...{ sysctls: { "vm.swappiness": "1" }, dnsDomain: "cluster.local", kubelet: { providerID: "value" } },
+    sysctls: { "vm.swappiness": "1" },
+    dnsDomain: "cluster.local",
+    kubelet: { providerID: "value" },
     kubeletFlags: { v: "2" },
     files: [{ path: "/etc/a", content: "text", owner: "a" }],
     oidc: { issuerUrl: "https://a", clientId: "a", caCertificate: PEM },
@@ -42,12 +44,13 @@ const SETTINGS = onHosts({
     },
   },
   sources: {
-    ...{ kubernetes: "http://a/b", cniPlugins: "http://a/b", containerd: "http://a/b", caCertificate: PEM },
-    ...{
-      registries: { "a.example": "http://me:word@a/b" },
-      ntp: ["time"],
-      proxy: { url: "http://a/", noProxy: ["b"] },
-    },
+    kubernetes: "http://a/b",
+    cniPlugins: "http://a/b",
+    containerd: "http://a/b",
+    caCertificate: PEM,
+    registries: { "a.example": "http://me:word@a/b" },
+    ntp: ["time"],
+    proxy: { url: "http://a/", noProxy: ["b"] },
     apt: [{ url: "http://a/b", suite: "a", components: ["a"], key: "-----BEGIN PGP PUBLIC KEY BLOCK-----" }],
   },
   patching: { revision: "1", hold: ["a"], beforeDrain: ["true"] },
@@ -58,7 +61,8 @@ function scriptsOf(settings): Script[] {
   const { config, nodes } = planLayout(settings);
   const { name: clusterName, kubernetes, sources, patching, hooks } = config;
   const { spec, hostSettings } = planCluster({ clusterName, kubernetes, sources }, nodes);
-  const [{ name, address }, member] = [nodes[0], { node: nodes[0].name, cluster: clusterName }];
+  const { name, address } = nodes[0];
+  const member = { node: nodes[0].name, cluster: clusterName };
   const installed = { containerdVersion: "2.1.4", sandboxImage: "pause", device: "eth0" };
   const other = { ...spec, sources, k3s: { releases: sources.kubernetes, server: kubernetes.kubelet } };
   return [

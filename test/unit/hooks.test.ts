@@ -7,8 +7,10 @@ import { HOOK_INTERPRETER, hookEnvironment, hookScript } from "../../model/scrip
 const LONGEST_WHOLE = 128 * 1024 - "HOOK_INVENTORY=".length - 1;
 
 const variables = (inventory: string) => ({
-  ...{ HOOK_INVENTORY: inventory, HOOK_SSH_CONFIG: "Host a\n" },
-  ...{ HOOK_KEY: "", HOOK_KUBECONFIG: "" },
+  HOOK_INVENTORY: inventory,
+  HOOK_SSH_CONFIG: "Host a\n",
+  HOOK_KEY: "",
+  HOOK_KUBECONFIG: "",
 });
 
 const [shell, ...args] = HOOK_INTERPRETER;

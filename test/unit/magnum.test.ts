@@ -35,8 +35,10 @@ describe("a resize", () => {
     const old = { uuid: "u", status: "UPDATE_COMPLETE", node_count: 1, updated_at: "1" };
     const answers = [old, old, { ...old, status: "UPDATE_FAILED", updated_at: "2" }];
     const view = {
-      ...{ name: "big", magnum: { resize: async () => undefined } },
-      ...{ get: async () => answers.shift(), failure: async () => new Error("no valid host") },
+      name: "big",
+      magnum: { resize: async () => undefined },
+      get: async () => answers.shift(),
+      failure: async () => new Error("no valid host"),
     };
     await expect(new GroupSteps(view, 30).resize({ count: 2, leaving: [] })).rejects.toThrow("no valid host");
   });

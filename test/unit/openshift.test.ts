@@ -12,9 +12,13 @@ const pullSecret = '{"auths":{"registry.example":{"auth":"c2VjcmV0"}}}';
 const { openshift: site } = planLayout({
   name: "ocp",
   openshift: {
-    ...{ cloud: "site", baseDomain: "example.com", pullSecret, keystone: {} },
+    cloud: "site",
+    baseDomain: "example.com",
+    pullSecret,
+    keystone: {},
     network: { cidr: "10.0.0.0/16", mtu: 1400, dns: ["192.0.2.53"], external: "public" },
-    ...{ controlPlane: { flavor: "xl", antiAffinity: "hard" }, workers: { flavor: "l", disk: "100Gi" } },
+    controlPlane: { flavor: "xl", antiAffinity: "hard" },
+    workers: { flavor: "l", disk: "100Gi" },
     mirror: { repositories: { "registry.example/release": ["mirror.example:5000/release"] } },
   },
 });
@@ -51,8 +55,12 @@ pullSecret: '${pullSecret}'
     const text = stackText(fromInstallConfig(parse(old)));
     expect(text).not.toContain("c2VjcmV0");
     expect(planLayout(parse(text).config["kubestead:cluster"]).openshift).toMatchObject({
-      ...{ network: { cidr: "10.5.0.0/16" }, apiFloatingIp: "203.0.113.5", octavia: false },
-      ...{ controlPlane: { flavor: "xl" }, workers: { flavor: "big", count: 2 }, installConfig: { fips: true } },
+      network: { cidr: "10.5.0.0/16" },
+      apiFloatingIp: "203.0.113.5",
+      octavia: false,
+      controlPlane: { flavor: "xl" },
+      workers: { flavor: "big", count: 2 },
+      installConfig: { fips: true },
     });
   });
 

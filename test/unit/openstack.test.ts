@@ -16,7 +16,10 @@ describe("credentials", () => {
   test("come from clouds.yaml, completed by secure.yaml", () => {
     const secure = { clouds: { site: { auth: { password: 1234 } } } };
     expect(resolveCredentials({ name: "site" }, { clouds, secure }, { OS_USERNAME: "other" })).toMatchObject({
-      ...{ authUrl: "https://id.example:5000/v3", region: "one", caFile: "/ca.pem", verify: true },
+      authUrl: "https://id.example:5000/v3",
+      region: "one",
+      caFile: "/ca.pem",
+      verify: true,
       auth: {
         identity: { password: { user: { name: "me", password: "1234" } } },
         scope: { project: { name: "work" } },
@@ -26,8 +29,11 @@ describe("credentials", () => {
 
   test("take no scope with an application credential", () => {
     const variables = {
-      ...{ OS_AUTH_URL: "https://id.example/v3", OS_REGION_NAME: "two", OS_PROJECT_NAME: "work" },
-      ...{ OS_APPLICATION_CREDENTIAL_ID: "abc", OS_APPLICATION_CREDENTIAL_SECRET: "s" },
+      OS_AUTH_URL: "https://id.example/v3",
+      OS_REGION_NAME: "two",
+      OS_PROJECT_NAME: "work",
+      OS_APPLICATION_CREDENTIAL_ID: "abc",
+      OS_APPLICATION_CREDENTIAL_SECRET: "s",
     };
     const { auth, region } = resolveCredentials({}, {}, variables);
     expect([region, Object.keys(auth)]).toEqual(["two", ["identity"]]);

@@ -55,7 +55,9 @@ describe("Longhorn", () => {
         spec: { volumeName, nodeID, healthyAt: "t" },
       })),
     ),
-    ...{ attachments: [], settings: {}, ...more },
+    attachments: [],
+    settings: {},
+    ...more,
   });
 
   const permissive = { settings: { "node-drain-policy": "allow-if-replica-is-stopped" } };

@@ -1,6 +1,6 @@
 import { TRUSTED_CA } from "../../lab/simulation/authorities";
 import { inOrder } from "../../model/addons/order";
-import { kubeletDrift, whyNotReady } from "../../model/ailments";
+import { kubeletDrift, whyNotReady } from "../../model/node-health";
 import { addonsSchema } from "../../model/config/addons";
 import { needsDefragmenting, parseEtcdSpace } from "../../model/etcd";
 import { kubeadmFiles } from "../../model/render/kubeadm";

@@ -36,8 +36,10 @@ describe("the path of an upgrade", () => {
   test("skips no minor, and leaves no kubelet more than three behind", () => {
     const minor = fc.integer({ min: OLDEST_MINOR, max: NEWEST_MINOR });
     const property = fc.property(minor, minor, (a, b) => {
-      const [from, to] = [Math.min(a, b), Math.max(a, b)];
-      let [servers, workers] = [from, from];
+      const from = Math.min(a, b);
+      const to = Math.max(a, b);
+      let servers = from;
+      let workers = from;
       for (const { version, withWorkers } of stopsOf("kubeadm", `1.${from}.0`, `1.${to}.1`, true)) {
         expect(minorOf(version) - servers).toBeLessThanOrEqual(1);
         servers = minorOf(version);

@@ -1,6 +1,6 @@
 // The order and the pace of a roll, on simulated hosts.
 import { planLayout } from "../../model/layout/layout";
-import { mostOutOf } from "../../model/outages";
+import { maxUnavailableOf } from "../../model/outages";
 import { describeProgress } from "../../model/plan/waves";
 import { inOrder, readPlans } from "../../model/report/plans";
 import { edited, expectConverged, fileOnHosts, nodesOf, runningStack, succeeding } from "../support/simulated-clusters";
@@ -20,7 +20,9 @@ test.each([
   ["10%", 9, 1],
   ["25%", 11, 2],
   [4, 2, 4],
-])("maxUnavailable %s of %i workers is %i", (given, workers, most) => expect(mostOutOf(given, workers)).toBe(most));
+])("maxUnavailable %s of %i workers is %i", (given, workers, most) =>
+  expect(maxUnavailableOf(given, workers)).toBe(most),
+);
 
 test.each([
   [" 25 % ", "25 %"],

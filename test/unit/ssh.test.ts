@@ -4,11 +4,12 @@ import type { AddressInfo } from "node:net";
 import { Server } from "ssh2";
 import { Host } from "../../clients/ssh/host";
 import { newKeyPair } from "../../clients/ssh/key-pair";
-import { disconnect, MOST_CONNECTIONS } from "../../clients/ssh/pool";
+import { disconnect, MAX_CONNECTIONS } from "../../clients/ssh/pool";
 import { OUTPUT_MARKER } from "../../model/scripts/shell";
 
 const clients = new Set<{ end(): void }>();
-let [peak, logins] = [0, 0];
+let peak = 0;
+let logins = 0;
 
 const server = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
   logins += 1;
@@ -48,7 +49,7 @@ test("a tunnel closes once its far end has", async () => {
 
 test("connections stay bounded, and one that carries a tunnel is kept", async () => {
   await hostOf("api").tunnel(2);
-  const hosts = Array.from({ length: 2 * MOST_CONNECTIONS }, (_, index) => hostOf(`host${index}`));
+  const hosts = Array.from({ length: 2 * MAX_CONNECTIONS }, (_, index) => hostOf(`host${index}`));
   await Promise.all(hosts.map((host) => host.connect()));
   expect(peak).toBeLessThan(hosts.length * 0.75);
 

@@ -118,10 +118,8 @@ function whyEtcdMoves(listed: Listed[]): string | undefined {
       .filter(holds)
       .map(({ host }) => host.name)
       .join(", ");
-  const [members, controlPlanes] = [
-    names(({ host }) => host.groups.includes("etcd")),
-    names(({ roles }) => roles.some(isControlPlane)),
-  ];
+  const members = names(({ host }) => host.groups.includes("etcd"));
+  const controlPlanes = names(({ roles }) => roles.some(isControlPlane));
   if (members === "" || members === controlPlanes) return undefined;
   return `the etcd group (${members}) is not the control planes (${controlPlanes}), but this file has etcd on those. For a new cluster, give hosts of its own the role etcd.`;
 }
@@ -129,7 +127,8 @@ function whyEtcdMoves(listed: Listed[]): string | undefined {
 export function fromInventory(everyone: InventoryHost[], options: ImportOptions = {}): Draft {
   const drafting = new Drafting();
   const { listed, unknownGroups, jump } = listHosts(everyone, options);
-  const [hosts, logins] = [listed.map(({ host }) => host), listed.map(({ login }) => login)];
+  const hosts = listed.map(({ host }) => host);
+  const logins = listed.map(({ login }) => login);
   if (unknownGroups.length > 0)
     drafting.decide([], `these groups give no role: ${unknownGroups.join(", ")}. ${GIVE_ROLES}`);
   const kind = options.kind ?? kindOf(hosts);
@@ -143,7 +142,8 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
   const shared = Object.fromEntries(
     common(({ ssh }) => Object.entries(ssh).filter(([, value]) => value !== undefined)),
   );
-  const [secrets, doubts] = [common((login) => login.secrets), common((login) => login.doubts)];
+  const secrets = common((login) => login.secrets);
+  const doubts = common((login) => login.doubts);
   drafting.noteLogin(["hosts"], ["hosts", "ssh"], { secrets, doubts });
   if (jump)
     drafting.noteLogin(["hosts"], ["hosts", "ssh", "bastion"], {
@@ -161,7 +161,8 @@ export function fromInventory(everyone: InventoryHost[], options: ImportOptions 
   if (clustered.length === 0) throw new UserError("none of its hosts is a node.");
   const cluster = clusterDraft(kind, clustered, (path, text) => drafting.decide(path, text));
   const nodes = members.map(({ name, role, host }, index) => {
-    const [path, { login, roles }] = [["hosts", "nodes", index], listed[index] as Listed];
+    const path = ["hosts", "nodes", index];
+    const { login, roles } = listed[index] as Listed;
     if (roles.length === 0)
       drafting.decide(path, `its groups (${host.groups.join(", ")}) give no role, so it is no node.`);
     drafting.noteLogin(path, [...path, "ssh"], {

@@ -28,7 +28,8 @@ function assignment(text: string): [string, unknown] {
 
 function fromIni(text: string): Inventory {
   const inventory = new Inventory();
-  let [group, kind] = ["ungrouped", "hosts"];
+  let group = "ungrouped";
+  let kind = "hosts";
   for (const [index, written] of text.split("\n").entries()) {
     const line = written.trim();
     if (/^([#;]|$)/.test(line)) continue;
@@ -56,7 +57,8 @@ function fromIni(text: string): Inventory {
 }
 
 function fromYaml(text: string): Inventory {
-  const [file, inventory] = [readYaml(text), new Inventory()];
+  const file = readYaml(text);
+  const inventory = new Inventory();
   const refuse = (path: string[], cause: string): never => {
     throw new UserError(`line ${file.lineOf(path)}: ${cause}.`);
   };

@@ -34,7 +34,8 @@ export function expandRange(pattern: string): string[] {
   const width = /^0\d/.test(first) ? first.length : 0;
   if (!(from <= to) || Number(step) < 1 || (width > 0 && last.length !== width))
     throw new UserError(`${show(pattern)} is not a valid range of hosts`);
-  const [length, tails] = [Math.floor((to - from) / Number(step)) + 1, expandRange(tail)];
+  const length = Math.floor((to - from) / Number(step)) + 1;
+  const tails = expandRange(tail);
   if (length * tails.length > LIMITS.nodes) throw tooMany();
   return Array.from({ length }, (_, index) => from + index * Number(step))
     .map((value) => (isLetters ? LETTERS[value] : `${value}`.padStart(width, "0")))

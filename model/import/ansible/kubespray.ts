@@ -53,7 +53,8 @@ const textsOf = (list: unknown[] | undefined): string[] => (list ?? []).map(Stri
 const joined = (list: unknown[] | undefined): string | undefined => textsOf(list).join() || undefined;
 
 function gatesOf(variables: Variables, own: string): Record<string, boolean> {
-  const [ofPart, ofAll] = [textsOf(variables.list(own)), textsOf(variables.list("kube_feature_gates"))];
+  const ofPart = textsOf(variables.list(own));
+  const ofAll = textsOf(variables.list("kube_feature_gates"));
   return Object.fromEntries(
     (ofPart.length > 0 ? ofPart : ofAll)
       .map((gate) => gate.split("="))

@@ -57,7 +57,8 @@ export function loginOf(variables: Tree): Login {
   const doubts: string[] = [];
   const read = reader(variables, doubts);
   const has = (...names: string[]): boolean => names.some((name) => (variables[name] ?? "") !== "");
-  const [port, user] = [read("ansible_ssh_port", "ansible_port"), read("ansible_ssh_user", "ansible_user")];
+  const port = read("ansible_ssh_port", "ansible_port");
+  const user = read("ansible_ssh_user", "ansible_user");
   const options = [read("ansible_ssh_common_args"), read("ansible_ssh_extra_args"), read("ansible_ssh_args")].join(" ");
   const bastion = bastionIn(options);
   const [connection = "ssh", method = "sudo"] = [read("ansible_connection"), read("ansible_become_method")];

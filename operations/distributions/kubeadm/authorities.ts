@@ -39,7 +39,8 @@ const NODES_AT_ONCE = 16;
 async function holderOf(node: KnownNode): Promise<Holder> {
   const output = await Host.of(node.machine).run("reading its CAs", scripts.AUTHORITIES_STATE, { seconds: 1300 });
   const found = keyedLines(output);
-  const [[current = 0], [next]] = [found("current").map(Number), found("next").map(Number)];
+  const [current = 0] = found("current").map(Number);
+  const [next] = found("next").map(Number);
   return { node, current, next, done: found("done") };
 }
 
@@ -156,7 +157,8 @@ async function renewKubelets(cluster: Cluster, nodes: KnownNode[], issuer: Host,
   await inTurn(cluster, stale, "getting certificates for its kubelet", async ({ name, machine, controlPlane }) => {
     const request = scripts.issueKubeletScript({ ...machine, name });
     const issued = keyedLines(await issuer.run("certifying a kubelet", request));
-    const [client, server] = [atob(issued("client").join()), atob(issued("server").join())];
+    const client = atob(issued("client").join());
+    const server = atob(issued("server").join());
     const script = scripts.renewKubeletScript({ caCertificate, client, server }, controlPlane);
     await Host.of(machine).run("restarting its kubelet", script, { seconds: 1300, secrets: [client, server] });
   });

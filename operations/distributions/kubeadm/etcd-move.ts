@@ -51,7 +51,8 @@ const specToMoveWith = async ({ link, settings }: Cluster): Promise<ClusterSpec>
 export const hasMoveBegun = async (roll: Roll): Promise<boolean> => (await membersOf(roll)).some(({ isPod }) => isPod);
 
 export async function whyEtcdCannotMove(cluster: Cluster, roll: Roll): Promise<string[]> {
-  const [members, spec] = [await membersOf(roll), await specToMoveWith(cluster)];
+  const members = await membersOf(roll);
+  const spec = await specToMoveWith(cluster);
   const ofNodes = members.flatMap(({ node: { name, machine }, isPod, service }) => {
     if (isPod) return [];
     return [...(service ? whyNoMove(service, machine.address, spec) : ["it runs no etcd.service"])].map(
@@ -147,7 +148,8 @@ async function endInterim(cluster: Cluster, nodes: IdentifiedNode[]): Promise<vo
 
 export async function moveEtcdToPods(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, disruptor } = cluster;
-  const [members, spec] = [await membersOf(roll), await specToMoveWith(cluster)];
+  const members = await membersOf(roll);
+  const spec = await specToMoveWith(cluster);
   const due = members.filter(({ isPod }) => !isPod);
   if (due.length === members.length)
     report(spec.name, `has a backup in ${await datastoreOf(link).snapshot("before-etcd-move", roll.backupFolder)}`);

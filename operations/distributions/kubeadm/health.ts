@@ -3,7 +3,7 @@ import type { KubernetesApi } from "../../../clients/kubernetes/api";
 import { Host } from "../../../clients/ssh/host";
 import { namedKubelet } from "../../../model/adoption/inheritance";
 import { flagsOf, SECTIONS } from "../../../model/adoption/static-pods";
-import { kubeletDrift } from "../../../model/ailments";
+import { kubeletDrift } from "../../../model/node-health";
 import { hasOwnEncryption } from "../../../model/cluster-spec";
 import { isScheduled } from "../../../model/config/day-two";
 import type { KubeadmDeployment, KubeadmNode } from "../../../model/deployment";
@@ -16,7 +16,7 @@ import { TIMER_STATE } from "../../../model/scripts/backup";
 import { kubeletConfigOf } from "../../cluster/kubelet";
 
 export interface Findings {
-  ailments: string[];
+  faults: string[];
   drift: string[];
 }
 
@@ -32,12 +32,12 @@ export async function examineNode(
   settings: KubeadmSettings,
 ): Promise<Findings> {
   const { name } = machine;
-  const found: Findings = { ailments: [], drift: [] };
+  const found: Findings = { faults: [], drift: [] };
   try {
     const keys = kubeletDrift(namedKubelet(settings), await kubeletConfigOf(api, name));
     if (keys.length > 0) found.drift.push(`${name}'s kubelet has another ${keys.join(", ")}`);
   } catch (error) {
-    found.ailments.push(`${name}: the API cannot reach its kubelet, so \`kubectl logs\` fails: ${messageOf(error)}`);
+    found.faults.push(`${name}: the API cannot reach its kubelet, so \`kubectl logs\` fails: ${messageOf(error)}`);
   }
   for (const [program, section] of Object.entries(controlPlane ? SECTIONS : {})) {
     const pod = await api.find<Tree>(`/api/v1/namespaces/kube-system/pods/${program}-${name}`);
@@ -49,15 +49,16 @@ export async function examineNode(
   return found;
 }
 
-export async function examineBackups({ machine }: KubeadmNode): Promise<{ last?: Date; ailment?: string }> {
+export async function examineBackups({ machine }: KubeadmNode): Promise<{ last?: Date; fault?: string }> {
   const found = keyedLines(await Host.of(machine).run("reading its timer", TIMER_STATE));
-  const [[succeeded], [failure]] = [found("succeeded"), found("failed")];
+  const [succeeded] = found("succeeded");
+  const [failure] = found("failed");
   const stopped =
     found("timer")[0] === "active" ? undefined : "its timer for backups is stopped. `pulumi up --refresh` starts it.";
-  const ailment = failure === undefined ? stopped : `its last scheduled backup failed: ${failure}`;
+  const fault = failure === undefined ? stopped : `its last scheduled backup failed: ${failure}`;
   return {
     last: succeeded === undefined ? undefined : new Date(Number(succeeded) * 1000),
-    ailment: ailment && `${machine.name}: ${ailment}`,
+    fault: fault && `${machine.name}: ${fault}`,
   };
 }
 

@@ -154,7 +154,8 @@ export async function withInheritedRecords(
   spec: ClusterSpec,
   running: ClusterSpec,
 ): Promise<ClusterSpec> {
-  const [live, { kubelet, kubeProxy }] = [await liveConfiguration(link), await inheritedRecords(link, running)];
+  const live = await liveConfiguration(link);
+  const { kubelet, kubeProxy } = await inheritedRecords(link, running);
   const flags = extraArgsOf(live, "controllerManager");
   const hasDefaultMasks = spec.nodeCidrPrefix === 24 && nodePrefixOf(spec, "IPv6") === 64;
   return {

@@ -85,7 +85,8 @@ async function runKubeadmJoin(
   const endpoint = borrowsPeer ? { host: server.machine.address, port: spec.endpoint.port } : spec.endpoint;
   if (controlPlane) await recordEndpoint(link, endpoint);
   await refuseBlackHole(machine, server.machine, spec.mtu);
-  const [id, secret] = [randomBytes(3).toString("hex"), randomBytes(8).toString("hex")];
+  const id = randomBytes(3).toString("hex");
+  const secret = randomBytes(8).toString("hex");
   const script = kubeadmScript({
     action: "join",
     spec,

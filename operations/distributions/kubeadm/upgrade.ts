@@ -27,7 +27,7 @@ import {
 import { whyNoUpgrade } from "../../../model/versions";
 import { awaitDaemonSet } from "../../cluster/daemon-set";
 import { DOWNLOADS_AT_ONCE, forAll } from "../../concurrency";
-import { whyEtcdAils } from "../../datastore/etcd-members";
+import { whyEtcdIsUnhealthy } from "../../datastore/etcd-members";
 import type { Sign } from "../../disruption/disruption";
 import { upgradeEtcdHosts } from "../../etcd-hosts/upgrade";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
@@ -81,7 +81,7 @@ export async function checkRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const down = due.filter(({ node }) => !isReady(node.object) && !leftOut.includes(node.name));
   const problems = [
     whyNoUpgrade(await liveVersion(link), settings.spec.version),
-    leftOut.length > 0 || due.length === 0 ? undefined : await whyEtcdAils(link),
+    leftOut.length > 0 || due.length === 0 ? undefined : await whyEtcdIsUnhealthy(link),
     leftOut.length === 0 && isEdited(roll, "controlPlane") ? await whyNotOwnEtcd(cluster, roll) : undefined,
     ...(movesEtcd(cluster, roll) ? await whyEtcdCannotMove(cluster, roll) : []),
     ...down.map(({ node }) => `${node.name} is not Ready. Repair or remove it first.`),

@@ -22,7 +22,8 @@ export interface NetworkRequest {
 
 /** The `virsh net-update` arguments that bring a network's reservations in line. */
 export function reservationUpdates(network: Xml, reservations: Reservations): string[][] {
-  const [present, wanted] = [hostEntriesIn(network), hostEntries(reservations)];
+  const present = hostEntriesIn(network);
+  const wanted = hostEntries(reservations);
   const only = (these: Tree[], those: Tree[]): string[] => {
     const known = new Set(those.map(canonical));
     return these.filter((host) => !known.has(canonical(host))).map((host) => toXml({ host }));

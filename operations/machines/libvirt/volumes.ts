@@ -7,7 +7,7 @@ import { formatSize, MIB } from "../../../model/sizes";
 import { removeDomain } from "./domains";
 
 /** Room for a new qcow2's tables and a first boot's writes. Disks are sparse, so their full size is not asked for. */
-const LEAST_FREE_BYTES = 64 * MIB;
+const MIN_FREE_BYTES = 64 * MIB;
 
 export interface PoolAccess {
   uri: string;
@@ -44,7 +44,7 @@ export async function makeVolume(access: VolumeAccess, neededBytes: number, make
   // Its pool could not say so a moment ago. The failure to make it again would erase it.
   if (volumes.includes(access.volume)) throw new UserError(`${access.volume} is there already. Run again.`);
   const free = await pool.freeBytes();
-  const needed = Math.max(neededBytes, LEAST_FREE_BYTES);
+  const needed = Math.max(neededBytes, MIN_FREE_BYTES);
   if (free < needed) {
     throw new UserError(
       `The pool ${pool.name} on ${pool.virsh.name} is too full: ${access.volume} needs ${formatSize(needed)}, and ${formatSize(free)} is free.`,

@@ -48,14 +48,21 @@ beforeAll(async () => {
   settings.hosts.ssh = { port: 2222, bastion: { host: bastion.address, user: "deploy", privateKeyFile: lab.keyFile } };
   settings.hosts.nodes = [
     {
-      ...{ name: "solo", address: solo.address, role: "both" },
+      name: "solo",
+      address: solo.address,
+      role: "both",
       ssh: { host: solo.managementAddress, user: PASSWORD_SUDOER.user, password, hostKey: solo.hostKey },
     },
     {
-      ...{ name: "old", address: old.address, role: "worker" },
+      name: "old",
+      address: old.address,
+      role: "worker",
       ssh: {
-        ...{ host: old.managementAddress, user: PASSWORD_SUDOER.user, sudoPassword: password },
-        ...{ privateKeyFile: "my key", passphrase: await stack.encrypt("open sesame") },
+        host: old.managementAddress,
+        user: PASSWORD_SUDOER.user,
+        sudoPassword: password,
+        privateKeyFile: "my key",
+        passphrase: await stack.encrypt("open sesame"),
       },
     },
   ];

@@ -7,7 +7,8 @@ import { Kubectl } from "../support/cluster";
 import { contentsOf, EMULATED, local, removeHypervisors, startHypervisors } from "../support/libvirt";
 import { devSettings, lab, Stack } from "../support/stack";
 
-const [CONTROL, WORKER] = ["vm-control-1", "vm-worker-1"];
+const CONTROL = "vm-control-1";
+const WORKER = "vm-worker-1";
 let stack: Stack;
 
 let settings;

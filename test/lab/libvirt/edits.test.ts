@@ -22,7 +22,9 @@ beforeAll(async () => {
   settings = {
     name: "edit",
     libvirt: {
-      ...{ ...EMULATED, uri: local.uri, image: `http://${GATEWAY}/images/debian.qcow2` },
+      ...EMULATED,
+      uri: local.uri,
+      image: `http://${GATEWAY}/images/debian.qcow2`,
       imageChecksum: `sha512:${createHash("sha512").update(fs.readFileSync(images.qcow2)).digest("hex")}`,
       network: { cidr: "10.78.2.0/24", mtu: 1400, domain: "edit.internal" },
       cloudInit: {

@@ -149,7 +149,8 @@ test("certificates are renewed, and the kubeconfig follows", async () => {
     JSON.parse((await stack.kubestead("status", "--json")).stdout)
       .nodes.slice(0, 3)
       .map((node) => node.certificatesExpire);
-  const [before, { kubeconfig }] = [await expiries(), await stack.outputs()];
+  const before = await expiries();
+  const { kubeconfig } = await stack.outputs();
   stack.write({ ...settings, kubernetes: { ...settings.kubernetes, renewBeforeDays: 366 } });
   await stack.up();
   expect((await expiries()).map((date, index) => date > before[index])).toEqual([true, true, true]);
@@ -219,7 +220,8 @@ test("without kubestead's marks it is adopted with no restart, and given back", 
   const processes = () =>
     Promise.all([cp2, w1].map((host) => host.shell("pidof kubelet containerd etcd kube-apiserver flanneld")));
   await Promise.all([cp2, w1].map((host) => host.shell("rm -r /var/lib/kubestead")));
-  const [before, other] = [await processes(), await Stack.open("adopter")];
+  const before = await processes();
+  const other = await Stack.open("adopter");
   const kubernetes = {
     ...settings.kubernetes,
     adopt: true,

@@ -49,7 +49,9 @@ test("it is adopted with no restart", () => migration.adoptsWithNoRestart([cp1, 
 test("after an edit of maxPods, nothing else differs", () => migration.changesOnlyMaxPods([cp1, w1]));
 
 test("an edit that breaks DNS is taken back on the first node, and reaches no second", async () => {
-  const [{ settings }, before, worker] = [migration, await migration.kubeletOf(cp1), await processesOn([w1])];
+  const { settings } = migration;
+  const before = await migration.kubeletOf(cp1);
+  const worker = await processesOn([w1]);
   const kubelet = { ...settings.kubernetes.kubelet, clusterDNS: ["10.96.0.99"] };
   migration.write({ ...settings, kubernetes: { ...settings.kubernetes, kubelet, timeoutSeconds: 150 } });
   const failure = await migration.stack.failingUp().finally(() => migration.write(settings));

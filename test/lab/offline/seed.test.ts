@@ -130,7 +130,8 @@ test("`docker save` as Docker 25 writes it, and as older ones link shared layers
   );
   await shell("tar -C new --format=pax -cf old.tar .");
 
-  const [first, second] = [fresh(), fresh()];
+  const first = fresh();
+  const second = fresh();
   await seed("new.tar", `http://${first}`);
   expect((await pull(`${first}/docker.io/library/web:1`)).digest).toBe(web.digest);
   expect((await seed("old.tar", `http://${second}`)).output).toContain("the images get new digests");
@@ -357,7 +358,8 @@ test("signatures and referrers go along, from a layout, from a registry and from
   const other = await startRegistry();
   await seed("signed", `http://${other.host}`);
   fs.writeFileSync(at("signed.txt"), `http://${other.host}/${name}`);
-  const [listed, stored] = [fresh(), fresh()];
+  const listed = fresh();
+  const stored = fresh();
   await seed("signed.txt", `http://${listed}`);
   await seed(other.storage, `http://${stored}`);
 

@@ -4,7 +4,8 @@ import { Kubectl } from "../support/cluster";
 import { leftovers, openCloudStack, os, startCloud } from "../support/openstack";
 import { lab, type Stack } from "../support/stack";
 
-const [OLD, NEW] = ["v1.36.8", "v1.37.3"];
+const OLD = "v1.36.8";
+const NEW = "v1.37.3";
 /** The OpenStack provider can ask about a cluster before Magnum has begun to make or delete it. The next run goes on. */
 const EARLY_POLL = /unexpected state 'DELETE_COMPLETE'|become ready: .* got 400|become deleted: .* error state/;
 

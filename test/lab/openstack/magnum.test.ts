@@ -5,8 +5,12 @@ import { leftovers, openCloudStack, os, startCloud } from "../support/openstack"
 import { copyExample, DESTROY, lab, type Stack, storedState } from "../support/stack";
 
 const template = {
-  ...{ image: "fedora-coreos", externalNetwork: "public", flavor: "small", controlPlaneFlavor: "medium" },
-  ...{ dockerVolume: "5Gi", labels: { tier: "normal", site: "lab" } },
+  image: "fedora-coreos",
+  externalNetwork: "public",
+  flavor: "small",
+  controlPlaneFlavor: "medium",
+  dockerVolume: "5Gi",
+  labels: { tier: "normal", site: "lab" },
 };
 const big = { flavor: "large", dockerVolume: "60Gi", labels: { tier: "big", gpu: "yes" } };
 let stack: Stack;

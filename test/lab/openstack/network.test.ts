@@ -66,13 +66,14 @@ test("an edit that would replace the network is refused, even without a preview"
 test("another stack reads that network's MTU, and the cloud's default, with an application credential in OS_*", async () => {
   const { id, secret } = await os("application", "credential", "create", "ci");
   const env = {
-    ...{ OS_AUTH_URL: KEYSTONE_TLS, OS_CACERT: lab.cloud.caFile, OS_REGION_NAME: "RegionOne" },
-    ...{ OS_APPLICATION_CREDENTIAL_ID: id, OS_APPLICATION_CREDENTIAL_SECRET: secret },
+    OS_AUTH_URL: KEYSTONE_TLS,
+    OS_CACERT: lab.cloud.caFile,
+    OS_REGION_NAME: "RegionOne",
+    OS_APPLICATION_CREDENTIAL_ID: id,
+    OS_APPLICATION_CREDENTIAL_SECRET: secret,
   };
-  const [reader, plain] = [
-    await openCloudStack("reader", undefined, env),
-    await openCloudStack("plain", undefined, env),
-  ];
+  const reader = await openCloudStack("reader", undefined, env);
+  const plain = await openCloudStack("plain", undefined, env);
   reader.write(settings({ existing: "net", dns: undefined }, {}));
   plain.write({ ...settings({ external: undefined }, {}), name: "plain" });
   await Promise.all([reader.up(), plain.up()]);

@@ -12,7 +12,8 @@ let kubectl: Kubectl;
 
 function write({ control = {}, worker = {}, openstack = {} } = {}) {
   stack.write({
-    ...{ name: "nova", ...containerSettings() },
+    name: "nova",
+    ...containerSettings(),
     openstack: { ...shared, network, bastion: { flavor: "small" }, ...openstack },
     pools: {
       control: { role: "control-plane", count: 3, ...control },
@@ -170,7 +171,10 @@ test("the components alone build a cluster on an existing network, whose MTU rea
   await site.up();
   stack = await openCloudStack("edge", await copyExample("openstack-components"), { OS_CLOUD: "demo" });
   const config = {
-    ...{ network: "site", cidr: network.cidr, allowFrom: shared.allowFrom, ...containerSettings() },
+    network: "site",
+    cidr: network.cidr,
+    allowFrom: shared.allowFrom,
+    ...containerSettings(),
     publicKey: fs.readFileSync(`${lab.keyFile}.pub`, "utf8").trim(),
     privateKey: await stack.encrypt(fs.readFileSync(lab.keyFile, "utf8")),
   };

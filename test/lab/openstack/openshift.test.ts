@@ -15,16 +15,16 @@ let external: string;
 
 function write(changes = {}) {
   const openshift = {
-    ...{
-      cloud: "demo",
-      baseDomain: "example.com",
-      pullSecretFile: "pull-secret.json",
-      keystone: {},
-      registry: "cinder",
-    },
+    cloud: "demo",
+    baseDomain: "example.com",
+    pullSecretFile: "pull-secret.json",
+    keystone: {},
+    registry: "cinder",
     network: { cidr: "10.40.0.0/16", mtu: 1400, dns: ["192.0.2.53"], external },
-    ...{ controlPlane: { flavor: "xlarge" }, workers: { flavor: "xlarge", count: 2 } },
-    ...{ bastion: { flavor: "small", image: "debian-13" }, allowFrom: ["198.51.100.0/24"] },
+    controlPlane: { flavor: "xlarge" },
+    workers: { flavor: "xlarge", count: 2 },
+    bastion: { flavor: "small", image: "debian-13" },
+    allowFrom: ["198.51.100.0/24"],
   };
   stack.write({ name: "ocp", openshift: { ...openshift, ...changes } });
 }
@@ -70,7 +70,8 @@ test("the network, floating IPs and bastion are made, and the installer's files 
   const { installConfig, manifests, dnsRecords, bastion } = await stack.outputs();
   const { platform, additionalTrustBundle, pullSecret } = parse(installConfig);
   expect(await os("subnet", "show", platform.openstack.machinesSubnet)).toMatchObject({
-    ...{ dns_nameservers: ["192.0.2.53"], allocation_pools: [{ start: "10.40.0.10", end: "10.40.255.254" }] },
+    dns_nameservers: ["192.0.2.53"],
+    allocation_pools: [{ start: "10.40.0.10", end: "10.40.255.254" }],
   });
   expect((await os("network", "show", "ocp")).mtu).toBe(1400);
   const floating = (await os("floating", "ip", "list")).map((each) => each["Floating IP Address"]);

@@ -10,7 +10,8 @@ import { devSettings, lab, Stack, UP } from "../support/stack";
 
 const hosts = DEV_NODES.slice(0, 4).map((spec) => lab.node(spec));
 const [cp1, cp2, cp3, w1] = hosts;
-const [updates, security] = [new AptSuite(lab, "lab-updates"), new AptSuite(lab, "lab-security")];
+const updates = new AptSuite(lab, "lab-updates");
+const security = new AptSuite(lab, "lab-security");
 const REBOOT = "touch /run/reboot-required";
 const settings = devSettings();
 let stack: Stack, kubectl: Kubectl, longhorn: Longhorn, service: string;

@@ -5,7 +5,9 @@ import { lab, Stack, storedState } from "../support/stack";
 
 const hosts = ["s1", "s2", "s3", "a1"].map((name, index) => lab.node({ name, number: 31 + index }));
 const [s1, , s3, a1] = hosts;
-const [OLD, STOP, NEW] = ["v1.34.3+k3s1", "v1.35.6+k3s1", "v1.36.2+k3s1"];
+const OLD = "v1.34.3+k3s1";
+const STOP = "v1.35.6+k3s1";
+const NEW = "v1.36.2+k3s1";
 const mirror = "http://10.77.0.1:5000/docker.io";
 let stack: Stack;
 let kubectl: Kubectl;

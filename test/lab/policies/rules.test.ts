@@ -14,11 +14,9 @@ const PREVIEW = ["preview", "--policy-pack", "policies"];
 let prod: Stack, dev: Stack;
 
 const bad = () => ({
-  ...{
-    name: "bad",
-    kubernetes: { version: "1.35.0-rc.1" },
-    sources: { registries: { "docker.io": "http://10.0.0.5:5000" } },
-  },
+  name: "bad",
+  kubernetes: { version: "1.35.0-rc.1" },
+  sources: { registries: { "docker.io": "http://10.0.0.5:5000" } },
   libvirt: {
     uri: "qemu+tcp://10.0.0.6/system",
     image: "./a.qcow2",

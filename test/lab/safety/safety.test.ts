@@ -54,7 +54,8 @@ afterAll(() => Promise.all(hosts.map((host) => host.remove())));
 describe("the nodes that the report names are those whose processes restart", () => {
   test("none for a sysctl, whose old value comes back when it is taken out", async () => {
     const read = () => w1.shell("sysctl -n net.ipv4.tcp_keepalive_time");
-    const [original, without] = [await read(), settings];
+    const original = await read();
+    const without = settings;
     edit({ kubernetes: { sysctls: { "net.ipv4.tcp_keepalive_time": 601 } } });
     const diff = await stack.pulumi("preview", "--diff");
     expect(diff.split("\n").length).toBeLessThan(120);

@@ -24,11 +24,9 @@ function definition(kind: string) {
     schema: { openAPIV3Schema: { ...open, properties } },
   };
   return {
-    ...{
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      metadata: { name: `${plural}.longhorn.io` },
-    },
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.longhorn.io` },
     spec: { group: "longhorn.io", scope: "Namespaced", names: { kind, plural }, versions: [version] },
   };
 }

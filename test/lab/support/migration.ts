@@ -141,7 +141,8 @@ export class Migration extends EditedStack {
   async makesAWorkerLike(pattern: LabNode, added: LabNode) {
     await this.listHosts({ add: added, like: pattern });
     expect(await this.stack.up()).toContain(`${added.name}: runs a new pod, and DNS answers it`);
-    const [theirs, ours] = [await this.kubeletOf(pattern), await this.kubeletOf(added)];
+    const theirs = await this.kubeletOf(pattern);
+    const ours = await this.kubeletOf(added);
     expect(ours).toEqual(JSON.parse(JSON.stringify(theirs).replaceAll(pattern.address, added.address)));
     const runtime = (host: LabNode) =>
       host.shell("containerd --version; cat /etc/containerd/config.toml; sysctl net.core.somaxconn");
@@ -150,7 +151,8 @@ export class Migration extends EditedStack {
   }
 
   async restores(...hosts: LabNode[]) {
-    const [backup, word] = [path.join(lab.folder, `backup-${Date.now()}`), `word-${Date.now()}`];
+    const backup = path.join(lab.folder, `backup-${Date.now()}`);
+    const word = `word-${Date.now()}`;
     await (await this.kubectl()).run("create", "configmap", word);
     await this.cli("etcd", "backup", backup);
     await (await this.kubectl()).run("delete", "configmap", word);
@@ -195,7 +197,8 @@ export class Migration extends EditedStack {
   }
 
   async leavesItRunning(hosts: LabNode[]) {
-    const [kubectl, before] = [await this.kubectl(), await processesOn(hosts)];
+    const kubectl = await this.kubectl();
+    const before = await processesOn(hosts);
     await this.stack.destroy();
     expect(await processesOn(hosts)).toEqual(before);
     await hosts[0].shell("systemctl restart containerd kubelet");

@@ -38,7 +38,8 @@ const apiServerProcess = () => controlPlane.shell("pgrep -x kube-apiserver");
 async function whileWriting(series: string, work: () => Promise<unknown>) {
   const kubectl = await cluster.kubectl();
   const acknowledged: string[] = [];
-  let [isDone, longestGap] = [false, 0];
+  let isDone = false;
+  let longestGap = 0;
   const writing = (async () => {
     for (let number = 0, last = Date.now(); !isDone; number++) {
       const name = `${series}-${number}`;

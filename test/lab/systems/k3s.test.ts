@@ -11,7 +11,9 @@ import { K3S_SOURCES, publishK3s } from "../support/k3s";
 import { contentsOf, EMULATED, local, removeHypervisors, startHypervisors } from "../support/libvirt";
 import { devSettings, lab } from "../support/stack";
 
-const [OLD, STOP, NEW] = ["v1.34.3+k3s1", "v1.35.6+k3s1", "v1.36.2+k3s1"];
+const OLD = "v1.34.3+k3s1";
+const STOP = "v1.35.6+k3s1";
+const NEW = "v1.36.2+k3s1";
 let apt: object[];
 let kubectl: Kubectl;
 
@@ -82,7 +84,8 @@ describe("from a bundle", () => {
 
 describe("on libvirt VMs with a dual stack", () => {
   const cluster = new EditedStack("k3s-vms");
-  const [SERVER, AGENT] = ["vm-control-1", "vm-worker-1"];
+  const SERVER = "vm-control-1";
+  const AGENT = "vm-worker-1";
 
   test("it is installed, behind a virtual IP", async () => {
     const [{ qcow2 }] = await Promise.all([startHypervisors(local), startAnew(), cluster.open()]);

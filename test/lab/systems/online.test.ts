@@ -51,7 +51,8 @@ test("a rule that somebody has taken out is found by a refresh, and apiFrom lets
 });
 
 test("patching takes security fixes alone, keeps what is held or locked, and reboots when dnf asks", async () => {
-  const [rpms, debs] = [new RpmRepository(lab, "rocky-updates"), new AptSuite(lab, "lab-security")];
+  const rpms = new RpmRepository(lab, "rocky-updates");
+  const debs = new AptSuite(lab, "lab-security");
   const names = ["glibc", "ordinary", "held", "locked", "kubelet"];
   for (const name of names) await rpms.release(name, "1");
   await debs.release("loud", "1");

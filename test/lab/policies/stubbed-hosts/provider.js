@@ -43,7 +43,7 @@ members.read = async ({ machines }) => {
   const off = process.env.SWITCHED_OFF;
   if (off) load("clients/progress").reportUnchecked(off, "it is off.");
   const gone = Object.keys(machines).filter((name) => markOf(name) === "");
-  return { ailments: Object.fromEntries(gone.map((name) => [name, load("model/members").GONE])), drift: gone[0] };
+  return { drifted: Object.fromEntries(gone.map((name) => [name, load("model/members").GONE])), drift: gone[0] };
 };
 ledger.delete = undefined;
 load("operations/cluster/departure").depart = async (_cluster, host) => reset(host);
