@@ -33,7 +33,7 @@ module.exports = typescript.config(
       "no-restricted-syntax": [
         "error",
         {
-          selector: "VariableDeclarator[id.type=ArrayPattern] > ArrayExpression:not(:has(> SpreadElement))",
+          selector: "VariableDeclarator[id.type=ArrayPattern] > ArrayExpression.init:not(:has(> SpreadElement))",
           message: "Declare each on its own line.",
         },
         { selector: "ObjectExpression > SpreadElement > ObjectExpression", message: "Write each key on its own line." },

@@ -21,7 +21,7 @@ export function showActivity(terminal: WriteStream): void {
     isShown = true;
   }
   for (const method of ["log", "error"] as const) {
-    const print = console[method];
+    const print = console[method].bind(console);
     console[method] = (...values: unknown[]) => {
       erase();
       print(...values);

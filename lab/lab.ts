@@ -15,12 +15,13 @@ import { type Command, Daemon, run, until } from "./processes";
 import { installPackages, loadKernelModules } from "./requirements";
 import { BareApiServer } from "./services/bare-api-server";
 import { Upstream } from "./services/upstream";
+import type { LabSite } from "./site";
 
 /** It protects nothing: the lab's state holds only the lab's own throwaway secrets. */
 const PASSPHRASE = "kubestead-lab";
 
 /** One isolated lab: a network, upstream services, nodes and a Pulumi backend. Labs of different names never meet. */
-export class Lab {
+export class Lab implements LabSite {
   readonly folder: string;
   readonly network: Network;
   readonly upstream: Upstream;

@@ -4,7 +4,6 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import { isControlPlane, type KnownMachine } from "../../model/machine";
 import { marksFor } from "../../model/node-marks";
-import type { NodeSettings } from "../../model/node-settings";
 import { type Roster, rosterOf } from "../../model/plan/roster";
 import type { ClusterHandle } from "../../operations/cluster/service";
 import { machineInput } from "../machine";
@@ -44,7 +43,11 @@ export function declareLedger(
 export function declareMembers(
   name: string,
   { owner, nodes, cluster, machines }: Membership,
-  { intent, settings, rules }: { intent: Intent; settings: object & DeepInput<NodeSettings>; rules: DisruptionRules },
+  {
+    intent,
+    settings,
+    rules,
+  }: { intent: Intent; settings: Partial<Record<"spec" | "hostSettings", unknown>>; rules: DisruptionRules },
   options: pulumi.CustomResourceOptions,
 ): pulumi.Resource {
   const listed = nodes.map(({ nodeName, role, machine, marks }) => {

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
-import type { Lab } from "../lab";
+import type { LabSite } from "../site";
 import { CLUSTER_NET, GATEWAY, MTU, Network } from "../network";
 import { labSource } from "../paths";
 import { attempt, type Command, Daemon, run, until } from "../processes";
@@ -31,7 +31,7 @@ export class Hypervisor {
   private readonly isRemote: boolean;
 
   constructor(
-    private readonly lab: Lab,
+    private readonly lab: LabSite,
     name: (typeof HYPERVISORS)[number],
   ) {
     this.isRemote = name === "remote";

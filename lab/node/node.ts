@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { type HostSystem, hostSystem } from "../build/systems";
-import type { Lab } from "../lab";
+import type { LabSite } from "../site";
 import { CLUSTER_NET, CLUSTER_NET_V6, MANAGEMENT_NET, MTU } from "../network";
 import { labSource } from "../paths";
 import { attempt, type Command, Daemon, run, until } from "../processes";
@@ -35,7 +35,7 @@ export class LabNode {
   private readonly supervisor: Daemon;
 
   constructor(
-    private readonly lab: Lab,
+    private readonly lab: LabSite,
     readonly spec: NodeSpec,
   ) {
     this.name = spec.name;

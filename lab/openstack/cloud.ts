@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { stringify } from "yaml";
-import type { Lab } from "../lab";
+import type { LabSite } from "../site";
 import { GATEWAY } from "../network";
 import { labSource } from "../paths";
 import { type Command, Daemon, run, until } from "../processes";
@@ -18,7 +18,7 @@ export class Cloud {
   readonly cloudsFile: string;
   readonly caFile: string;
 
-  constructor(private readonly lab: Lab) {
+  constructor(private readonly lab: LabSite) {
     this.folder = path.join(lab.folder, "cloud");
     this.cloudsFile = path.join(this.folder, "etc/clouds.yaml");
     this.caFile = path.join(this.folder, "etc/ca.pem");

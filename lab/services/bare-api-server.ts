@@ -3,7 +3,7 @@ import * as path from "node:path";
 import { factsOf } from "../../model/releases/support";
 import { etcdPrograms } from "../build/images";
 import { KUBERNETES_VERSION, kubernetesPrograms } from "../build/kubernetes";
-import type { Lab } from "../lab";
+import type { LabSite } from "../site";
 import { attempt, Daemon, run, until } from "../processes";
 
 export const BARE_API_TOKEN = "lab-admin-token";
@@ -15,7 +15,7 @@ export class BareApiServer {
   private readonly daemons: [Daemon, Daemon];
 
   constructor(
-    private readonly lab: Lab,
+    private readonly lab: LabSite,
     readonly address: string,
   ) {
     this.folder = path.join(lab.folder, "bare-api");

@@ -6,7 +6,7 @@ import { until } from "../../../lab/processes";
 import { merge } from "../../../model/objects";
 import type { Kubectl } from "../support/cluster";
 import { runningCluster } from "../support/running-cluster";
-import { DESTROY, devSettings, lab, type Stack, storedState } from "../support/stack";
+import { devSettings, lab, type Stack, storedState } from "../support/stack";
 
 const hosts = DEV_NODES.filter(({ name }) => ["cp1", "w1", "w2"].includes(name)).map((spec) => lab.node(spec));
 const [, w1, w2] = hosts;
