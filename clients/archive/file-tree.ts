@@ -36,7 +36,7 @@ export async function tarTree(parts: Parts): Promise<FileTree> {
   const tree: FileTree = new Map();
   const links = new Map<string, string>();
   let overrides: Partial<TarHeader> = {};
-  for (let [offset, count] = [0, 1]; ; refuseTooMany(++count)) {
+  for (let offset = 0, count = 1; ; refuseTooMany(++count)) {
     if (offset + BLOCK > parts.size) throw new UserError(`it is cut short at byte ${parts.size}`);
     const found = parseHeader(await collect(parts.read(offset, BLOCK), "a header"));
     if (found === undefined) break;

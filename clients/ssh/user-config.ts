@@ -33,7 +33,8 @@ export function usersToTry({ user }: SshLogin, config: HostConfig): string[] {
 /** Whether known_hosts has an authority for the host. OpenSSH would take a key without its certificate for a new one. */
 export async function hasAuthority({ isNewMachine }: SshAccess, config: HostConfig): Promise<boolean> {
   if (isNewMachine) return false;
-  const [hostName = "", port] = [config("hostname")[0], config("port")[0]];
+  const [hostName = ""] = config("hostname");
+  const [port] = config("port");
   const name = config("hostkeyalias")[0] ?? (port === "22" ? hostName : `[${hostName}]:${port}`);
   const files = ["userknownhostsfile", "globalknownhostsfile"].flatMap(config).flatMap((list) => list.split(" "));
   for (const file of files.map(localPath).filter((each) => existsSync(each)))
@@ -44,7 +45,8 @@ export async function hasAuthority({ isNewMachine }: SshAccess, config: HostConf
 /** Where a login went, if the configuration had a say in it. */
 export function routeOf(access: SshAccess, config: HostConfig, user: string): Route | undefined {
   const { host, port = 22, bastion, jumpCommand } = access;
-  const [hostName = host, configuredPort = ""] = [config("hostname")[0], config("port")[0]];
+  const [hostName = host] = config("hostname");
+  const [configuredPort = ""] = config("port");
   const [proxyJump, proxyCommand] = (bastion ?? jumpCommand) ? [] : [config("proxyjump")[0], config("proxycommand")[0]];
   const isAsGiven = hostName === host.toLowerCase() && configuredPort === `${port}` && user === (access.user ?? "root");
   if (isAsGiven && (proxyJump ?? proxyCommand) === undefined) return undefined;

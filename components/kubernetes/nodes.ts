@@ -31,6 +31,7 @@ export interface NodeDescription {
 
 /** Until the program ends, any of them may still be given to a cluster. */
 const unlisted = new Set<NodeDescription>();
+let isWatching = false;
 
 function warnOfUnlisted(): void {
   for (const { nodeName } of unlisted)
@@ -40,7 +41,6 @@ function warnOfUnlisted(): void {
 
 export function noteListed(nodes: NodeDescription[]): void {
   for (const node of nodes) unlisted.delete(node);
-  if (unlisted.size === 0) process.off("beforeExit", warnOfUnlisted);
 }
 
 /** It is prepared and joined once it is given to a cluster, which knows it by its `nodeName` alone. */
@@ -62,7 +62,8 @@ export abstract class ClusterNode extends pulumi.ComponentResource implements No
     this.machine = machine;
     this.marks = marks;
     this.registerOutputs({});
-    if (unlisted.size === 0) process.once("beforeExit", warnOfUnlisted);
+    if (!isWatching) process.on("beforeExit", warnOfUnlisted);
+    isWatching = true;
     unlisted.add(this);
   }
 }

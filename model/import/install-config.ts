@@ -22,7 +22,8 @@ class Source {
   take<Value = string>(...fields: string[]): Value | undefined {
     const values = fields.map((field) => {
       const path = field.split(".");
-      const [parent, key = ""] = [valueAt(this.rest, path.slice(0, -1)), path.at(-1)];
+      const parent = valueAt(this.rest, path.slice(0, -1));
+      const key = path.at(-1) ?? "";
       if (!isTree(parent)) return undefined;
       const value = parent[key];
       delete parent[key];

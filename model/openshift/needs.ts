@@ -35,7 +35,8 @@ export function needsOf(site: OpenShiftSite): SiteNeeds {
 }
 
 export function flavorProblems(needs: SiteNeeds, flavors: Flavors): { errors: string[]; warnings: string[] } {
-  const [errors, warnings]: [string[], string[]] = [[], []];
+  const errors: string[] = [];
+  const warnings: string[] = [];
   for (const key of ["controlPlane", "workers"] as const) {
     const { flavor: name, disk, count } = needs[key];
     const flavor = flavors.get(name);

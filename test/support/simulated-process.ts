@@ -7,7 +7,7 @@ import { clock, SimulatedDate } from "./simulated-clock";
 const ROOT = path.resolve(__dirname, "../..");
 /** A global is slow to look up under jest, and a parameter is not. */
 const BUILT_INS = { Array, Boolean, JSON, Map, Math, Number, Object, Promise, Set, String, URL, URLSearchParams };
-const SHARED_GLOBALS = { ...BUILT_INS, Date: SimulatedDate, process: { env: {}, pid: 1 } };
+const SHARED_GLOBALS = { ...BUILT_INS, Date: SimulatedDate, process: { on: () => undefined, env: {}, pid: 1 } };
 const MAX_MEMOIZED = 2000;
 const OWN_GLOBALS = ["console", "setTimeout", "clearTimeout", "setInterval", "clearInterval"];
 

@@ -109,7 +109,8 @@ function apiServerOf(variables: Variables): Tree {
 
 /** A share for each node, or Kubernetes could not give the last ones any. */
 function podRangeOf(variables: Variables, nodes: number, decide: Decide): Tree {
-  const [given, prefix = 24] = [variables.text("kube_pods_subnet"), variables.number("kube_network_node_prefix")];
+  const given = variables.text("kube_pods_subnet");
+  const prefix = variables.number("kube_network_node_prefix") ?? 24;
   const podCidr = given ?? DEFAULT_PODS;
   const missingBits = Math.ceil(Math.log2(nodes)) - (prefix - (AddressRange.tryParse(podCidr)?.prefix ?? 0));
   if (missingBits <= 0) return { podCidr, nodeCidrPrefix: prefix === 24 ? undefined : prefix };

@@ -61,7 +61,8 @@ export function loginOf(variables: Tree): Login {
   const user = read("ansible_ssh_user", "ansible_user");
   const options = [read("ansible_ssh_common_args"), read("ansible_ssh_extra_args"), read("ansible_ssh_args")].join(" ");
   const bastion = bastionIn(options);
-  const [connection = "ssh", method = "sudo"] = [read("ansible_connection"), read("ansible_become_method")];
+  const connection = read("ansible_connection") ?? "ssh";
+  const method = read("ansible_become_method") ?? "sudo";
 
   if (bastion === undefined && /Proxy|-J/i.test(options))
     doubts.push("its jump host was not understood. Set ssh.bastion, or put it in your SSH configuration.");
