@@ -10,7 +10,7 @@ export const HELP: Record<string, string[]> = {
   "changes.md#a-run-that-failed-or-was-killed": ["The nodes now:"],
   "edits.md#refused": ["cannot be changed on a running cluster", "a node's address cannot change"],
   "hosts.md#host-keys": ["the host key of"],
-  "hosts.md#logging-in": ["cannot use sudo", "the login did not run the script"],
+  "hosts.md#logging-in": ["ssh.sudoPassword", "the login did not run the script"],
   "hosts.md#preflight": ["Preflight failed"],
   "hosts.md#mtu": ["small packets get"],
   "migrating.md#what-is-refused": ["The cluster was not adopted"],

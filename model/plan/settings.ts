@@ -69,6 +69,7 @@ function child(parent: Place, key: string | number): Place {
 /** Pulumi does not say which value is the secret one. The file proves a value plain, and so does a type that holds no text. */
 function isProvablyPlain({ value, written, schema }: Place): boolean {
   if (isNested(value)) return true;
+  if (written === undefined && schema instanceof z.ZodUnion) return typeof value === "number";
   if (written === undefined) return [z.ZodNumber, z.ZodBoolean, z.ZodEnum].some((type) => schema instanceof type);
   const asText = (scalar: unknown): string => (typeof scalar === "string" ? scalar : canonical(scalar ?? undefined));
   return asText(written) === asText(value);

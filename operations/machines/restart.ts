@@ -87,7 +87,12 @@ async function requireNoNode(vm: VmChange, guest: Guest): Promise<void> {
 async function asEtcdHost(vm: VmChange, guest: Guest): Promise<KnownMachine | undefined> {
   if (vm.allowUndrained) return undefined;
   const own = await sightOwn(vm, guest);
-  if ("silence" in own || !(await holdsEtcd(own.machine))) return undefined;
+  if ("silence" in own) return undefined;
+  const isMember = await holdsEtcd(own.machine).catch((error: unknown) => {
+    if (isOutOfReach(error)) return false;
+    throw error;
+  });
+  if (!isMember) return undefined;
   if (vm.rebuilds) throw new UserError(`${vm.name} was not rebuilt: ${REPLACE_ETCD_HOST}.`);
   return own.machine;
 }

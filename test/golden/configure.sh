@@ -38,6 +38,7 @@ if [ ! -e /var/lib/kubestead/sysctls-before/net.ipv4.ip_local_port_range ] && ! 
   value=$(sysctl -n net.ipv4.ip_local_port_range)
   put /var/lib/kubestead/sysctls-before/net.ipv4.ip_local_port_range 644 "$value"$'\n'
 fi
+
 [ "$(sysctl -n net.bridge.bridge-nf-call-iptables)" = 1 ] || sysctl -q -w net.bridge.bridge-nf-call-iptables=1
 [ "$(sysctl -n net.bridge.bridge-nf-call-ip6tables)" = 1 ] || sysctl -q -w net.bridge.bridge-nf-call-ip6tables=1
 [ "$(sysctl -n net.ipv4.ip_forward)" = 1 ] || sysctl -q -w net.ipv4.ip_forward=1
@@ -121,7 +122,7 @@ rm -f /etc/systemd/system/kubelet.service.d/zz-kubestead.conf
 changed=
 [ ! -d /etc/NetworkManager/conf.d ] || put /etc/NetworkManager/conf.d/kubestead.conf 644 '# Written by kubestead. Edits are overwritten.
 [device-kubestead]
-match-device=interface-name:cni0;interface-name:flannel*;interface-name:cali*;interface-name:vxlan.calico;interface-name:tunl0;interface-name:cilium_*;interface-name:lxc*;interface-name:nodelocaldns;interface-name:kube-ipvs0
+match-device=interface-name:cni0;interface-name:flannel*;interface-name:cali*;interface-name:vxlan.calico;interface-name:vxlan-v6.calico;interface-name:tunl0;interface-name:cilium_*;interface-name:lxc*;interface-name:nodelocaldns;interface-name:kube-ipvs0
 managed=0
 '
 if [ -n "$changed" ] && systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
@@ -167,8 +168,8 @@ After=network-online.target
 [Service]
 RuntimeDirectory=kubestead-keepalived
 SyslogIdentifier=keepalived
-ExecStart=/usr/bin/env /usr/sbin/keepalived --dont-fork --vrrp --use-file=/etc/kubestead/keepalived.conf \
-  --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid
+ExecStart=/bin/sh -c '\''exec /usr/sbin/keepalived --dont-fork --vrrp --use-file=/etc/kubestead/keepalived.conf \
+  --pid=/run/kubestead-keepalived/main.pid --vrrp_pid=/run/kubestead-keepalived/vrrp.pid'\''
 Restart=always
 RestartSec=2
 

@@ -35,6 +35,10 @@ awk '/32 host LOCAL/ && last !~ /^127\./ {print "address", last} {last = $2}' /p
 awk 'NR > 1 && $3 == "00000000" {print $1, $2, $8}' /proc/net/route | while read -r device network mask; do
   echo "link $device $network $mask $(cat "/sys/class/net/$device/mtu")"
 done
+awk '$6 != "lo" {print "address6", $1}' /proc/net/if_inet6
+awk '$5 ~ /^0+$/ && $2 !~ /^[08]0$/ && $1 !~ /^f(f|e8)/ && $10 != "lo" {print $10, $1, $2}' /proc/net/ipv6_route | while read -r device network prefix; do
+  echo "link6 $device $network $prefix $(cat "/sys/class/net/$device/mtu")"
+done
 echo "membership $(cat /var/lib/kubestead/membership)"
 [ -e /var/lib/kubestead/in-service ] && echo "in-service yes"
 for file in /etc/kubernetes/kubelet.conf /etc/kubernetes/manifests/kube-apiserver.yaml /var/lib/etcd/member /etc/rancher/node/password /var/snap/microk8s/current /var/lib/k0s/kubelet.conf; do [ -e "$file" ] && echo "cluster-file $file"; done

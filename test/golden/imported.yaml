@@ -1,4 +1,4 @@
-# DECIDE: these groups give no role: gpu. Give a group its role with --role GROUP=control-plane, worker, both or none.
+# DECIDE: these groups give no role: gpu. Give a group its role with --role GROUP=control-plane, worker, both, etcd or none.
 
 config:
   kubestead:cluster:

@@ -182,5 +182,5 @@ hash -r
 
 echo "containerd $(containerd --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | sed -n 1p)"
 echo "sandbox $(kubeadm config images list --kubernetes-version 1.34.3 --image-repository registry.k8s.io | grep /pause:)"
-echo "device $(ip -o -4 address show to 192.168.1.11/32 | awk 'NR == 1 {print $2}')"
+echo "device $(ip -o address show to 192.168.1.11 | awk 'NR == 1 {print $2}')"
 } </dev/null

@@ -35,8 +35,8 @@ rm -f /etc/cni/net.d/0-kubestead.conflist /etc/cni/net.d/10-flannel.conflist /et
 for file in /etc/cni/net.d/*.cilium_bak; do
   if [ -L "$file" ] && [ "$file" = /etc/cni/net.d/0-kubestead.conflist.cilium_bak ]; then rm "$file"; elif [ -e "$file" ]; then mv -n "$file" "${file%.*}"; fi
 done
-for device in $(ls /sys/class/net | grep -E '^(cni0|flannel\.1|kube-ipvs0|vxlan(-v6)?\.calico|cilium_(host|net|vxlan|geneve)|lxc_health|cali[0-9a-f]{11}|lxc[0-9a-f]{12})$'); do ip link delete "$device" 2>/dev/null || true; done
-ip route flush protocol 80 2>/dev/null || true
+for device in $(ls /sys/class/net | grep -E '^(cni0|flannel(-v6)?\.1|kube-ipvs0|vxlan(-v6)?\.calico|cilium_(host|net|vxlan|geneve)|lxc_health|cali[0-9a-f]{11}|lxc[0-9a-f]{12})$'); do ip link delete "$device" 2>/dev/null || true; done
+for family in -4 -6; do ip "$family" route flush protocol 80 2>/dev/null || true; done
 for table in 2004 2005; do while ip rule delete lookup "$table" 2>/dev/null; do :; done; done
 for tool in iptables ip6tables; do
   rules=$("$tool-save" 2>/dev/null) || continue

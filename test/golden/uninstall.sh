@@ -52,6 +52,8 @@ for path in $(find /var/lib/kubestead/files-before -not -type d -printf '/%P\n')
 done
 [ ! -e /etc/systemd/system/kubestead-api-proxy.service ] || systemctl disable --quiet --now kubestead-api-proxy.service
 rm -f /etc/systemd/system/kubestead-api-proxy.service /etc/kubestead/api-proxy.cfg
+[ ! -e /etc/systemd/system/kubestead-etcd-proxy.service ] || systemctl disable --quiet --now kubestead-etcd-proxy.service
+rm -f /etc/systemd/system/kubestead-etcd-proxy.service
 [ ! -e /etc/systemd/system/kubestead-backup.timer ] || systemctl disable --quiet --now kubestead-backup.timer
 rm -f /etc/systemd/system/kubestead-backup.{timer,service} /etc/kubestead/backup.sh
 [ ! -e /etc/systemd/system/kubestead-approver.timer ] || systemctl disable --quiet --now kubestead-approver.timer
@@ -93,7 +95,7 @@ fi
 [ ! -e /var/lib/kubestead/installed-crictl ] || rm -f /usr/local/bin/crictl
 if grep -qsxF '# Written by kubestead. Edits are overwritten.' /etc/containerd/config.toml; then rm /etc/containerd/config.toml; fi
 [ ! -e /etc/containerd/config.toml.before-kubestead ] || mv /etc/containerd/config.toml.before-kubestead /etc/containerd/config.toml
-rm -f /etc/modules-load.d/kubestead.conf /etc/sysctl.d/zz-kubestead.conf /etc/systemd/system/containerd.service.d/kubestead.conf /etc/multipath/conf.d/kubestead-longhorn.conf /etc/systemd/system/kubelet.service.d/zz-kubestead.conf /etc/{sysctl,modules-load}.d/*-adopted.conf /etc/systemd/system/kubelet.service /etc/systemd/system/kubestead-keepalived.service /usr/local/bin/kube{adm,let,ctl}
+rm -f /etc/modules-load.d/kubestead.conf /etc/sysctl.d/zz-kubestead.conf /etc/sysctl.d/zz-kubestead-routers.conf /etc/systemd/system/containerd.service.d/kubestead.conf /etc/multipath/conf.d/kubestead-longhorn.conf /etc/systemd/system/kubelet.service.d/zz-kubestead.conf /etc/{sysctl,modules-load}.d/*-adopted.conf /etc/systemd/system/kubelet.service /etc/systemd/system/kubestead-keepalived.service /usr/local/bin/kube{adm,let,ctl}
 systemctl daemon-reload
 systemctl try-restart containerd || true
 rm -rf /etc/kubestead /var/lib/kubestead

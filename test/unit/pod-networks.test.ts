@@ -36,7 +36,7 @@ describe("after an edit of Calico", () => {
       apply: async ({ metadata }) => names.push(metadata.name),
       delete: async () => undefined,
     };
-    const expected = { cni: "calico", podMtu: 1450, networkMtu: 1500, seconds: 0 };
+    const expected = { cni: "calico", podMtu: 1450, networkMtu: 1500, serviceCidr: "10.96.0.0/12", seconds: 0 };
     return awaitPodNetwork({ api } as never, [machineAt("w1", "10.0.0.1")] as never, expected as never);
   }
   afterEach(() => jest.restoreAllMocks());
