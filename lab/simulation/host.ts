@@ -51,6 +51,9 @@ export class SimulatedHost {
   /** How long the node is not Ready after containerd restarts. */
   containerdOutageMs = 0;
 
+  /** Its IPv6 address, in a dual stack. */
+  secondAddress?: string;
+
   constructor(
     readonly name: string,
     public address: string,

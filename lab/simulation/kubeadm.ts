@@ -1,4 +1,5 @@
 // What the scripts for a kubeadm cluster do to a simulated host.
+import { bytesOf } from "../../model/addresses";
 import { HOST_PATHS, PKI_FOLDER, STATE_FOLDER } from "../../model/host-paths";
 import { canonical, isTree, merge, type Tree, valueAt } from "../../model/objects";
 import { etcdStepsBetween } from "../../model/releases/path";
@@ -273,6 +274,7 @@ function hostFacts({ cluster, host }: ScriptRun): string {
     "free-kib": 9_000_000,
     "machine-id": host.machineId,
     address: host.address,
+    address6: host.secondAddress && Buffer.from(bytesOf(host.secondAddress)).toString("hex"),
     membership: host.read(HOST_PATHS.membership),
     "cluster-file": isNode && "/etc/kubernetes/kubelet.conf",
     ca: isNode && digest(cluster.authority),

@@ -2,6 +2,7 @@
 import { SimulatedCluster } from "../../lab/simulation/cluster";
 import type { SimulatedHost } from "../../lab/simulation/host";
 import { SimulatedHypervisor } from "../../lab/simulation/hypervisor";
+import { planLayout } from "../../model/layout/layout";
 import { isTree, mapValues } from "../../model/objects";
 import { Clock, clock, useClock } from "./simulated-clock";
 import { Engine, type EngineOptions, type State } from "./simulated-engine";
@@ -61,6 +62,15 @@ function declareCluster(file: object) {
   const secretSettings = JSON.stringify(file).includes('"secure":');
   const { Cluster } = program.load("components/cluster.ts");
   new Cluster("cluster", { settings: decrypted(written), secretSettings, written });
+}
+
+/** None for a file that is not valid, which the run itself is to find. */
+function plannedNodes(file: object) {
+  try {
+    return planLayout(decrypted(file)).nodes;
+  } catch {
+    return [];
+  }
 }
 
 function deepCopy(value, copies = new Map()) {
@@ -154,7 +164,12 @@ export class SimulatedStack {
     const workers = file.hosts?.nodes.filter(({ role }) => role === "worker").length ?? file.pools?.worker?.count;
     const allowed = rules?.maxUnavailable ?? 1;
     this.cluster.maxUnavailable = typeof allowed === "number" ? allowed : (parseInt(allowed) * workers) / 100;
-    for (const { name, address } of file.hosts?.nodes ?? []) this.cluster.add(name, address);
+    for (const { name, address, secondAddress } of file.hosts?.nodes ?? [])
+      this.cluster.add(name, address).secondAddress ??= secondAddress;
+    // A simulated guest reads no cloud-init disk.
+    if (file.libvirt?.network.secondCidr === undefined) return;
+    for (const { name, secondAddress } of plannedNodes(file))
+      this.cluster.add(name, "").secondAddress ??= secondAddress;
   }
 
   private async run(file: object | undefined, options: RunOptions): Promise<Outcome> {

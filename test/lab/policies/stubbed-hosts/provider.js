@@ -12,7 +12,7 @@ Host.prototype.connect = async function () {
 };
 Host.prototype.run = async function () {
   const system =
-    "os debian 13\narch amd64\nsystemd yes\nmemory-cgroup yes\ncpus 4\nmemory-kib 4000000\nfree-kib 9000000";
+    "os debian 13\narch amd64\nsystemd yes\ncgroup2 yes\nmemory-cgroup yes\ncpus 4\nmemory-kib 4000000\nfree-kib 9000000";
   const ids = `id ${this.name}\nmachine-id ${this.name}\naddress ${this.access.host}`;
   return `${system}\n${ids}\nmembership ${markOf(this.name)}\ntime ${Date.now() / 1000}\n`;
 };
