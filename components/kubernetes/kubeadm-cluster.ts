@@ -237,8 +237,13 @@ export class KubeadmCluster extends pulumi.ComponentResource implements Listing 
     // Two, so that the first control plane need not wait for the workers.
     const prepare = (controlPlane: boolean): pulumi.Resource => {
       const ofRole = machinesOfRole(controlPlane, args.nodes, machines);
-      const packed = new Packed({ clusterId: preflight.id, machines: ofRole, settings: settings.hostSettings });
-      return new Managed<"Preparations", "clusterId" | "machines" | "settings">(
+      const packed = new Packed({
+        clusterId: preflight.id,
+        machines: ofRole,
+        settings: settings.hostSettings,
+        spec: settings.spec,
+      });
+      return new Managed<"Preparations", "clusterId" | "machines" | "settings" | "spec">(
         "Preparations",
         `${name}/${controlPlane ? "control-planes" : "workers"}`,
         { owner, controlPlane, adopts, packed },

@@ -1,8 +1,10 @@
+import type { ClusterSpec } from "../../model/cluster-spec";
 import type { HostSettings } from "../../model/host-settings";
 import { isSameSystem, type KnownMachine } from "../../model/machine";
 import { settingsOfNode } from "../../model/node-tuning";
 import { mapValues } from "../../model/objects";
 import { forAll } from "../../operations/concurrency";
+import { pullAhead } from "../../operations/distributions/kubeadm/images";
 import { nodeState, nodeStateIfReachable } from "../../operations/distributions/kubeadm/node-state";
 import { claim, prepare, reserve } from "../../operations/distributions/kubeadm/prepare";
 import { type Provider, withoutTrust } from "../provider";
@@ -15,8 +17,9 @@ export interface PreparationsInputs {
   /** Those of this role. They are unknown at preview while a host is being checked. */
   machines: Record<string, KnownMachine>;
   clusterId: string;
-  /** Not compared: the cluster's `Rollout` brings new settings to the nodes. */
+  /** Neither is compared: the cluster's `Rollout` brings new settings to the nodes. */
   settings: HostSettings;
+  spec: ClusterSpec;
 }
 
 /** A host that is a running node already is never touched here, since that could restart its containerd. */
@@ -27,8 +30,11 @@ async function prepareOrClaim(inputs: PreparationsInputs, machine: KnownMachine,
   const { membership, hasKubelet } = state;
   if (adopts) {
     if (membership === undefined) await (hasKubelet ? claim : reserve)(machine, clusterId);
-  } else if (membership?.stage !== "joined" || !hasKubelet)
+  } else if (membership?.stage !== "joined" || !hasKubelet) {
     await prepare(machine, clusterId, settingsOfNode(settings, { name: machine.name, controlPlane }));
+    // While the first control plane comes up.
+    void pullAhead(machine, inputs.spec, controlPlane);
+  }
 }
 
 /** Installs what the new hosts of one role need to become nodes of a kubeadm cluster. */

@@ -6,14 +6,13 @@ import { BUSYBOX_IMAGE, images } from "../../../lab/build/images";
 import { KUBERNETES_VERSION } from "../../../lab/build/kubernetes";
 import { CONTAINERD_BUILD, kubernetesRelease } from "../../../lab/build/releases";
 import { DEV_NODES } from "../../../lab/dev";
-import { CHECKOUT } from "../../../lab/paths";
-import { run, until } from "../../../lab/processes";
+import { until } from "../../../lab/processes";
 import { upgradePath } from "../../../model/releases/path";
 import { withClients } from "../support/clients";
 import { Kubectl } from "../support/cluster";
+import { checkoutOfRelease } from "../support/release";
 import { copyCheckout, devSettings, lab, Stack } from "../support/stack";
 
-const RELEASE = "cf2c6d6";
 const FROM = "1.34.3";
 const STOPS = upgradePath("kubeadm", FROM, KUBERNETES_VERSION);
 const hosts = DEV_NODES.slice(0, 4).map((spec) => lab.node(spec));
@@ -28,15 +27,6 @@ const processes = () =>
   );
 const ofNodes = async (fact: string) => (await kubectl.get("nodes")).items.map(({ status }) => status.nodeInfo[fact]);
 const inKeeper = (command: string) => kubectl.run("exec", "deployment/keeper", "--", "sh", "-c", command);
-
-async function checkoutOfRelease() {
-  const folder = path.join(lab.folder, "projects", RELEASE);
-  fs.rmSync(folder, { recursive: true, force: true });
-  await run(["git", "clone", "--quiet", "--no-checkout", CHECKOUT, folder]);
-  await run(["git", "checkout", "--quiet", RELEASE], { cwd: folder });
-  fs.symlinkSync(path.join(CHECKOUT, "node_modules"), path.join(folder, "node_modules"));
-  return folder;
-}
 
 async function keepDataInAClaim() {
   const metadata = { name: "keeper", labels: { app: "keeper" } };
