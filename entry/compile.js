@@ -52,6 +52,8 @@ function compile() {
   }
 }
 
+exports.compile = compile;
+
 exports.load = (name) => {
   compile();
   return require(path.join(DIST, name));

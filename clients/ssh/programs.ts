@@ -17,7 +17,7 @@ export interface Finished {
   stderr: string;
 }
 
-export const NOT_INSTALLED = "OpenSSH's client is not on your PATH. Install it, on Debian as openssh-client.";
+const NOT_INSTALLED = "OpenSSH's client is not on your PATH. Install it, on Debian as openssh-client.";
 
 /** In a session of its own: it has no terminal to ask on, and Ctrl-C leaves it to finish the step that is under way. */
 export function start([program = "", ...args]: string[], variables: NodeJS.ProcessEnv = {}): Child {

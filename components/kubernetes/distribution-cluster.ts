@@ -73,7 +73,7 @@ function fromBundle(k3s: K3sSpec | undefined, offline: OfflineSupply | undefined
 }
 
 /** A cluster that is installed, or adopted where it is there already. */
-export abstract class DistributionCluster extends pulumi.ComponentResource {
+abstract class DistributionCluster extends pulumi.ComponentResource {
   /** The admin's credentials, as a secret. */
   readonly kubeconfig: pulumi.Output<string>;
   /** The API's URL. */

@@ -51,7 +51,7 @@ export async function helmProgram(): Promise<string> {
   return path.join(folder, "helm");
 }
 
-export async function helmRelease(): Promise<Releases> {
+async function helmRelease(): Promise<Releases> {
   const name = `helm-v${HELM_VERSION}-linux-${ARCH}.tar.gz`;
   return { "get.helm.sh": await archive(name, `${name}.sha256sum`, { [`linux-${ARCH}/helm`]: await helmProgram() }) };
 }

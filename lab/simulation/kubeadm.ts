@@ -11,7 +11,7 @@ import { KUBELET_FILE, kubeletSettingsOf, OWN_KUBELET_FILE } from "./kubelet";
 import { type Act, keyed, parsedYaml, type ScriptRun } from "./script";
 
 export const KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy";
-export const ENCRYPTION_FILE = `${PKI_FOLDER}/encryption.yaml`;
+const ENCRYPTION_FILE = `${PKI_FOLDER}/encryption.yaml`;
 const UNREAD = `${STATE_FOLDER}/encryption-is-unread`;
 export const CONTAINERD_APPLIED = `${STATE_FOLDER}/containerd-applied`;
 const CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps";

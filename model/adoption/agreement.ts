@@ -57,8 +57,8 @@ export function unrecordedSettings(live: Tree, spec: ClusterSpec): string[] {
   });
 }
 
-export const isLoopback = (url: string): boolean => /^https:\/\/(127\.0\.0\.1|localhost)(:|$)/.test(url);
-export const portOf = (url: string): number => Number(/:(\d+)$/.exec(url)?.[1] ?? 443);
+const isLoopback = (url: string): boolean => /^https:\/\/(127\.0\.0\.1|localhost)(:|$)/.test(url);
+const portOf = (url: string): number => Number(/:(\d+)$/.exec(url)?.[1] ?? 443);
 
 /** The port of the proxy that each node has, if they have one. */
 export function localProxyPort({ kubeProxy }: ClusterSurvey, hosts: SurveyedHost[]): number | undefined {

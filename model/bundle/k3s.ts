@@ -4,7 +4,7 @@ export const K3S_INSTALLER = `${K3S_FOLDER}/install.sh`;
 /** From Rancher's own repository. k3s's installer would fetch it from there. */
 export const K3S_POLICY_PACKAGE = "k3s-selinux";
 
-export const isK3sRelease = (version: string): boolean => version.includes("+k3s");
+const isK3sRelease = (version: string): boolean => version.includes("+k3s");
 
 export const distributionOfRelease = (version: string): "k3s" | "kubeadm" =>
   isK3sRelease(version) ? "k3s" : "kubeadm";

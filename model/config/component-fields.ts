@@ -111,8 +111,6 @@ function kindsOf({ sections = {}, ...names }: Fields): Map<string, Kind> {
   return new Map<string, Kind>([...plain, ...Object.keys(sections).map((name) => [name, KINDS.map] as const)]);
 }
 
-export const isField = (fields: Fields, name: string): boolean => kindsOf(fields).has(name);
-
 /** `check` cannot read a secret, and Pulumi hands over an empty value as "". */
 const isUnreadable = (value: unknown): boolean => (value ?? "") === "" || (isTree(value) && "secure" in value);
 

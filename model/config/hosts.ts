@@ -24,7 +24,7 @@ const hostKey = shaped(
   'a host key: give "ssh-ed25519 AAAA..." or "SHA256:..."',
 );
 
-export const login = {
+const login = {
   port: port.optional().describe("The SSH port. By default, that of your SSH configuration, or 22."),
   user: userName
     .optional()
@@ -39,7 +39,7 @@ export const login = {
   agentSocket: filePath.optional().describe("An SSH agent, in place of `SSH_AUTH_SOCK`."),
 };
 
-export const bastion = z.strictObject({
+const bastion = z.strictObject({
   host: hostName.describe("The bastion's name or address."),
   ...login,
   hostKey: hostKey

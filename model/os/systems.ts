@@ -2,7 +2,7 @@
 export type FamilyName = "debian" | "rhel";
 
 /** The names are part of a bundle's paths. */
-export const CODENAMES = {
+const CODENAMES = {
   "debian-12": "bookworm",
   "debian-13": "trixie",
   "ubuntu-22.04": "jammy",
@@ -14,7 +14,6 @@ type DebianSystem = keyof typeof CODENAMES;
 const RHEL_SYSTEMS = ["rhel-9", "rhel-10", "rocky-9", "rocky-10", "almalinux-9", "almalinux-10"] as const;
 
 export const SYSTEMS = [...(Object.keys(CODENAMES) as DebianSystem[]), ...RHEL_SYSTEMS];
-export type SystemName = (typeof SYSTEMS)[number];
 
 /** Of a system or a platform, such as `rocky-9` or `rocky-9/amd64`. */
 export const osFamilyOf = (name: string): FamilyName =>

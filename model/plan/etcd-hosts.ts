@@ -1,7 +1,7 @@
 // What an edit costs the hosts that run only etcd.
 import type { Plan, Step } from "./plan";
 
-export const ETCD_FLAGS_SETTING = "kubernetes.kubeadm.cluster.etcd.local.extraArgs";
+const ETCD_FLAGS_SETTING = "kubernetes.kubeadm.cluster.etcd.local.extraArgs";
 
 /** They go one at a time, as control planes do. */
 export const etcdHostStep = (node: string, cost: Pick<Step, "loss" | "effect" | "why" | "certain">): Step => ({

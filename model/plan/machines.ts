@@ -22,7 +22,7 @@ export interface MachineEdit {
   mayRestartFor: string[];
 }
 
-export const UNFINISHED_RESTART = "an earlier edit that was taken back before it finished";
+const UNFINISHED_RESTART = "an earlier edit that was taken back before it finished";
 
 export const isDisruptive = ({ rebuiltBy, restartedBy, mayRestartFor }: MachineEdit): boolean =>
   rebuiltBy.length + restartedBy.length + mayRestartFor.length > 0;

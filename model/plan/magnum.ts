@@ -27,7 +27,7 @@ const REMOVED = "its server is deleted";
 const SUSPENDED = "its server is suspended";
 
 /** In a step, for the servers that only the cloud can name. */
-export const anyServerOf = (group: string): string => `any server of ${group}`;
+const anyServerOf = (group: string): string => `any server of ${group}`;
 
 function settingOf({ name, wanted }: PlannedGroup, key: string): string {
   const written = wanted.rebuild === 0 ? name : name.replace(/-r\d+$/, "");

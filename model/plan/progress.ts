@@ -27,7 +27,7 @@ export function progressOf({ metadata }: Node, baseline: Baseline): Progress {
 }
 
 /** Whether a run that did not finish has been at this aspect of the node. */
-export function wasTouched(aspect: AspectName, progress: Progress, { serials }: Baseline): boolean {
+function wasTouched(aspect: AspectName, progress: Progress, { serials }: Baseline): boolean {
   const given = progress[aspect];
   if (given === undefined) return false;
   return given === CHANGING || serials === undefined || given > (serialOf(serials, aspect) ?? 0);

@@ -5,7 +5,7 @@ import type { HostSettings } from "../host-settings";
 import type { ReleaseRequest, Releases } from "./record";
 import { PACKAGED } from "./table";
 
-export const BUILT_IN_ADDONS = ["metricsServer", "dashboard", "localPath", "nodeLocalDns"] as const;
+const BUILT_IN_ADDONS = ["metricsServer", "dashboard", "localPath", "nodeLocalDns"] as const;
 
 export function clusterRequest(kubernetes: KubernetesConfig): ReleaseRequest {
   const { version, containerd, cniPluginsVersion, cni } = kubernetes;

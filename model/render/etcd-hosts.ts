@@ -8,7 +8,7 @@ import { unitWord } from "./kubelet";
 export const ETCD_PORTS = { client: 2379, peer: 2380 };
 
 /** A member on its own host, and the proxy on a control plane. */
-export const LOCAL_ETCD_URL = `https://${LOOPBACK}:${ETCD_PORTS.client}`;
+const LOCAL_ETCD_URL = `https://${LOOPBACK}:${ETCD_PORTS.client}`;
 
 export const peerUrl = (address: string): string => `https://${hostAndPort(address, ETCD_PORTS.peer)}`;
 

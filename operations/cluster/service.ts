@@ -31,8 +31,6 @@ export function declare(cluster: ClusterHandle): void {
   declared.add(cluster.id);
 }
 
-export const isDeclared = (clusterId: string): boolean => declared.has(clusterId);
-
 export const latest = (stored: ClusterHandle): ClusterHandle => newest.get(stored.id) ?? stored;
 
 /** A stored machine can have a key from before a rebuild. Nothing is sent to such a host either way. */

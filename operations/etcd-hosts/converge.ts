@@ -146,7 +146,7 @@ async function restart(site: EtcdSite, machine: KnownMachine): Promise<void> {
 }
 
 /** Of a host that is no member. One that has been wiped or taken over since is not ours to reset. */
-export async function releaseEtcdHost(machine: KnownMachine, clusterId: string): Promise<void> {
+async function releaseEtcdHost(machine: KnownMachine, clusterId: string): Promise<void> {
   const { membership } = await member.etcdHostState(machine);
   if (membership?.cluster !== clusterId || membership.node !== machine.name) return;
   await Host.of(machine).run("removing etcd", scripts.removeEtcdScript(membership), { seconds: 1300 });

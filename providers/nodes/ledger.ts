@@ -30,7 +30,7 @@ const handedOver = new Map<string, LedgerRecord>();
 /** Empty if `--target` has left the ledger out. Leavers with a higher `edit` than `edits` are dropped by this very run. */
 export const ledgerOf = (owner: string): LedgerRecord => handedOver.get(owner) ?? { edits: 0, leaving: [] };
 
-export const hostsOf = ({ cluster, machines }: Pick<LedgerInputs, "cluster" | "machines">): LedgerHost[] =>
+const hostsOf = ({ cluster, machines }: Pick<LedgerInputs, "cluster" | "machines">): LedgerHost[] =>
   Object.values(machines).map((machine) => ({
     machine,
     controlPlane: Object.hasOwn(cluster.controlPlanes, machine.name),

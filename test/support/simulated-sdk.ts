@@ -5,7 +5,7 @@ import type { Engine } from "./simulated-engine";
 const { isArray } = Array;
 const { keys, values, prototype: PLAIN, getPrototypeOf } = Object;
 
-export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 export interface Resolved {
   value: unknown;

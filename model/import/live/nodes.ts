@@ -22,7 +22,7 @@ const PERSONAL_FLAGS = [...OWN_KUBELET_FLAGS, "node-ip", "provider-id", "registe
 const PASSING_FLAGS = ["pod-infra-container-image", "container-runtime-endpoint"];
 const SECRET_KEY = /auth$|password|token$|header/i;
 
-export function roleOf(node: Node): Role {
+function roleOf(node: Node): Role {
   if (!isControlPlaneNode(node)) return "worker";
   return node.spec.taints?.some(({ key }) => key === CONTROL_PLANE) ? "control-plane" : "both";
 }
