@@ -29,7 +29,7 @@ export interface YamlFile {
 const TOO_DEEP = `nested more than ${LIMITS.depth} levels deep`;
 const TOO_MANY = `more than the limit of ${LIMITS.values} values`;
 
-const USE_QUOTES = "If a value starts with a sign such as * | > & ! % or @, put it in quotes";
+const USE_QUOTES = "If a value starts with a sign such as * | > & ! % or @, or is a range inside { }, put it in quotes";
 
 /** The library's own messages quote the text, which may be a password. */
 const YAML_ERRORS: Partial<Record<ErrorCode, string>> = {

@@ -8,7 +8,7 @@ import type { Membership } from "../../model/membership";
 import { hasOurMarks } from "../../model/node-marks";
 import { nodeOf } from "../../model/node-match";
 import { forAll } from "../concurrency";
-import { hasLeftovers, nodeState, nodeStateIfReachable } from "../distributions/kubeadm/node-state";
+import { hasLeftovers, nodeState, nodeStateIfKnown } from "../distributions/kubeadm/node-state";
 import { release, unprepare } from "../distributions/kubeadm/prepare";
 import { membershipOf } from "../machines/survey";
 import { shutOut } from "./firewalls";
@@ -33,7 +33,7 @@ async function markIfReachable(machine: KnownMachine): Promise<Membership | unde
 }
 
 async function giveBackFromKubeadm(cluster: ClusterHandle, { machine, controlPlane }: LedgerHost): Promise<void> {
-  const state = await nodeStateIfReachable(machine);
+  const state = await nodeStateIfKnown(machine);
   if (state instanceof Error || state.membership?.cluster !== cluster.id) return;
   // A node that was only claimed is not ours to remove.
   const isOnlyClaimed = state.isAdopted && !state.isCopy && state.membership.stage === "joined";

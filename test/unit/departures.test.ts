@@ -72,6 +72,14 @@ describe.each(["kubeadm", "k3s", "microk8s"] as const)("on %s", (distribution) =
     expect(membersOf(stack)).toEqual([]);
   });
 
+  test("destroy passes over a host that has left, and was reinstalled since", async () => {
+    const stack = await runningStack(file);
+    await succeeding(stack.up(without(file, "w2")));
+    stack.cluster.hosts.get("w2").disks += 1;
+    await succeeding(stack.destroy());
+    expect(membersOf(stack)).toEqual([]);
+  });
+
   test("labels that were set before a kill go again when the edit is taken back", async () => {
     const stack = await runningStack(file);
     const nodes = nodesOf(NODES).map((node) => ({ ...node, labels: { tier: "gold" } }));

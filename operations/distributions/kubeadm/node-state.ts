@@ -43,7 +43,7 @@ export const nodeStateIfReachable = (machine: KnownMachine): Promise<NodeState |
     throw error;
   });
 
-/** For a refresh. The stack file may pin a new host key that the state does not have yet; `up` is then the judge. */
+/** As well, a changed host key is no error: the host may have been reinstalled since it was stored. */
 export const nodeStateIfKnown = (machine: KnownMachine): Promise<NodeState | Error> =>
   nodeStateIfReachable(machine).catch((error: unknown) => {
     if (error instanceof HostKeyError) return error;

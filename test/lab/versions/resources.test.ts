@@ -23,7 +23,10 @@ beforeAll(async () => {
   const folder = await checkoutOfRelease();
   const released = await Stack.open("resources", folder);
   settings = parse(fs.readFileSync(path.join(folder, "Pulumi.dev.yaml"), "utf8")).config["kubestead:cluster"];
-  Object.assign(settings.kubernetes, { version: VERSION, kubelet: { failCgroupV1: false } });
+  // That release does not know what kubeadm 1.35 asks of a host with cgroup v1.
+  const onCgroupV1 = { nodeRegistration: { ignorePreflightErrors: ["SystemVerification"] } };
+  const kubeadm = { init: onCgroupV1, join: onCgroupV1 };
+  Object.assign(settings.kubernetes, { version: VERSION, kubelet: { failCgroupV1: false }, kubeadm });
   settings.hosts.nodes = [CONTROL_PLANE, ...[w1, w2].map(({ name, address }) => ({ name, address, role: "worker" }))];
   released.write(settings);
   await released.up();
