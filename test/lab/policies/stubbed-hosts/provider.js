@@ -49,7 +49,7 @@ ledger.delete = undefined;
 load("operations/cluster/departure").depart = async (_cluster, host) => reset(host);
 
 const REAL = ["Preflight", "HostSurvey", "Ledger", "Members", "Departures", "Settings", "Intent"];
-const added = async () => ({ kubeconfig: KUBECONFIG, authority: "a" });
+const added = async () => ({ kubeconfig: KUBECONFIG, authority: "a", leaving: [], guarded: [], behind: [] });
 
 exports.providerFor = (kind) => {
   const provider = load("providers/kinds").PROVIDERS[kind];
