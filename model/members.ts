@@ -3,7 +3,7 @@ import type { NodeMarks } from "./config/fields";
 import { isSameSystem, type KnownMachine } from "./machine";
 import { canonical } from "./objects";
 import { nodeKey, parseSerials, serialOf } from "./plan/intent";
-import { planTaints } from "./plan/members";
+import { markingStep, planTaints } from "./plan/members";
 import { inRollOrder, type Plan } from "./plan/plan";
 import { differs } from "./unknown";
 
@@ -58,7 +58,10 @@ export function planMembers(before: MemberList | undefined, after: MemberList, i
   const notes = Object.entries(before?.drifted ?? {})
     .filter(([name]) => Object.hasOwn(after.nodes, name))
     .map(([name, reason]) => `${name} is repaired: ${reason}.`);
-  return { steps: [], joining: inRollOrder(joining), evictions, notes };
+  const marked = nodes
+    .filter(([name, { marks }]) => !isNew(name) && before && canonical(before.nodes[name]?.marks) !== canonical(marks))
+    .map(([node, { controlPlane }]) => ({ node, controlPlane }));
+  return { steps: inRollOrder(marked).map(markingStep), joining: inRollOrder(joining), evictions, notes };
 }
 
 /** `replace` is a join of a new system under an old name, and `mark` sets only labels and taints. */

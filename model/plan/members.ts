@@ -11,6 +11,15 @@ export const removalStep = (node: PlannedNode): Step => ({
   certain: true,
 });
 
+export const markingStep = (node: PlannedNode): Step => ({
+  ...node,
+  stage: "members",
+  loss: "nothing",
+  effect: "its Node gets other labels or taints",
+  why: ["its role, labels or taints"],
+  certain: true,
+});
+
 const written = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ""}:${effect}`;
 
 /** A pod that tolerates a taint's old value is evicted by a new value, too. */

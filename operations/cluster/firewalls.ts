@@ -77,7 +77,7 @@ export async function closeFirewall({ machine }: FirewallNode): Promise<void> {
     warn(machine.name, `its firewall keeps the cluster's ports open.`);
 }
 
-/** By the cluster's id. Pulumi deletes a node last, and tells that deletion nothing of the nodes that stay. */
+/** By the cluster's id. A node leaves long after the firewalls were set, by a resource that has no list of the others. */
 const current = new Map<string, Firewalls>();
 const oneAtATime = new Mutex();
 

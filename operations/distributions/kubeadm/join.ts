@@ -147,7 +147,7 @@ async function clearAbandonedJoins(link: ClusterLink, joining: string): Promise<
   }
 }
 
-/** Pulumi deletes last, so a dead control plane is still in etcd when the one that replaces it comes to join. */
+/** Nodes leave last, so a dead control plane is still in etcd when the one that replaces it comes to join. */
 async function clearReplacedMembers(link: ClusterLink): Promise<void> {
   const members = await stackedMembers(link);
   const wanted = Object.values(link.access.controlPlanes).map((machine) => findMember(members, machine));

@@ -9,7 +9,7 @@ import { upgradeObstacles } from "./upgrade-checks";
 export const kubeadm: Distribution<KubeadmSettings> = {
   async inspect({ access }, machine) {
     const { membership, hasKubelet, isAdopted, version } = await nodeState(machine);
-    // An adopted worker may not have been marked yet, since its own resource runs beside the cluster's.
+    // An adopted worker may not have been marked yet, since the workers are claimed beside the roll.
     const isUnclaimed = hasKubelet && membership === undefined;
     const hasJoined = membership?.stage === "joined" && membership.cluster === access.id;
     return { isMember: hasJoined || isUnclaimed, isAdopted: isAdopted || isUnclaimed, version };

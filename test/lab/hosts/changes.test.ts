@@ -62,7 +62,7 @@ test("labels, taints and a role change in place, and others' are kept", async ()
   Object.assign(settings.hosts.nodes[3], { pool: "fast", labels: { tier: "own" } });
   settings.hosts.nodes[1].role = "both";
   stack.write(settings);
-  expect(await stack.preview()).toEqual(["update Member cp2", "update Member w1"]);
+  expect((await stack.report([])).stdout).toContain("Changed in place (2): `cp2`, `w1`");
   await stack.up();
   const marked = await kubectl.get("node", "w1");
   expect(marked.metadata.labels).toMatchObject({ disk: "ssd", tier: "own", theirs: "kept" });

@@ -39,7 +39,7 @@ afterAll(async () => {
 test("three control planes land on three hosts behind a load balancer, and a cluster forms on them", async () => {
   write();
   expect(await stack.preview()).toEqual(
-    expect.arrayContaining(["create NovaServer control-3", "create Member nova-worker-1"]),
+    expect.arrayContaining(["create NovaServer control-3", "create Members cluster"]),
   );
   expect(await stack.up()).toContain("carries packets of 1350 bytes");
 
