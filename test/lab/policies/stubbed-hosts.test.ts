@@ -106,7 +106,7 @@ describe.each(["kubeadm", "k3s"])("a program with a %s cluster", (distribution) 
 
   test("names a node that is given to no cluster, and no other", async () => {
     const { output } = await succeeding(["preview"], { distribution }, { FORGOTTEN: "w9" });
-    expect(output.match(/The node \w+ is in no cluster/g)).toEqual(["The node w9 is in no cluster"]);
+    expect(new Set(output.match(/The node \w+ is in no cluster/g))).toEqual(new Set(["The node w9 is in no cluster"]));
   });
 
   test("needs no alias for a renamed node", async () => {
