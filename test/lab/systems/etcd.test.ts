@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { images } from "../../../lab/build/images";
 import { KUBERNETES_VERSION } from "../../../lab/build/kubernetes";
-import { kubernetesRelease } from "../../../lab/build/releases";
+import { defaultReleases } from "../../../lab/build/releases";
 import type { LabNode } from "../../../lab/node/node";
 import { EditedStack } from "../support/edited-stack";
 import { devSettings, lab } from "../support/stack";
@@ -63,7 +63,7 @@ async function whileWriting(series: string, work: () => Promise<unknown>) {
 }
 
 beforeAll(async () => {
-  lab.upstream.publish(await kubernetesRelease(OLDER));
+  lab.upstream.publish(await defaultReleases(OLDER));
   await Promise.all([lab.upstream.restart(await images({ olderVersions: [OLDER] })), cluster.open()]);
 }, 3600_000);
 
