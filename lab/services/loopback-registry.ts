@@ -19,6 +19,8 @@ interface Options {
   auth?: object;
   /** Whose loopback it listens on. This machine's by default. */
   network?: Network;
+  /** In place of loopback, an address in that network. */
+  address?: string;
 }
 
 /** A real, empty docker-registry. */
@@ -29,23 +31,26 @@ export class LoopbackRegistry {
     private readonly daemon: Daemon,
   ) {}
 
-  static async start(folder: string, { tls, auth, network }: Options = {}): Promise<LoopbackRegistry> {
+  static async start(
+    folder: string,
+    { tls, auth, network, address = "127.0.0.1" }: Options = {},
+  ): Promise<LoopbackRegistry> {
     const port = await freePort();
     const storage = path.join(folder, "storage");
     const config = path.join(folder, "config.json");
     fs.mkdirSync(storage, { recursive: true });
     const settings = {
       storage: { filesystem: { rootdirectory: storage }, delete: { enabled: true } },
-      http: { addr: `127.0.0.1:${port}`, tls },
+      http: { addr: `${address}:${port}`, tls },
       auth,
     };
     fs.writeFileSync(config, JSON.stringify({ version: 0.1, log: { level: "warn" }, ...settings }));
     const daemon = new Daemon(folder, "registry");
     const inside = (command: Command): Command => network?.inside(command) ?? command;
     daemon.start(inside([path.join(await imageTools(), "docker-registry"), "serve", config]));
-    const probe = inside(["bash", "-c", `: </dev/tcp/127.0.0.1/${port}`]);
+    const probe = inside(["bash", "-c", `: </dev/tcp/${address}/${port}`]);
     await until(`a registry (see ${daemon.logFile})`, 30, async () => (await attempt(probe)).code === 0);
-    return new LoopbackRegistry(`127.0.0.1:${port}`, storage, daemon);
+    return new LoopbackRegistry(`${address}:${port}`, storage, daemon);
   }
 
   /** From its own access log. */
