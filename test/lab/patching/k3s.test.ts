@@ -72,10 +72,12 @@ test("an upgrade by two minors takes servers first at each stop, and then patche
   expect(await kubectl.cordoned()).toEqual([]);
 });
 
-test("a version that fails to install can be taken back", async () => {
+test("a version that cannot be downloaded costs no drain, and can be taken back", async () => {
   stack.write(settings(ALL, { version: "v1.36.99+k3s1" }, { patching: { revision: "1" } }));
-  await stack.failingUp();
-  expect(await kubectl.cordoned()).toEqual(["s1"]);
+  const output = await stack.failingUp();
+  expect(output).toContain("fetching k3s failed");
+  expect(output).not.toContain("draining");
+  expect(await kubectl.cordoned()).toEqual([]);
   stack.write(settings(ALL, { version: NEW }, { patching: { revision: "1" } }));
   await stack.up();
   expect([await kubectl.cordoned(), await kubectl.readyNodes()]).toEqual([[], ALL.toSorted()]);
