@@ -233,10 +233,7 @@ export class Disruptor {
       const losesDisk = exceeds(loss, "pods");
       if (drains) await drain(this.api, node.name, this.rules.drain, { eviction, podSelector, losesDisk });
       await handOver(this.link, node);
-      // A drain can take long, and the checks from before it are then out of date.
-      if (loss === "membership") await refuseLossOfMember(this.link, node);
-      else await this.awaitSpareVote(node);
-      await this.lease.confirm();
+      await this.checkAgain(disruption);
       // A change that has failed on another node meanwhile is not to reach this one.
       if (loss !== "membership" && earlier === undefined) this.turns.refuseIfStopped(node.name);
     } catch (error) {
@@ -247,6 +244,19 @@ export class Disruptor {
       throw error;
     }
     this.states.set(node.name, `${drains ? "drained and cordoned" : "in service"}, with its change unfinished`);
+  }
+
+  /**
+   * A drain can take long, and the checks from before it are then out of date. etcd is asked last, because the Lease's
+   * answer is slow just when a control plane has failed.
+   */
+  private async checkAgain({ node, loss }: Disruption): Promise<void> {
+    await waitFor(node.name, "etcd to do without it", this.rules.timeoutSeconds, async () => {
+      await this.lease.confirm();
+      if (loss !== "membership") return whyVoteIsNeeded(this.link, node);
+      await refuseLossOfMember(this.link, node);
+      return undefined;
+    });
   }
 
   /** After a failure, which is the one to report. The record stays if this fails too, and the next run sees to it. */

@@ -153,6 +153,19 @@ test.each([
   }
 });
 
+test("a member of etcd does not restart when another has failed while the Lease was confirmed", async () => {
+  const file = edited(kubeadm, { kubernetes: { version: "1.34.3" } });
+  const start = await runningStack(kubeadm);
+  const { steps } = await succeeding(start.clone().up(file));
+  const restart = steps.findIndex((step) => step.startsWith("cp3: moving etcd"));
+  expect(restart).toBeGreaterThan(0);
+  for (let at = restart - 6; at <= restart; at++) {
+    const stack = start.clone();
+    await stack.up(file, { fault: { at, kind: "rebooting" } });
+    expect([at, ...stack.cluster.brokenPromises]).toEqual([at]);
+  }
+});
+
 test("a run that has lost its Lease stops", async () => {
   const stack = await runningStack(kubeadm);
   const { error } = await stack.up(edited(kubeadm, KUBELET), {

@@ -50,7 +50,7 @@ test("a worker whose join outlives a killed run is adopted, not joined again", a
   const output = await stack.up();
 
   expect(output).toContain("w2: is in the cluster");
-  expect(output).not.toMatch(/joining|resetting/);
+  expect(output).not.toMatch(/: (joining|resetting)/);
   expect(await kubectl.readyNodes()).toContain("w2");
 });
 
