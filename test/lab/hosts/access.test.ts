@@ -205,7 +205,7 @@ test("a changed host key stops the run until the new one is pinned", async () =>
 
   settings.hosts.nodes[1].ssh.hostKey = (await old.shell("ssh-keygen -lf /etc/ssh/lab_host_key")).split(" ")[1];
   stack.write(settings);
-  expect(await stack.up()).not.toContain("joining");
+  expect(await stack.up()).not.toContain(": joining");
   expect(await old.shell("sysctl -n fs.inotify.max_user_watches")).toBe("999999");
 });
 

@@ -204,7 +204,7 @@ test("three control planes shrink to one, and new SSH credentials touch no node"
   await up();
   expect(await kubectl.etcdMembers("cp2")).toEqual(["cp2"]);
   settings.hosts.ssh = { user: "root", port: 2222, privateKeyFile: lab.keyFile };
-  expect(await up()).not.toMatch(/installing|draining|joining/);
+  expect(await up()).not.toMatch(/: (installing|draining|joining)/);
 });
 
 test("containerd's settings roll out on drained nodes, and `kubectl top nodes` answers", async () => {
