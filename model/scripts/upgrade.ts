@@ -133,12 +133,21 @@ for flag in $(grep -soP '(?<=[" ])--[\w-]+' ${KUBELET_FLAGS}); do
   sed -i -E "s/$flag(=[^ \"]*)?( |(\"))/\3/" ${KUBELET_FLAGS}
 done`;
 
-/** On a drained node. Prints `stopped TIME`. kubelet would not start if a changed policy disagreed with these files. */
-export const RESTART_KUBELET = sh`
+/** A Node's times are whole seconds, so a report from the same second could not be told from the old kubelet's. */
+const PRINT_STOP = sh`
+stopped=$(date -u +%FT%TZ)
+echo "stopped $stopped"
+while [ "$(date -u +%FT%TZ)" = "$stopped" ]; do sleep 0.1; done`;
+
+/**
+ * On a drained node. Prints `stopped TIME`, unless a new version will show that it is back. kubelet would not start if a
+ * changed policy disagreed with the files that this deletes.
+ */
+export const restartKubeletScript = (hasNewVersion: boolean): Script => sh`
 ${HOST_LOCK}
 ${DROP_UNKNOWN_FLAGS}
 systemctl stop kubelet
-echo "stopped $(date -u +%FT%TZ)"
+${!hasNewVersion && PRINT_STOP}
 rm -f /var/lib/kubelet/{cpu,memory}_manager_state
 systemctl start kubelet
 sleep 3

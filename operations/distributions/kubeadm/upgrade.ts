@@ -19,7 +19,7 @@ import { useEndpointScript } from "../../../model/scripts/local-proxy";
 import type { Script } from "../../../model/scripts/shell";
 import {
   apiCertificateScript,
-  RESTART_KUBELET,
+  restartKubeletScript,
   stageProgramsScript,
   stageScript,
   upgradeNodeScript,
@@ -215,7 +215,9 @@ export async function applyChange(cluster: Cluster, change: NodeChange, roll: Ro
     if (has(change, "localProxy")) await updateLocalProxy(machine, hostSettings);
   }
   if (change.loss === "pods") {
-    const found = keyedLines(await runOn(cluster, machine, "restarting kubelet", RESTART_KUBELET));
+    const reported = change.node.object.status?.nodeInfo?.kubeletVersion;
+    const script = restartKubeletScript(reported !== undefined && reported !== `v${spec.version}`);
+    const found = keyedLines(await runOn(cluster, machine, "restarting kubelet", script));
     return { kubeletVersion: `v${spec.version}.`, reportedAfter: found("stopped")[0] };
   }
   if (has(change, "runtimeEnvironment", "endpoint")) await sleep(NOTICE_MS);
