@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { Semaphore } from "async-mutex";
 import { unbracketed } from "../../model/addresses";
 import { lastLines, UserError } from "../../model/errors";
 import { type KnownMachine, type SshAccess, type Trust, trustedAccess } from "../../model/machine";
@@ -19,6 +20,20 @@ export interface RunOptions {
 }
 
 const rootShells = new WeakMap<Connection, Map<string | undefined, Promise<RootShell>>>();
+
+/**
+ * sshd allows ten sessions by default, of which the API's tunnels take four. Beyond that each script would log in anew,
+ * and sshd drops logins that come in a crowd, as when many joining nodes ask one control plane.
+ */
+const MAX_SCRIPTS_AT_ONCE = 5;
+const scriptSlots = new Map<string, Semaphore>();
+
+function slotsOf({ host, port, bastion }: SshAccess): Semaphore {
+  const key = JSON.stringify([host, port, bastion?.host]);
+  const slots = scriptSlots.get(key) ?? new Semaphore(MAX_SCRIPTS_AT_ONCE);
+  scriptSlots.set(key, slots);
+  return slots;
+}
 
 /** Runs scripts on a host as root. Scripts and passwords travel on stdin, never on a command line. */
 export class Host {
@@ -44,7 +59,11 @@ export class Host {
   }
 
   /** Returns what the script printed. `doing` completes "failed at ...". */
-  run(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions = {}): Promise<string> {
+  run(doing: string, script: Script, options: RunOptions = {}): Promise<string> {
+    return slotsOf(this.access).runExclusive(() => this.runNow(doing, script, options));
+  }
+
+  private runNow(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions): Promise<string> {
     return this.connected(async (connection) => {
       const shell = await this.rootShell(connection);
       const input = shell.preamble + wrapScript(script);
