@@ -3,6 +3,8 @@
 const { execFileSync } = require("node:child_process");
 const { createHash } = require("node:crypto");
 const fs = require("node:fs");
+const nodeModule = require("node:module");
+const os = require("node:os");
 const path = require("node:path");
 
 const ROOT = path.resolve(__dirname, "..");
@@ -56,7 +58,12 @@ exports.compile = compile;
 
 exports.load = (name) => {
   compile();
-  return require(path.join(DIST, name));
+  // Node has a compile cache from 22 on. Its default folder is in /tmp, where another user could plant code.
+  nodeModule.enableCompileCache?.(path.join(os.homedir(), ".cache/kubestead/compile"));
+  const loaded = require(path.join(DIST, name));
+  // Node writes it at exit, but Pulumi kills a provider.
+  nodeModule.flushCompileCache?.();
+  return loaded;
 };
 
 if (require.main === module) compile();
