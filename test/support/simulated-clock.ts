@@ -54,3 +54,6 @@ export class SimulatedDate extends Date {
     return clock.now;
   }
 }
+
+/** A new promise each time: a shared one would keep every run that waits on it in memory. */
+export const never = () => new Promise<never>(() => undefined);

@@ -1,10 +1,10 @@
 // One run of Pulumi's engine: its order, its parallel steps, its previews, its targets and its checkpoints.
 import { Semaphore } from "async-mutex";
+import { never } from "./simulated-clock";
 import { connect, type Registered, resolveDeeply, type Resource } from "./simulated-sdk";
 
 /** Pulumi's default on two cores. */
 const PARALLEL_STEPS = 8;
-const never = new Promise<never>(() => undefined);
 const overTheWire = (value) => JSON.parse(JSON.stringify(value));
 
 export interface Stored {
@@ -80,7 +80,7 @@ export class Engine {
   fail(error: Error): Promise<never> {
     this.errors.push(error.message);
     this.stop();
-    return never;
+    return never();
   }
 
   register(resource: Resource, props: object): Promise<Registered> {
@@ -110,7 +110,7 @@ export class Engine {
       }
     });
     this.running.add(done);
-    return done.then((outcome) => (outcome ? outcome.result : never));
+    return done.then((outcome) => (outcome ? outcome.result : never()));
   }
 
   private isTargeted(key: string, dependencies: string[]): boolean {

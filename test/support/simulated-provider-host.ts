@@ -1,11 +1,10 @@
 // The providers' process of one run, with its SSH, its API requests and its virsh led to the simulation.
 import type { SimulatedHost } from "../../lab/simulation/host";
-import { clock } from "./simulated-clock";
+import { clock, never } from "./simulated-clock";
 import { SimulatedProcess } from "./simulated-process";
 import type { SimulatedStack } from "./simulated-stack";
 
 const SCRIPT_MS = 100;
-const never = new Promise<never>(() => undefined);
 
 export class ProviderHost extends SimulatedProcess {
   private readonly files = new Map<string, string>();
@@ -38,14 +37,14 @@ export class ProviderHost extends SimulatedProcess {
     act: (failsHalfWay: boolean) => Result,
   ): Promise<Result> {
     const { cluster } = this.stack;
-    if (!this.isAlive) return never;
+    if (!this.isAlive) return never();
     if (this.isPreview) cluster.breakPromise("a preview opened a connection");
     const fault = this.stack.strike(host, what, this);
     if (fault === "killed before") return this.stack.kill(this);
     if (fault === "hanging" || ms > 0) await this.sleep(fault === "hanging" ? 60_000 : ms);
     const cut = () => this.error("UnreachableError", `${host?.name ?? "virsh"}: the connection was lost.`);
     if (fault === "cut before" || fault === "hanging" || (host && !cluster.isUp(host))) throw cut();
-    if (!this.isAlive) return never;
+    if (!this.isAlive) return never();
 
     const result = act(fault === "failing");
     if (fault === "cut after") throw cut();

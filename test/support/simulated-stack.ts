@@ -4,7 +4,7 @@ import type { SimulatedHost } from "../../lab/simulation/host";
 import { SimulatedHypervisor } from "../../lab/simulation/hypervisor";
 import { planLayout } from "../../model/layout/layout";
 import { isTree, mapValues } from "../../model/objects";
-import { Clock, clock, useClock } from "./simulated-clock";
+import { Clock, clock, never, useClock } from "./simulated-clock";
 import { Engine, type EngineOptions, type State } from "./simulated-engine";
 import { SimulatedProcess } from "./simulated-process";
 import { ProviderHost } from "./simulated-provider-host";
@@ -45,7 +45,6 @@ export interface Outcome {
 
 /** By the time that someone runs it again, hosts and the API are back. */
 const PAUSE_BETWEEN_RUNS_MS = 200_000;
-const never = new Promise<never>(() => undefined);
 const program = new SimulatedProcess(console.log, { ...STAND_INS });
 
 /** A secret in a stack file is written `{ secure: TEXT }`. */
@@ -156,7 +155,7 @@ export class SimulatedStack {
   kill(process: ProviderHost): Promise<never> {
     process.end();
     this.current.onKill();
-    return never;
+    return never();
   }
 
   private meetHosts(file) {

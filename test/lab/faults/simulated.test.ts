@@ -8,9 +8,7 @@ test.each([
   "%s, on simulated hosts",
   async (_title, tests) => {
     const jest = [process.execPath, require.resolve("jest/bin/jest"), "--runInBand", tests] as const;
-    // Some 20,000 runs in one process outgrow Node's default heap.
-    const env = { FAULT_STRIDE: "1", NODE_OPTIONS: "--max-old-space-size=8192" };
-    expect(await runAttached(jest, { cwd: CHECKOUT, env })).toBe(0);
+    expect(await runAttached(jest, { cwd: CHECKOUT, env: { FAULT_STRIDE: "1" } })).toBe(0);
   },
   7_200_000,
 );
