@@ -3,6 +3,7 @@ import { hostAndPort } from "../addresses";
 import { LOOPBACK } from "../endpoint";
 import { ETCD_PATHS } from "../host-paths";
 import { MANAGED } from "./containerd";
+import { loopbackProxyConfig } from "./haproxy";
 import { unitWord } from "./kubelet";
 
 export const ETCD_PORTS = { client: 2379, peer: 2380 };
@@ -69,31 +70,13 @@ WantedBy=multi-user.target
  */
 export function etcdProxyConfig(members: { name: string; address: string }[]): string {
   const login = `check-ssl verify required ca-file ${ETCD_PATHS.ca} crt ${ETCD_PATHS.identity}`;
-  const servers = (suffix: string, options: string): string[] =>
-    members.map(
-      ({ name, address }) => `  server ${name}${suffix} ${hostAndPort(address, ETCD_PORTS.client)} ${options}`,
-    );
-  const checked = servers("", `check ${login} inter 1s fall 3 rise 1 on-marked-down shutdown-sessions`);
-  return `${MANAGED}
-global
-  maxconn 4096
-  hard-stop-after 10s
-  user haproxy
-  group haproxy
-
-listen etcd
-  mode tcp
-  bind ${LOOPBACK}:${ETCD_PORTS.client}
-  balance leastconn
-  timeout connect 1s
-  timeout check 2s
-  timeout client 4h
-  timeout server 4h
-  retries 5
-  option redispatch 1
-  option allbackups
-  option httpchk GET /health?exclude=NOSPACE
-  default-server tcp-ut 10s
-${[...checked, ...servers("-unready", "backup")].join("\n")}
-`;
+  return loopbackProxyConfig({
+    name: "etcd",
+    port: ETCD_PORTS.client,
+    hardStopAfter: "10s",
+    options: ["option httpchk GET /health?exclude=NOSPACE", "default-server tcp-ut 10s"],
+    servers: members,
+    serverPort: ETCD_PORTS.client,
+    check: `${login} inter 1s fall 3 rise 1 on-marked-down shutdown-sessions`,
+  });
 }

@@ -1,41 +1,25 @@
 // The proxy on each node, through which it reaches the API.
-import { hostAndPort } from "../addresses";
-import { LOOPBACK } from "../endpoint";
 import { HOST_PATHS } from "../host-paths";
 import type { LocalProxy } from "../host-settings";
 import { MANAGED } from "./containerd";
+import { loopbackProxyConfig } from "./haproxy";
 
-/**
- * A server whose API is not ready gets no new connection, unless none is ready: a slow API is better than none.
- * An API that takes no anonymous request answers 401.
- */
 export function haproxyConfig({ port, apiServerPort, controlPlanes }: LocalProxy): string {
-  const servers = (suffix: string, options: string): string[] =>
-    controlPlanes.map((address) => `  server ${address}${suffix} ${hostAndPort(address, apiServerPort)} ${options}`);
-  return `${MANAGED}
-global
-  maxconn 4096
-  hard-stop-after 1h
-  user haproxy
-  group haproxy
-
-listen kubernetes-api
-  mode tcp
-  bind ${LOOPBACK}:${port}
-  balance leastconn
-  timeout connect 1s
-  timeout check 2s
-  timeout client 4h
-  timeout server 4h
-  retries 5
-  option redispatch 1
-  option allbackups
-  option srvtcpka
-  option httpchk GET /readyz
-  http-check expect status 200,401
-  default-server tcp-ut 20s
-${[...servers("", "check check-ssl verify none inter 1s fall 2 rise 1"), ...servers("-unready", "backup")].join("\n")}
-`;
+  return loopbackProxyConfig({
+    name: "kubernetes-api",
+    port,
+    hardStopAfter: "1h",
+    options: [
+      "option srvtcpka",
+      "option httpchk GET /readyz",
+      // An API that takes no anonymous request answers 401.
+      "http-check expect status 200,401",
+      "default-server tcp-ut 20s",
+    ],
+    servers: controlPlanes.map((address) => ({ name: address, address })),
+    serverPort: apiServerPort,
+    check: "check-ssl verify none inter 1s fall 2 rise 1",
+  });
 }
 
 /**
