@@ -22,7 +22,8 @@ export {
   type MicroK8sClusterArgs,
 } from "./kubernetes/distribution-cluster";
 export { ExistingCluster, type ExistingClusterArgs } from "./kubernetes/existing-cluster";
-export { type CloudFacilities, KubeadmCluster, type KubeadmClusterArgs } from "./kubernetes/kubeadm-cluster";
+export type { CloudFacilities, KubeadmClusterArgs } from "./kubernetes/kubeadm-args";
+export { KubeadmCluster } from "./kubernetes/kubeadm-cluster";
 export {
   ClusterNode,
   ControlPlaneNode,

@@ -6,7 +6,7 @@ import type { NovaVm, OpenStackPlan } from "../../model/layout/openstack";
 import { isControlPlane } from "../../model/machine";
 import { controlPlaneRules, nodeRules } from "../../model/openstack/firewall";
 import { generatedKey, type KeyPair } from "../generated-key";
-import type { CloudFacilities } from "../kubernetes/kubeadm-cluster";
+import type { CloudFacilities } from "../kubernetes/kubeadm-args";
 import type { MachineArgs } from "../machine";
 import { Managed } from "../managed";
 import { openstackSdk } from "../sdks";

@@ -4,7 +4,7 @@ import { formatProblem } from "../../model/errors";
 import type { Layout } from "../../model/layout/layout";
 import { libvirtWarnings } from "../../model/layout/libvirt";
 import type { PlannedNode } from "../../model/layout/planned-node";
-import type { CloudFacilities } from "../kubernetes/kubeadm-cluster";
+import type { CloudFacilities } from "../kubernetes/kubeadm-args";
 import { withLateValues } from "../late-values";
 import { Fleet as LibvirtFleet } from "../libvirt/fleet";
 import type { MachineArgs } from "../machine";
