@@ -5,11 +5,21 @@ import { Server } from "ssh2";
 import { Host } from "../../clients/ssh/host";
 import { newKeyPair } from "../../clients/ssh/key-pair";
 import { disconnect, MAX_CONNECTIONS } from "../../clients/ssh/pool";
-import { OUTPUT_MARKER } from "../../model/scripts/shell";
+import { OUTPUT_MARKER, sh } from "../../model/scripts/shell";
 
 const clients = new Set<{ end(): void }>();
 let peak = 0;
 let logins = 0;
+const scripts = { running: 0, peak: 0 };
+
+function runScript(channel) {
+  scripts.peak = Math.max(scripts.peak, ++scripts.running);
+  setTimeout(() => {
+    scripts.running--;
+    channel.exit(0);
+    channel.end();
+  }, 300);
+}
 
 const server = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
   logins += 1;
@@ -21,6 +31,7 @@ const server = new Server({ hostKeys: [newKeyPair().privateKey] }, (client) => {
       const channel = start().resume();
       channel.write(`${OUTPUT_MARKER}\n`);
       if (command.includes("/127.0.0.1/1 ")) channel.end();
+      if (!command.includes("/dev/tcp/")) runScript(channel);
     }),
   );
 });
@@ -46,6 +57,13 @@ test("a tunnel closes once its far end has", async () => {
   expect(tunnel.writable).toBe(false);
   await disconnect(loginOf("idle"));
 });
+
+test("many scripts for one host leave sessions free for the API's tunnels, of the ten that sshd allows", async () => {
+  await Promise.all(Array.from({ length: 12 }, () => hostOf("root").run("nothing", sh`true`)));
+  expect(scripts.peak).toBeGreaterThan(1);
+  expect(scripts.peak).toBeLessThanOrEqual(5);
+  await disconnect(loginOf("root"));
+}, 60_000);
 
 test("connections stay bounded, and one that carries a tunnel is kept", async () => {
   await hostOf("api").tunnel(2);

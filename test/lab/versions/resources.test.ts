@@ -70,6 +70,22 @@ test("with maxUnavailable at 100%, both workers are patched at once", async () =
   expect(await kubectl.cordoned()).toEqual([]);
 });
 
+test("a canary goes first and is watched; zones go one after another, whatever maxUnavailable allows", async () => {
+  const reboot = async (revision: string, roll: object) => {
+    settings.kubernetes.roll = roll;
+    settings.patching.revision = revision;
+    stack.write(settings);
+    return stack.up();
+  };
+  expect(await reboot("2", { canaries: ["w2"], pauseSeconds: 5 })).toMatch(
+    /w2: [^\n]*rebooted[^]*w2: being watched for 5 s[^]*w1: draining/,
+  );
+  await kubectl.run("label", "node", "w1", "zone=b");
+  await kubectl.run("label", "node", "w2", "zone=a");
+  expect(await reboot("3", { byLabel: "zone" })).toMatch(/w2: [^\n]*rebooted[^]*w1: draining/);
+  expect(await kubectl.cordoned()).toEqual([]);
+});
+
 test("a refresh finds a stopped kubelet and a deleted Node, and `up` repairs both", async () => {
   await w1.shell("systemctl stop kubelet");
   await kubectl.run("delete", "node", "w2");
