@@ -32,7 +32,7 @@ interface CertificateRequest {
 }
 
 /** Short, since the point is to say what does not answer. */
-const PATIENCE_SECONDS = 5;
+const TIMEOUT_SECONDS = 5;
 
 function stateOf(node: Node | undefined): NodeStatus["state"] {
   if (node === undefined) return "absent";
@@ -61,7 +61,7 @@ export async function readStatus(
       return undefined;
     }
   };
-  const link = ClusterLink.to(cluster, PATIENCE_SECONDS);
+  const link = ClusterLink.to(cluster, TIMEOUT_SECONDS);
   const nodes = await attempt(() => link.api.list<Node>("/api/v1/nodes"));
   const matched = new Map<string, Node | undefined>();
 

@@ -55,7 +55,7 @@ async function readBundle(
         ? undefined
         : Object.fromEntries(manifest.charts.map(({ key, path }) => [key, manifest.files[path] ?? ""])),
   };
-  refuseMisfit(before, { ...inputs, contents });
+  refuseUnfitDelta(before, { ...inputs, contents });
 
   const missing = await lacksOf(manifest, needs);
   if (missing.length > 0)
@@ -74,7 +74,7 @@ async function readBundle(
   return { ...inputs, contents, summary, inventory: JSON.stringify(inventoryOf(manifest)) };
 }
 
-function refuseMisfit(before: BundleCheckInputs | undefined, inputs: BundleCheckInputs): void {
+function refuseUnfitDelta(before: BundleCheckInputs | undefined, inputs: BundleCheckInputs): void {
   const misfit = whyDeltaDoesNotFit(before, inputs);
   if (misfit !== undefined) throw new UserError(`${inputs.location.bundle} ${misfit}.`);
 }
@@ -84,7 +84,7 @@ export const bundleCheck: Provider<BundleCheckInputs, Pick<BundleCheckInputs, "c
   async examine(before, inputs) {
     if (before === undefined || !(await isDispensable(before, inputs))) return readBundle(before, inputs);
     const remembered = { ...inputs, contents: before.contents, inventory: before.inventory ?? "" };
-    refuseMisfit(before, remembered);
+    refuseUnfitDelta(before, remembered);
     return remembered;
   },
   plan: (state, { summary }) => ({ steps: [], notes: state && summary }),

@@ -9,14 +9,10 @@ import { differs } from "../model/unknown";
 import { forAll } from "../operations/concurrency";
 import { Disruptor } from "../operations/disruption/disruptor";
 import { isNear } from "../operations/distributions/kubeadm/certificates";
-import {
-  apiServersOf,
-  convergeEtcd,
-  dismantleEtcd,
-  type EtcdOutcome,
-  type EtcdSite,
-  foundEtcd,
-} from "../operations/etcd-hosts/converge";
+import { convergeEtcd, type EtcdOutcome } from "../operations/etcd-hosts/converge";
+import { apiServersOf, foundEtcd } from "../operations/etcd-hosts/found";
+import { dismantleEtcd } from "../operations/etcd-hosts/release";
+import type { EtcdSite } from "../operations/etcd-hosts/site";
 import { etcdHostStateIfReachable } from "../operations/etcd-hosts/member";
 import { type Provider, withoutTrust } from "./provider";
 

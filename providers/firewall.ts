@@ -9,7 +9,7 @@ import {
   noteFirewalls,
   openFirewalls,
   type Outcome,
-  shutFirewalls,
+  firewallsLackingRules,
 } from "../operations/cluster/firewalls";
 import { isForgotten } from "../operations/cluster/forgotten";
 import { forAll } from "../operations/concurrency";
@@ -91,7 +91,7 @@ export const firewall: Provider<FirewallInputs, FirewallRecord> = {
   },
 
   async read(state) {
-    const shut = await shutFirewalls(firewallsOf({ ...state, leaving: [] }));
+    const shut = await firewallsLackingRules(firewallsOf({ ...state, leaving: [] }));
     return { drift: shut.length === 0 ? undefined : `the firewall of ${shut.join(", ")} lacks a port of the cluster` };
   },
 

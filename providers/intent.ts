@@ -9,6 +9,8 @@ export interface IntentInputs {
   serials?: string;
 }
 
+const digestsOf = ({ digests }: IntentInputs): Record<string, string> => JSON.parse(digests) as Record<string, string>;
+
 const nothing = (): Promise<{ serials?: string }> => Promise.resolve({});
 
 /** Stores that an edit has been begun, before any node is touched. */
@@ -16,8 +18,9 @@ export const intent: Provider<IntentInputs, { serials?: string }> = {
   examine(before, inputs) {
     if (before === undefined || !isKnown(inputs.digests))
       return Promise.resolve({ ...inputs, serials: before?.serials ?? "" });
-    const [old = {}, now = {}] = [before, inputs].map(({ digests }) => JSON.parse(digests) as Record<string, string>);
-    const serials = formatSerials(nextSerials(parseSerials(before.serials ?? ""), old, now));
+    const serials = formatSerials(
+      nextSerials(parseSerials(before.serials ?? ""), digestsOf(before), digestsOf(inputs)),
+    );
     return Promise.resolve({ ...inputs, serials });
   },
   compared: ({ digests, serials }) => ({ digests, serials }),

@@ -14,7 +14,7 @@ import { intent } from "./intent";
 import { libvirtDomain } from "./libvirt/domain";
 import { libvirtNetwork } from "./libvirt/network";
 import { libvirtPool } from "./libvirt/pool";
-import { libvirtDisk, libvirtImage, libvirtSeed } from "./libvirt/volumes";
+import { libvirtDisk, libvirtImage, libvirtCloudInitDisk } from "./libvirt/volumes";
 import { mirror, mirrorCredentials } from "./mirror";
 import { mirrorClients } from "./mirror-clients";
 import { departures } from "./nodes/departures";
@@ -55,7 +55,7 @@ export const PROVIDERS = {
   LibvirtPool: libvirtPool,
   LibvirtImage: libvirtImage,
   LibvirtDisk: libvirtDisk,
-  LibvirtSeed: libvirtSeed,
+  LibvirtSeed: libvirtCloudInitDisk,
   LibvirtNetwork: libvirtNetwork,
   LibvirtDomain: libvirtDomain,
   VmInventory: vmInventory,

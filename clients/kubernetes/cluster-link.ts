@@ -8,7 +8,7 @@ import { type ApiRequest, type ApiResponse, ApiServer, NOT_JOINED } from "./api-
 import { openKubeconfig } from "./kubeconfig";
 
 /** Long enough for an etcd election or an API server's restart. */
-const PATIENCE_SECONDS = 120;
+const TIMEOUT_SECONDS = 120;
 const HEAD_START_MS = 500;
 
 export class NoApiServerError extends UserError {
@@ -31,7 +31,7 @@ export class ClusterLink {
     readonly patienceSeconds: number,
   ) {}
 
-  static to(access: ClusterAccess, patienceSeconds = access.apiTimeoutSeconds ?? PATIENCE_SECONDS): ClusterLink {
+  static to(access: ClusterAccess, patienceSeconds = access.apiTimeoutSeconds ?? TIMEOUT_SECONDS): ClusterLink {
     const key = canonical([access, patienceSeconds]);
     const link = ClusterLink.shared.get(key) ?? new ClusterLink(access, patienceSeconds);
     ClusterLink.shared.set(key, link);

@@ -23,7 +23,7 @@ interface Call extends Omit<HttpRequest, "body"> {
 
 /** Registries from before the referrers API, and the proxies in front of them, refuse it in all these ways. */
 const UNKNOWN_ROUTE = [400, 403, 404, 405, 501];
-const PATIENCE_MS = 500;
+const REFUSAL_WAIT_MS = 500;
 
 const isPage = ({ headers }: IncomingMessage): boolean =>
   /^text\/html/.test(headers["content-type"] ?? "") && !headers["docker-content-digest"];
@@ -31,7 +31,7 @@ const isPage = ({ headers }: IncomingMessage): boolean =>
 /** Sends the headers, and waits. A refusal that comes while a body is being written can be lost with the connection. */
 async function* afterAPause(chunks: Chunks): Chunks {
   yield Buffer.alloc(0);
-  await sleep(PATIENCE_MS);
+  await sleep(REFUSAL_WAIT_MS);
   yield* chunks;
 }
 

@@ -135,7 +135,7 @@ export class Connection {
         child.stdin.write(`${password}\n`);
         await markerFrom(child);
       }
-      await pour(input, child);
+      await writeInput(input, child);
     };
     try {
       const [finished] = await Promise.all([finish(child), send()]);
@@ -254,7 +254,7 @@ const withoutOwnLines = (stderr: string): string =>
   stderr.replace(/^(mux_client_|Control socket connect).*\r?\n/gm, "");
 
 /** A failure to read is ours to report; one to write shows in how the command ends. */
-async function pour(input: string | Chunks, child: Child): Promise<void> {
+async function writeInput(input: string | Chunks, child: Child): Promise<void> {
   if (typeof input === "string") return void child.stdin.end(input);
   let readError: Error | undefined;
   async function* copies(chunks: Chunks): Chunks {

@@ -52,7 +52,7 @@ export interface MicroK8sClusterArgs extends DistributionArgs {
   microk8s: MicroK8sSettings;
 }
 
-interface Particulars extends Pick<DistributionSpec, "distribution" | "version" | "k3s"> {
+interface DistributionTraits extends Pick<DistributionSpec, "distribution" | "version" | "k3s"> {
   rules: DisruptionRules;
   skipUpgradeChecks?: UpgradeCheck[];
   apiFrom?: string[];
@@ -90,11 +90,11 @@ abstract class DistributionCluster extends pulumi.ComponentResource {
   protected constructor(
     name: string,
     args: DistributionArgs,
-    particulars: Particulars,
+    traits: DistributionTraits,
     options?: pulumi.ComponentResourceOptions,
   ) {
     const { nodes, clusterName = name, secretSettings: hide = false } = args;
-    const { distribution, version, k3s, rules, skipUpgradeChecks, apiFrom, publicAddress } = particulars;
+    const { distribution, version, k3s, rules, skipUpgradeChecks, apiFrom, publicAddress } = traits;
     const ownSources = validated(name, sourcesSchema, args.sources ?? {});
     reportingMistakes([name], () => {
       const problems = [...duplicateProblems(factsOf(nodes)), ...controlPlaneProblems(factsOf(nodes), ["nodes"])];
@@ -110,7 +110,7 @@ abstract class DistributionCluster extends pulumi.ComponentResource {
       ...args.otherMachines,
       ...Object.fromEntries(nodes.map((node) => [node.nodeName, node.machine])),
     };
-    const offline = particulars.supply?.({ clusterName, sources: ownSources, machines: everyMachine }, this);
+    const offline = traits.supply?.({ clusterName, sources: ownSources, machines: everyMachine }, this);
     const sources = offline?.sources ?? protectSources(ownSources, hide);
     const { owner, survey, trust, id, machines, listing } = surveyHosts(name, args, distribution, this, offline);
     const supply = offline?.serve(everyMachine, machines, survey);
@@ -129,7 +129,7 @@ abstract class DistributionCluster extends pulumi.ComponentResource {
     const intent = new Intent(name, { nodes, settings: { spec }, patching: args.patching }, this);
     claimVms({ name: clusterName, nodes, settings: { spec }, rules, rulesKey: distribution });
     const isIpv6Only = factsOf(nodes).every(({ address = "" }) => isIpv6(address));
-    const policy = packagedPolicy({ ...particulars, isIpv6Only }, apiFrom, args.ports);
+    const policy = packagedPolicy({ ...traits, isIpv6Only }, apiFrom, args.ports);
     const firewall = declareFirewall(name, policy, new Packed({ cluster: access, machines }), {
       parent: this,
       dependsOn: supply,

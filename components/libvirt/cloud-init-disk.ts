@@ -4,7 +4,7 @@ import { AddressRange } from "../../model/addresses";
 import { cloudInitSchema, type CloudInitSettings } from "../../model/config/cloud-init";
 import { address, checked, domainName, mac, mtu, nodeName } from "../../model/config/fields";
 import { objectName } from "../../model/config/libvirt";
-import type { GuestNic } from "../../model/libvirt/seed";
+import type { GuestNic } from "../../model/libvirt/nocloud";
 import { Managed } from "../managed";
 import { validated } from "../user-errors";
 import type { Pool } from "./pool";

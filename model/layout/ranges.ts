@@ -14,7 +14,7 @@ const at = (key: string, message: string): Problem => ({ path: ["kubernetes", ..
 const overlap = (a: string, b: string): boolean => AddressRange.parse(a).overlaps(AddressRange.parse(b));
 
 /** What else has addresses in this network. */
-function rivalOf(cidr: string, { nodes, endpoint, network }: ClusterFacts): string | undefined {
+function overlapOf(cidr: string, { nodes, endpoint, network }: ClusterFacts): string | undefined {
   for (const key of ["cidr", "secondCidr"] as const) {
     const own = network?.[key];
     if (network && own !== undefined && overlap(cidr, own)) return `${formatPath([...network.path, key])} (${own})`;
@@ -73,7 +73,7 @@ export function* rangeProblems(cluster: ClusterFacts): Generator<Problem> {
   yield* ownFamilyProblems(cluster);
   for (const key of ["podCidr", "serviceCidr"] as const) {
     for (const cidr of cidrsIn(kubernetes[key])) {
-      const rival = rivalOf(cidr, cluster);
+      const rival = overlapOf(cidr, cluster);
       if (rival !== undefined) yield at(key, `${cidr} overlaps ${rival}`);
       yield* key === "podCidr" ? podProblems(cidr, cluster) : serviceProblems(cidr);
     }

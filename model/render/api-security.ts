@@ -59,7 +59,7 @@ export const apiServerFiles = (spec: ClusterSpec): Record<string, string> =>
   Object.fromEntries(Object.values(filesByFlag(spec)).map(({ path, text }) => [path, text]));
 
 /** It goes on serving while it says that it is not ready, so that any balancer has left it before it stops. */
-const GENTLE_STOP = { "shutdown-delay-duration": "5s", "shutdown-watch-termination-grace-period": "3s" };
+const GRACEFUL_SHUTDOWN = { "shutdown-delay-duration": "5s", "shutdown-watch-termination-grace-period": "3s" };
 
 function accessFlags({ oidc, admission: { enable = [], disable = [] } = {} }: ClusterSpec): Record<string, string> {
   return {
@@ -90,7 +90,7 @@ export function apiServerSettings(spec: ClusterSpec): Tree | undefined {
       "audit-log-maxbackup": "10",
     }),
     ...accessFlags(spec),
-    ...(!spec.stopsAtOnce && GENTLE_STOP),
+    ...(!spec.stopsAtOnce && GRACEFUL_SHUTDOWN),
   };
   const mount = (name: string, path: string, readOnly: boolean): Tree => ({
     name,

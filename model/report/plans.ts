@@ -37,11 +37,11 @@ const printedPlan = z.strictObject({
 export type PrintedPlan = z.output<typeof printedPlan>;
 
 /** The same thing, done to each of several nodes. */
-export interface Deed extends Omit<Step, keyof PlannedNode> {
+export interface NodeAction extends Omit<Step, keyof PlannedNode> {
   nodes: PlannedNode[];
 }
 
-export interface Action extends Deed {
+export interface Action extends NodeAction {
   /** False when they take turns as they come. */
   isOrdered: boolean;
 }
@@ -82,7 +82,7 @@ function planIn(line: string): PrintedPlan | undefined {
 export const readPlans = (lines: string[]): PrintedPlan[] =>
   [...new Set(lines)].sort().flatMap((line) => planIn(line) ?? []);
 
-function deedsOf({ steps }: PrintedPlan): Deed[] {
+function nodeActionsOf({ steps }: PrintedPlan): NodeAction[] {
   return steps.map(({ nodes, controlPlane, ...shared }) => ({
     ...shared,
     nodes: nodes.map((node) => ({ node, controlPlane })),
@@ -90,25 +90,25 @@ function deedsOf({ steps }: PrintedPlan): Deed[] {
 }
 
 /** VMs and removals take their turns as they come. Two plans may have the same removal. */
-function inTurns(deeds: Deed[]): Action[] {
-  const isAlone = deeds.flatMap(({ nodes }) => nodes).length === 1;
-  const alike = groupBy(deeds, ({ nodes, ...shared }) => canonical(shared));
+function inTurns(actions: NodeAction[]): Action[] {
+  const isAlone = actions.flatMap(({ nodes }) => nodes).length === 1;
+  const alike = groupBy(actions, ({ nodes, ...shared }) => canonical(shared));
   return [...alike.values()].map((same) => ({
-    ...(same[0] as Deed),
+    ...(same[0] as NodeAction),
     nodes: inRollOrder([...new Map(same.flatMap(({ nodes }) => nodes).map((each) => [each.node, each])).values()]),
     isOrdered: isAlone,
   }));
 }
 
 /** By stage. Where one plan has the whole of a stage, its order is kept. */
-export function inOrder(plans: PrintedPlan[], removals: Deed[]): Action[] {
-  const sources = [...plans.map(deedsOf), removals];
+export function inOrder(plans: PrintedPlan[], removals: NodeAction[]): Action[] {
+  const sources = [...plans.map(nodeActionsOf), removals];
   const reordered = plans.filter((plan) => plan.isReordered).flatMap(({ steps }) => steps.map(({ stage }) => stage));
   return STAGES.flatMap((stage) => {
-    const parts = sources.map((deeds) => deeds.filter((deed) => deed.stage === stage));
+    const parts = sources.map((actions) => actions.filter((action) => action.stage === stage));
     const isOneRoll = stage !== "removals" && parts.filter((part) => part.length > 0).length === 1;
     if (!isOneRoll) return inTurns(parts.flat());
-    const isOrdered = ({ nodes }: Deed): boolean => !reordered.includes(stage) || nodes.length === 1;
-    return parts.flat().map((deed) => ({ ...deed, isOrdered: isOrdered(deed) }));
+    const isOrdered = ({ nodes }: NodeAction): boolean => !reordered.includes(stage) || nodes.length === 1;
+    return parts.flat().map((action) => ({ ...action, isOrdered: isOrdered(action) }));
   });
 }

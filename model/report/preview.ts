@@ -3,7 +3,7 @@ import { UserError } from "../errors";
 import { isTree, type Tree } from "../objects";
 import { inRollOrder, type PlannedNode, type SettingChange } from "../plan/plan";
 import { POLICY_LINE, UNCHECKED_LINE } from "./lines";
-import { type Action, type Deed, inOrder, type PrintedPlan, readPlans } from "./plans";
+import { type Action, type NodeAction, inOrder, type PrintedPlan, readPlans } from "./plans";
 import { type Renames, renamesIn } from "./renames";
 import {
   deletedData,
@@ -58,7 +58,7 @@ function parseDigest(text: string): Tree {
 const isStep = (value: unknown): value is PulumiStep => isTree(value) && typeof value.urn === "string";
 
 /** Pulumi asks no provider about a deletion, so a destroy has no plan to announce it. */
-function unannouncedRemovals(steps: PulumiStep[], plans: PrintedPlan[]): Deed[] {
+function unannouncedRemovals(steps: PulumiStep[], plans: PrintedPlan[]): NodeAction[] {
   const removals = plans.flatMap((plan) => plan.steps).filter(({ loss, certain }) => loss === "membership" && certain);
   const announced = new Set(removals.flatMap(({ nodes }) => nodes));
   const nodes = inRollOrder(deletedNodes(steps)).filter(({ node }) => !announced.has(node));

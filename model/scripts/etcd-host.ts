@@ -86,7 +86,7 @@ if [ ! -e ${ETCD_PATHS.ca} ]; then
   install -m 644 ${ETCD_PATHS.ca}.new ${ETCD_PATHS.ca} && rm ${ETCD_PATHS.ca}.new
 fi`;
 
-export interface Equipment {
+export interface MemberSetup {
   image: string;
   unit: string;
   /** Absent for the first member, which makes it. */
@@ -94,7 +94,7 @@ export interface Equipment {
 }
 
 /** All but the data. It starts nothing. */
-export const equipScript = (host: EtcdHost, { image, unit, authority }: Equipment): Script => sh`
+export const installMemberScript = (host: EtcdHost, { image, unit, authority }: MemberSetup): Script => sh`
 ${HOST_LOCK}
 ${PUT}
 ${installPrograms(image)}
@@ -135,7 +135,7 @@ export const START_MEMBER = sh`
 ${RUN_LOCK}
 systemctl enable --quiet --now ${ETCD_UNIT}`;
 
-export const restartMemberScript = ({ image, unit }: Partial<Equipment>): Script => sh`
+export const restartMemberScript = ({ image, unit }: Partial<MemberSetup>): Script => sh`
 ${HOST_LOCK}
 ${PUT}
 ${image !== undefined && installPrograms(image)}

@@ -11,7 +11,7 @@ import { forAll } from "../concurrency";
 import { hasLeftovers, nodeState, nodeStateIfKnown } from "../distributions/kubeadm/node-state";
 import { release, unprepare } from "../distributions/kubeadm/prepare";
 import { membershipOf } from "../machines/survey";
-import { shutOut } from "./firewalls";
+import { closePortsTo } from "./firewalls";
 import { isForgotten } from "./forgotten";
 import { removeNode } from "./removal";
 import { type ClusterHandle, isInService, latest } from "./service";
@@ -59,7 +59,7 @@ export async function giveBack(stored: ClusterHandle, host: LedgerHost): Promise
     await (cluster.distribution === undefined
       ? giveBackFromKubeadm(cluster, host)
       : giveBackFromOthers(cluster, host, isLiving));
-  await shutOut(cluster.id, machine);
+  await closePortsTo(cluster.id, machine);
 }
 
 /** From a cluster that lives on. `wasMember` holds even where its Node has been deleted by hand. */

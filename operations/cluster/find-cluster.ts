@@ -12,7 +12,7 @@ import { installationOn } from "../distributions/packaged/packaging";
 import type { NodeUpkeep } from "./restart";
 
 /** A machine that can be logged in to, or why it cannot. */
-export type Sighting = { machine: KnownMachine } | { silence: string };
+export type ProbeResult = { machine: KnownMachine } | { silence: string };
 
 export interface ClusterUpkeep extends NodeUpkeep {
   /** The cluster's id, unless its hosts are marked with another. */
@@ -53,10 +53,10 @@ async function ask(machine: KnownMachine, { settings, owner }: ClusterUpkeep): P
   return { cluster, isBlank: packaging.isBlank(found) };
 }
 
-async function holdingOf(sighting: Sighting, upkeep: ClusterUpkeep): Promise<Holding> {
-  if ("silence" in sighting) return { doubt: sighting.silence };
+async function holdingOf(probe: ProbeResult, upkeep: ClusterUpkeep): Promise<Holding> {
+  if ("silence" in probe) return { doubt: probe.silence };
   try {
-    return await ask(sighting.machine, upkeep);
+    return await ask(probe.machine, upkeep);
   } catch (error) {
     if (isOutOfReach(error)) return { doubt: error.message };
     throw error;
@@ -64,8 +64,8 @@ async function holdingOf(sighting: Sighting, upkeep: ClusterUpkeep): Promise<Hol
 }
 
 /** False only if the machine itself says that it is none. */
-export async function mayBeNode(sighting: Sighting, upkeep: ClusterUpkeep): Promise<boolean> {
-  const { cluster, doubt } = await holdingOf(sighting, upkeep);
+export async function mayBeNode(probe: ProbeResult, upkeep: ClusterUpkeep): Promise<boolean> {
+  const { cluster, doubt } = await holdingOf(probe, upkeep);
   return cluster !== undefined || doubt !== undefined;
 }
 
@@ -80,8 +80,8 @@ async function hasApi(link: ClusterLink): Promise<boolean> {
 }
 
 /** Undefined only if every control plane says that it has no cluster. */
-export async function findCluster(sightings: Sighting[], upkeep: ClusterUpkeep): Promise<FoundCluster | undefined> {
-  const holdings = await forAll(sightings, (sighting) => holdingOf(sighting, upkeep));
+export async function findCluster(probes: ProbeResult[], upkeep: ClusterUpkeep): Promise<FoundCluster | undefined> {
+  const holdings = await forAll(probes, (probe) => holdingOf(probe, upkeep));
   const holders = holdings.filter(({ cluster }) => cluster !== undefined);
   const cluster = (holders.find(({ isBlank }) => !isBlank) ?? holders[0])?.cluster;
   if (cluster === undefined) {
@@ -91,7 +91,7 @@ export async function findCluster(sightings: Sighting[], upkeep: ClusterUpkeep):
       `These control planes may hold the cluster, and cannot be asked:\n${bulleted(doubts)}`,
     );
   }
-  const machines = sightings.flatMap((sighting) => ("machine" in sighting ? sighting.machine : []));
+  const machines = probes.flatMap((probe) => ("machine" in probe ? probe.machine : []));
   const link = ClusterLink.to({
     ...cluster,
     controlPlanes: Object.fromEntries(machines.map((machine) => [machine.name, machine])),

@@ -61,7 +61,7 @@ export async function openFirewalls(firewalls: Firewalls, unseen: FirewallNode[]
 }
 
 /** The names of the hosts whose firewall lacks an opening. */
-export async function shutFirewalls(firewalls: Firewalls): Promise<string[]> {
+export async function firewallsLackingRules(firewalls: Firewalls): Promise<string[]> {
   const names = await forAll(firewalls.nodes, async (node) => {
     if (!(await hasFirewall(node))) return [];
     const script = firewallCheckScript(openingsAt(node, firewalls));
@@ -84,7 +84,7 @@ const oneAtATime = new Mutex();
 export const noteFirewalls = (clusterId: string, firewalls: Firewalls): void => void current.set(clusterId, firewalls);
 
 /** For a host that has left its cluster: its own ports close, and so do the others' to it. */
-export function shutOut(clusterId: string, { name, address }: KnownMachine): Promise<void> {
+export function closePortsTo(clusterId: string, { name, address }: KnownMachine): Promise<void> {
   return oneAtATime.runExclusive(async () => {
     const firewalls = current.get(clusterId);
     const gone = firewalls?.nodes.find(({ machine }) => machine.name === name && machine.address === address);

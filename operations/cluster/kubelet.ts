@@ -8,5 +8,5 @@ export async function kubeletConfigOf(api: KubernetesApi, name: string): Promise
     .kubeletconfig;
 }
 
-export const whyKubeletIsMute = (api: KubernetesApi, name: string): Promise<string | undefined> =>
+export const whyKubeletIsUnreachable = (api: KubernetesApi, name: string): Promise<string | undefined> =>
   kubeletConfigOf(api, name).then(() => undefined, messageOf);

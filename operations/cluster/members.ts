@@ -41,7 +41,7 @@ async function repair(cluster: ManagedCluster, member: Member): Promise<void> {
   await awaitHealth(cluster.link, { ...member, name }, { wasReady: true, excused: [] }, {}, REPAIR_SECONDS);
 }
 
-export async function tendMembers(cluster: ManagedCluster, due: (Member & { duty: Duty })[]): Promise<void> {
+export async function reconcileMembers(cluster: ManagedCluster, due: (Member & { duty: Duty })[]): Promise<void> {
   const { api, access } = cluster.link;
   // First, since the API may be among what is stopped.
   const stopped = due.filter(({ duty }) => duty === "repair" && access.distribution === undefined);

@@ -15,7 +15,7 @@ import type { Cni } from "../../model/mtu";
 import { FLANNEL_NAMESPACE } from "../../model/render/flannel";
 import { forAll } from "../concurrency";
 import { awaitDaemonSet } from "./daemon-set";
-import { whyKubeletIsMute } from "./kubelet";
+import { whyKubeletIsUnreachable } from "./kubelet";
 import { probeNode } from "./node-probe";
 import { type PodNetworkExpectation, probePodNetwork } from "./pod-network-probe";
 
@@ -97,7 +97,7 @@ export async function awaitReadiness(
   if (added.length === 0) return;
   if (expected.hasServingCertificates)
     await forAll(added, ({ name }) =>
-      waitFor(name, "its kubelet's certificate", seconds, () => whyKubeletIsMute(api, name)),
+      waitFor(name, "its kubelet's certificate", seconds, () => whyKubeletIsUnreachable(api, name)),
     );
   if (expected.hasOwnNetwork) return older.length === 0 ? undefined : awaitOnOwnNetwork(api, added, older, seconds);
   if (podMtu === undefined || cni === "none")

@@ -21,7 +21,7 @@ const REBOOT_SECONDS = 60;
 const TURN_SECONDS = 180;
 
 /** Why the host cannot be asked, if that lasts for `seconds`. */
-async function whySilent(link: ClusterLink, { machine }: KnownNode, seconds: number): Promise<string | undefined> {
+async function whyUnreachable(link: ClusterLink, { machine }: KnownNode, seconds: number): Promise<string | undefined> {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     try {
@@ -39,7 +39,7 @@ async function whySilent(link: ClusterLink, { machine }: KnownNode, seconds: num
 async function isAlive(link: ClusterLink, node: KnownNode): Promise<boolean> {
   const { name } = node.machine;
   if (isForgotten(name)) return false;
-  const silence = await whySilent(link, node, REBOOT_SECONDS);
+  const silence = await whyUnreachable(link, node, REBOOT_SECONDS);
   if (silence === undefined) return true;
   await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
     isReady(await link.api.find<Node>(nodePath(node.name)))
@@ -77,7 +77,7 @@ async function leaveEndingCluster(cluster: ClusterHandle, node: KnownNode): Prom
   if (disposable) return;
   if (isForgotten(name)) return warn(name, "was forgotten, and has not been reset.");
   const link = ClusterLink.to(cluster);
-  const silence = await whySilent(link, node, 0);
+  const silence = await whyUnreachable(link, node, 0);
   if (silence !== undefined)
     throw new UserError(`${silence} It cannot be reset. Switch it on and run again. ${howToForget(name)}`);
   await distributionOf(cluster).dismantle(link, node);

@@ -2,29 +2,22 @@
 import { report, step, warn } from "../../clients/progress";
 import { isOutOfReach } from "../../clients/ssh/errors";
 import { Host } from "../../clients/ssh/host";
-import { bulleted, messageOf, UserError } from "../../model/errors";
+import { messageOf, UserError } from "../../model/errors";
 import type { EtcdMember } from "../../model/etcd";
-import { departuresAmong, type EtcdHosts, type EtcdHostState } from "../../model/etcd-hosts";
-import type { HostSettings } from "../../model/host-settings";
-import type { ClusterAccess, KnownMachine } from "../../model/machine";
-import { settingsOfNode } from "../../model/node-tuning";
+import { departuresAmong } from "../../model/etcd-hosts";
+import type { KnownMachine } from "../../model/machine";
 import { etcdService } from "../../model/render/etcd-hosts";
-import { imageListConfig } from "../../model/render/kubeadm";
 import * as scripts from "../../model/scripts/etcd-host";
-import { shutOut } from "../cluster/firewalls";
-import { howToForget, isForgotten } from "../cluster/forgotten";
-import { isInService } from "../cluster/service";
+import { closePortsTo } from "../cluster/firewalls";
+import { isForgotten } from "../cluster/forgotten";
 import { forAll } from "../concurrency";
 import { expiryOf, isNear } from "../distributions/kubeadm/certificates";
-import { nodeStateIfReachable } from "../distributions/kubeadm/node-state";
-import { prepareIfStale, unprepare } from "../distributions/kubeadm/prepare";
+import { prepareIfStale } from "../distributions/kubeadm/prepare";
 import { grantAccess } from "./access";
 import * as member from "./member";
 import { EtcdQuorum } from "./membership";
-
-export interface EtcdSite extends EtcdHosts {
-  cluster: ClusterAccess;
-}
+import { releaseEtcdHost } from "./release";
+import { type EtcdSite, inspectHosts, type Seen, settingsFor, timeoutOf } from "./site";
 
 export interface Convergence {
   /** The hosts that have left the stack file. */
@@ -41,72 +34,8 @@ export interface EtcdOutcome {
   behind: string[];
 }
 
-type Seen = { machine: KnownMachine; state: EtcdHostState };
-
-const patienceOf = ({ cluster }: EtcdSite): number => cluster.apiTimeoutSeconds ?? 120;
-
-const settingsFor = ({ settings }: EtcdSite, { name }: KnownMachine): HostSettings => ({
-  ...settingsOfNode(settings, { name, controlPlane: false }),
-  localProxy: undefined,
-});
-
-async function look(machines: KnownMachine[]): Promise<{ seen: Seen[]; silences: Map<string, string> }> {
-  const silences = new Map<string, string>();
-  const seen = await forAll(machines, async (machine) => {
-    const state = await member.etcdHostStateIfReachable(machine);
-    if (!(state instanceof Error)) return [{ machine, state }];
-    silences.set(machine.name, state.message);
-    return [];
-  });
-  return { seen: seen.flat(), silences };
-}
-
-/** The control planes that say that they run an API server. */
-export async function apiServersOf({ controlPlanes }: ClusterAccess): Promise<string[]> {
-  const asked = Object.values(controlPlanes).filter(({ name }) => !isForgotten(name));
-  const found = await forAll(asked, async (machine) => {
-    const state = await nodeStateIfReachable(machine);
-    return state instanceof Error || !state.hasApiServer ? [] : [machine.name];
-  });
-  return found.flat();
-}
-
-/** For a first member, which has no other to be like. It makes a CA, unless it has one. */
-export async function equipAlone(site: EtcdSite, machine: KnownMachine): Promise<void> {
-  const settings = settingsFor(site, machine);
-  const state = await member.etcdHostState(machine);
-  await prepareIfStale(machine, state, site.cluster.id, settings);
-  const { version, imageRepository } = settings;
-  const script = scripts.etcdImageNameScript(version, imageListConfig(version, { imageRepository }));
-  const image = state.image ?? (await Host.of(machine).run("asking kubeadm for etcd's image", script)).trim();
-  await member.equip(machine, { image, unit: etcdService(machine, site.extraFlags) });
-}
-
-/** Starts a first member, unless any host has data. Every one must answer: a silent one could be holding it. */
-export async function foundEtcd(site: EtcdSite): Promise<void> {
-  const { seen, silences } = await look(Object.values(site.hosts));
-  const [first] = seen;
-  if (first === undefined || silences.size > 0)
-    throw new UserError(`etcd was not started:\n${bulleted([...silences.values()])}`);
-  if (seen.some(({ state }) => state.hasData)) return;
-  const running = await apiServersOf(site.cluster);
-  if (running.length > 0)
-    throw new UserError(
-      `${running.join(", ")} already runs an API server, and no etcd host has its data. A running cluster cannot move to hosts with the role etcd: restore a backup of it into a new stack.`,
-    );
-  await forAll(seen, ({ machine, state }) =>
-    prepareIfStale(machine, state, site.cluster.id, settingsFor(site, machine)),
-  );
-  const { machine } = first;
-  await equipAlone(site, machine);
-  const script = scripts.firstStartScript({ node: machine.name, cluster: site.cluster.id }, [machine], true);
-  await Host.of(machine).run("starting etcd", script);
-  await member.awaitOwnQuorum(machine, patienceOf(site));
-  await member.confirm(machine, site.cluster.id);
-}
-
 /** What takes no member down. It comes first, since there may be no quorum without it. */
-async function mend(site: EtcdSite, { machine, state }: Seen): Promise<void> {
+async function repairInPlace(site: EtcdSite, { machine, state }: Seen): Promise<void> {
   const host = Host.of(machine);
   if (state.certificate !== undefined && isNear(expiryOf(state.certificate), site.renewBeforeDays))
     await step(machine.name, "renewing its certificate", () =>
@@ -119,9 +48,9 @@ async function mend(site: EtcdSite, { machine, state }: Seen): Promise<void> {
 async function join(site: EtcdSite, quorum: EtcdQuorum, machine: KnownMachine, isListed: boolean): Promise<void> {
   // Its data is that of a member which has been removed since.
   if (!isListed) await member.setDataAside(machine);
-  const { image = "" } = await member.etcdHostState(quorum.informant);
-  const authority = await member.authorityOn(quorum.informant);
-  await member.equip(machine, { image, authority, unit: etcdService(machine, site.extraFlags) });
+  const { image = "" } = await member.etcdHostState(quorum.via);
+  const authority = await member.authorityOn(quorum.via);
+  await member.install(machine, { image, authority, unit: etcdService(machine, site.extraFlags) });
   await quorum.admit(machine, site.cluster.id);
   await member.confirm(machine, site.cluster.id);
 }
@@ -131,7 +60,7 @@ async function restart(site: EtcdSite, machine: KnownMachine): Promise<void> {
   const script = scripts.restartMemberScript({ unit: etcdService(machine, site.extraFlags) });
   let hasBegun = false;
   try {
-    await member.withMemberAway(machine, patienceOf(site), () => {
+    await member.withMemberAway(machine, timeoutOf(site), () => {
       hasBegun = true;
       return step(machine.name, "restarting etcd", () => host.run("restarting etcd", script));
     });
@@ -145,14 +74,6 @@ async function restart(site: EtcdSite, machine: KnownMachine): Promise<void> {
   await member.confirm(machine, site.cluster.id);
 }
 
-/** Of a host that is no member. One that has been wiped or taken over since is not ours to reset. */
-async function releaseEtcdHost(machine: KnownMachine, clusterId: string): Promise<void> {
-  const { membership } = await member.etcdHostState(machine);
-  if (membership?.cluster !== clusterId || membership.node !== machine.name) return;
-  await Host.of(machine).run("removing etcd", scripts.removeEtcdScript(membership), { seconds: 1300 });
-  if (!machine.disposable) await unprepare(machine);
-}
-
 /** The proxies get only members that vote and stay: a learner would pass their check, and then refuse every request. */
 async function grantToControlPlanes(
   site: EtcdSite,
@@ -160,7 +81,7 @@ async function grantToControlPlanes(
   without: EtcdMember[],
   outcome: EtcdOutcome,
 ): Promise<Date[]> {
-  const issuer = quorum.informant;
+  const issuer = quorum.via;
   const { certificate: ca } = await member.authorityOn(issuer);
   const members = (await quorum.members())
     .filter(({ id, isLearner }) => !isLearner && !without.some((other) => other.id === id))
@@ -183,14 +104,14 @@ async function grantToControlPlanes(
 export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}): Promise<EtcdOutcome> {
   const { leaving = [], restartable = [], inTurn = (_name, work) => work() } = convergence;
   const { id } = site.cluster;
-  const [wanted, former] = await Promise.all([look(Object.values(site.hosts)), look(leaving)]);
-  const outcome: EtcdOutcome = { behind: [...wanted.silences.keys()] };
-  for (const [name, silence] of wanted.silences) warn(name, `is left as it is until a later run: ${silence}`);
-  await forAll(wanted.seen, (each) => mend(site, each));
+  const [wanted, former] = await Promise.all([inspectHosts(Object.values(site.hosts)), inspectHosts(leaving)]);
+  const outcome: EtcdOutcome = { behind: [...wanted.unreachable.keys()] };
+  for (const [name, reason] of wanted.unreachable) warn(name, `is left as it is until a later run: ${reason}`);
+  await forAll(wanted.seen, (each) => repairInPlace(site, each));
   await forAll(wanted.seen, ({ machine, state }) => prepareIfStale(machine, state, id, settingsFor(site, machine)));
 
   const holders = [...wanted.seen, ...former.seen].filter(({ state }) => state.hasData).map(({ machine }) => machine);
-  let quorum = await EtcdQuorum.among(holders, patienceOf(site));
+  let quorum = await EtcdQuorum.among(holders, timeoutOf(site));
   const places = Object.values(site.hosts).map(({ name, address }) => ({
     address,
     hasData: wanted.seen.find(({ machine }) => machine.name === name)?.state.hasData,
@@ -209,7 +130,7 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
 
   quorum = await EtcdQuorum.among(
     wanted.seen.map(({ machine }) => machine),
-    patienceOf(site),
+    timeoutOf(site),
   );
   const expiries = await grantToControlPlanes(site, quorum, departures.last, outcome);
   for (const departing of departures.last) {
@@ -221,9 +142,9 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
   }
   for (const { machine } of former.seen) await releaseEtcdHost(machine, id);
   for (const machine of leaving) {
-    if (former.silences.has(machine.name) && !machine.disposable)
+    if (former.unreachable.has(machine.name) && !machine.disposable)
       warn(machine.name, "was not reset, since it could not be reached. It still has etcd's data and CA: wipe it.");
-    await shutOut(id, machine);
+    await closePortsTo(id, machine);
     report(machine.name, "has left the cluster");
   }
 
@@ -235,19 +156,4 @@ export async function convergeEtcd(site: EtcdSite, convergence: Convergence = {}
     else outcome.behind.push(machine.name);
   }
   return { ...outcome, certificatesExpire: expiries.map((date) => date.toISOString()).sort()[0] };
-}
-
-/** As the cluster ends. */
-export async function dismantleEtcd({ cluster, hosts }: EtcdSite): Promise<void> {
-  const kept = Object.values(hosts).filter(({ name, disposable }) => !disposable && !isForgotten(name));
-  if (kept.length === 0) return;
-  if (await isInService(cluster)) throw new UserError("etcd was left running, since its cluster is still in service.");
-  await forAll(kept, (machine) =>
-    releaseEtcdHost(machine, cluster.id).catch((error: unknown) => {
-      if (!isOutOfReach(error)) throw error;
-      throw new UserError(
-        `${error.message} It cannot be reset. Switch it on and run again. ${howToForget(machine.name)}`,
-      );
-    }),
-  );
 }

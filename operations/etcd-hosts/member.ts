@@ -60,10 +60,10 @@ export const awaitWholeEtcd = (machine: KnownMachine, seconds: number): Promise<
 export async function awaitOwnQuorum(machine: KnownMachine, seconds: number): Promise<void> {
   const obstacle = async (): Promise<string | undefined> =>
     (await hasQuorum(machine)) ? undefined : "it has no quorum";
-  await withLastWords(machine, () => waitFor(machine.name, "its member of etcd", seconds, obstacle));
+  await withEtcdLogOnFailure(machine, () => waitFor(machine.name, "its member of etcd", seconds, obstacle));
 }
 
-export async function withLastWords(machine: KnownMachine, work: () => Promise<void>): Promise<void> {
+export async function withEtcdLogOnFailure(machine: KnownMachine, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (error) {
@@ -99,7 +99,7 @@ export async function withMemberAway<Result>(
 }
 
 /** The same for any machine, which need not be an etcd host. */
-export async function sparingEtcd<Result>(
+export async function keepingEtcdQuorum<Result>(
   machine: KnownMachine,
   seconds: number,
   work: () => Promise<Result>,
@@ -117,10 +117,10 @@ export async function setDataAside(machine: KnownMachine): Promise<void> {
     report(machine.name, `keeps old data in ${folder}, until you delete that`);
 }
 
-export async function equip(machine: KnownMachine, equipment: scripts.Equipment): Promise<void> {
-  const options = { seconds: 1800, secrets: equipment.authority && [equipment.authority.key] };
+export async function install(machine: KnownMachine, setup: scripts.MemberSetup): Promise<void> {
+  const options = { seconds: 1800, secrets: setup.authority && [setup.authority.key] };
   await step(machine.name, "installing etcd", () =>
-    Host.of(machine).run("installing etcd", scripts.equipScript(machine, equipment), options),
+    Host.of(machine).run("installing etcd", scripts.installMemberScript(machine, setup), options),
   );
 }
 

@@ -8,17 +8,17 @@ import type { KnownMachine } from "../../model/machine";
 import { peerUrl } from "../../model/render/etcd-hosts";
 import { firstStartScript } from "../../model/scripts/etcd-host";
 import { forAll } from "../concurrency";
-import { awaitOwnQuorum, awaitWholeEtcd, hasQuorum, withLastWords } from "./member";
+import { awaitOwnQuorum, awaitWholeEtcd, hasQuorum, withEtcdLogOnFailure } from "./member";
 
 /** etcd, as one host with a quorum sees it. */
 export class EtcdQuorum {
   private readonly etcd: Etcd;
 
   private constructor(
-    readonly informant: KnownMachine,
+    readonly via: KnownMachine,
     private readonly seconds: number,
   ) {
-    this.etcd = new Etcd(Host.of(informant));
+    this.etcd = new Etcd(Host.of(via));
   }
 
   /** Through the first of these hosts that has a quorum. One that was removed while it was off still lists its old peers. */
@@ -52,28 +52,35 @@ export class EtcdQuorum {
     await waitFor(nameOf(leaving), "etcd to let it go", this.seconds, async () => {
       const members = await this.members();
       if (!members.some(({ id }) => id === leaving.id)) return undefined;
-      return whyNotRemovable(members, leaving) ?? (await this.etcd.remove(leaving)) ?? "it is still listed";
+      const obstacle = whyNotRemovable(members, leaving);
+      if (obstacle !== undefined) return obstacle;
+      const refusal = await this.etcd.remove(leaving);
+      return refusal ?? "it is still listed";
     });
     report(nameOf(leaving), "removed from etcd");
   }
 
-  /** As a learner, which gets its vote only once it has all the data. The host must be equipped. */
+  /** As a learner, which gets its vote only once it has all the data. The host must have etcd installed. */
   async admit(machine: KnownMachine, clusterId: string): Promise<void> {
     const { name, address } = machine;
     const own = async (): Promise<EtcdMember | undefined> =>
       (await this.members()).find((member) => member.address === address);
     await step(name, "joining etcd", async () => {
-      if ((await own()) === undefined) await awaitWholeEtcd(this.informant, this.seconds);
-      await waitFor(name, "etcd to take it", this.seconds, async () =>
-        (await own()) ? undefined : ((await this.etcd.addLearner(peerUrl(address))) ?? "it is not listed yet"),
-      );
+      if ((await own()) === undefined) await awaitWholeEtcd(this.via, this.seconds);
+      await waitFor(name, "etcd to take it", this.seconds, async () => {
+        if ((await own()) !== undefined) return undefined;
+        const refusal = await this.etcd.addLearner(peerUrl(address));
+        return refusal ?? "it is not listed yet";
+      });
       const members = (await this.members()).map((member) => (member.address === address ? machine : member));
       await Host.of(machine).run("starting etcd", firstStartScript({ node: name, cluster: clusterId }, members, false));
-      await withLastWords(machine, () =>
+      await withEtcdLogOnFailure(machine, () =>
         waitFor(name, "it to catch up with etcd", Math.max(this.seconds, 600), async () => {
           const member = findMember(await this.members(), machine);
           if (member === undefined) throw new UserError(`${name}: somebody has removed it from etcd.`);
-          return member.isLearner ? ((await this.etcd.promote(member)) ?? "it does not vote yet") : undefined;
+          if (!member.isLearner) return undefined;
+          const refusal = await this.etcd.promote(member);
+          return refusal ?? "it does not vote yet";
         }),
       );
       await awaitOwnQuorum(machine, this.seconds);

@@ -7,7 +7,9 @@ import { DISCARD_BACKUP, RECEIVE_BACKUP } from "../../model/scripts/backup";
 import { START_ON_RESTORED_DATA, unpackOnEtcdHostScript } from "../../model/scripts/etcd-host";
 import { howToForget, isForgotten } from "../cluster/forgotten";
 import { forAll, settleAll } from "../concurrency";
-import { convergeEtcd, equipAlone, type EtcdSite } from "./converge";
+import { convergeEtcd } from "./converge";
+import { installFirstMember } from "./found";
+import type { EtcdSite } from "./site";
 import { awaitOwnQuorum, confirm, etcdHostState, setDataAside } from "./member";
 
 const START_SECONDS = 600;
@@ -34,7 +36,7 @@ export async function restoreEtcdHosts(
 
   const host = Host.of(machine);
   try {
-    await equipAlone(site, machine);
+    await installFirstMember(site, machine);
     await step(machine.name, "unpacking the backup", async () => {
       await host.feed("receiving the backup", RECEIVE_BACKUP, archive);
       await host.run("restoring the snapshot", unpackOnEtcdHostScript(machine), { seconds: 3600 });

@@ -63,7 +63,8 @@ export async function awaitGuest(
   const deadline = Date.now() + bootTimeoutSeconds * 1000;
   const secondsLeft = (): number => Math.max(30, Math.round((deadline - Date.now()) / 1000));
   try {
-    const hostKey = knownKey ?? (trustsFirstKey ? undefined : await hostKeyFromConsole(vm, bootTimeoutSeconds));
+    const readsConsole = knownKey === undefined && !trustsFirstKey;
+    const hostKey = readsConsole ? await hostKeyFromConsole(vm, bootTimeoutSeconds) : knownKey;
     const host = new Host(name, { ...ssh, hostKey, isNewMachine: true });
     await waitFor(name, "SSH", secondsLeft(), () =>
       host.connect().then(

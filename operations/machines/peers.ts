@@ -1,7 +1,7 @@
 // A VM comes before its cluster's resources and beside its peers, so it cannot be given their outputs. It asks their backends.
 import { messageOf, UserError } from "../../model/errors";
 import type { SshAccess } from "../../model/machine";
-import type { Sighting } from "../cluster/find-cluster";
+import type { ProbeResult } from "../cluster/find-cluster";
 import type { VmFacts } from "./guest";
 import { type DomainReference, factsOfDomain } from "./libvirt/domains";
 import { factsOfServer, type ServerReference } from "./openstack/server";
@@ -40,7 +40,7 @@ async function accessTo({ name, address, ssh, vm, through }: Peer): Promise<SshA
   return { ...ssh, host, hostKey, bastion: through ? await accessTo(through) : ssh.bastion };
 }
 
-export async function sight(peer: Peer): Promise<Sighting> {
+export async function probePeer(peer: Peer): Promise<ProbeResult> {
   const { name } = peer;
   try {
     const ssh = await accessTo(peer);

@@ -13,13 +13,13 @@ import {
   findCluster,
   type FoundCluster,
   mayBeNode,
-  type Sighting,
+  type ProbeResult,
 } from "../cluster/find-cluster";
 import { restartAlone, restartNode } from "../cluster/restart";
 import { forAll } from "../concurrency";
 import { holdsEtcd, withMemberAway } from "../etcd-hosts/member";
 import { type Guest, meetAgain, type VmFacts } from "./guest";
-import { type Peer, sight } from "./peers";
+import { type Peer, probePeer } from "./peers";
 
 /** What a cluster tells each VM that is one of its nodes. Only `serial` is compared. */
 export interface VmNode extends NonNullable<RuledVm["node"]> {
@@ -44,16 +44,16 @@ export interface VmChange {
   converge(): Promise<string | undefined>;
 }
 
-async function sightOwn(vm: VmChange, { ssh }: Guest): Promise<Sighting> {
+async function probeOwnGuest(vm: VmChange, { ssh }: Guest): Promise<ProbeResult> {
   const { hostKey, notRunning } = await vm.facts();
   if (notRunning !== undefined) return { silence: `${vm.name}: ${notRunning}.` };
   if (hostKey === undefined) return { silence: `${vm.name}: it has no host key on record.` };
-  return sight({ name: vm.name, ssh: { ...ssh, hostKey } });
+  return probePeer({ name: vm.name, ssh: { ...ssh, hostKey } });
 }
 
 /** The cluster that the guest has joined, if any, or else the error that says why it cannot be asked. */
 async function clusterJoinedBy(vm: VmChange, guest: Guest): Promise<string | undefined | Error> {
-  const own = await sightOwn(vm, guest);
+  const own = await probeOwnGuest(vm, guest);
   if ("silence" in own) return new UserError(own.silence);
   try {
     const membership = parseMembership(await Host.of(own.machine).run("reading its membership", READ_MEMBERSHIP));
@@ -86,7 +86,7 @@ async function requireNoNode(vm: VmChange, guest: Guest): Promise<void> {
 /** The VM, if it says that it runs a member of etcd and nothing else. */
 async function asEtcdHost(vm: VmChange, guest: Guest): Promise<KnownMachine | undefined> {
   if (vm.allowUndrained) return undefined;
-  const own = await sightOwn(vm, guest);
+  const own = await probeOwnGuest(vm, guest);
   if ("silence" in own) return undefined;
   const isMember = await holdsEtcd(own.machine).catch((error: unknown) => {
     if (isOutOfReach(error)) return false;
@@ -100,12 +100,12 @@ async function asEtcdHost(vm: VmChange, guest: Guest): Promise<KnownMachine | un
 /** Undefined only if there is no cluster, or if the change can cost it nothing. */
 async function clusterOf(vm: VmChange, node: VmNode, guest: Guest): Promise<FoundCluster | undefined> {
   try {
-    return await findCluster(await forAll(Object.values(node.controlPlanes), sight), node.upkeep);
+    return await findCluster(await forAll(Object.values(node.controlPlanes), probePeer), node.upkeep);
   } catch (error) {
     if (!(error instanceof ClusterUnknownError)) throw error;
     if (!vm.rebuilds && !(await vm.isPending())) return undefined;
     // As when the first `up` failed half-way.
-    if (!(await mayBeNode(await sightOwn(vm, guest), node.upkeep))) return undefined;
+    if (!(await mayBeNode(await probeOwnGuest(vm, guest), node.upkeep))) return undefined;
     throw new UserError(`${vm.name} was not ${vm.rebuilds ? "rebuilt" : "restarted"}. ${error.message}`);
   }
 }

@@ -75,7 +75,7 @@ function inTurn<Result>(request: GroupRequest, plan: Plan, work: (tools: Tools) 
 }
 
 /** A stack that failed to suspend or resume has some servers in each state, and can only be suspended again. */
-const isAsleep = (status = ""): boolean => status.startsWith("SUSPEND_") || status === "RESUME_FAILED";
+const isSuspended = (status = ""): boolean => status.startsWith("SUSPEND_") || status === "RESUME_FAILED";
 
 export async function factsOf(view: GroupView, group: NodeGroup, wanted: NodeGroupConfig): Promise<GroupFacts> {
   const isEmptied = inEffect(wanted) !== wanted && group.node_count === 0;
@@ -87,7 +87,7 @@ export async function factsOf(view: GroupView, group: NodeGroup, wanted: NodeGro
     count: group.node_count,
     min: group.min_node_count,
     max: group.max_node_count,
-    suspended: isEmptied || isAsleep((await view.heat.stack(group.stack_id))?.stack_status),
+    suspended: isEmptied || isSuspended((await view.heat.stack(group.stack_id))?.stack_status),
     servers: await view.servers(group),
     labelsAdded: withoutOwner(group.labels_added),
     labelsSkipped: group.labels_skipped,
@@ -149,7 +149,7 @@ async function converge(tools: Tools, request: GroupRequest, removed: string[]):
   if (refusal !== undefined) throw new UserError(`${request.name}: ${refusal} Nothing was changed.`);
   const resize = planResize(group, servers, wanted, [...removed, ...deleted]);
   const resizes = resize.count !== group.node_count || resize.leaving.length > 0 || hasFailed(group.status);
-  const wakes = isAsleep(status) && (resizes || !wanted.suspended);
+  const wakes = isSuspended(status) && (resizes || !wanted.suspended);
   const suspends = wanted.suspended && (wakes || status !== "SUSPEND_COMPLETE");
 
   if (resize.count < group.node_count) await requireKnownServers(tools, group, servers);

@@ -12,7 +12,7 @@ import type { Loss, Plan } from "../../model/plan/plan";
 import { refuseUnplanned } from "../../model/plan/unplanned";
 import { Disruptor } from "../disruption/disruptor";
 
-const PATIENCE_SECONDS = 60;
+const TIMEOUT_SECONDS = 60;
 
 export interface DrainRules {
   drain: DrainPolicy;
@@ -54,7 +54,7 @@ export class MagnumNodes {
       servers.map(({ name }) => ({ node: name, loss })),
     );
     // With consent there is no need to wait long for an API that is known to be out of reach.
-    const nodes = await this.nodesOf(servers, this.request.allowUndrained ? 0 : PATIENCE_SECONDS);
+    const nodes = await this.nodesOf(servers, this.request.allowUndrained ? 0 : TIMEOUT_SECONDS);
     if (!(nodes instanceof Error)) return { servers, nodes };
     this.requireConsent(
       `${servers.map(({ name }) => name).join(", ")} cannot be drained or uncordoned. ${nodes.message}`,
@@ -66,7 +66,7 @@ export class MagnumNodes {
   async refuseLossOfVolumes(located?: Located): Promise<void> {
     const { name, drain, allowUndrained } = this.request;
     if (drain.discardLocalVolumes || located?.nodes.length === 0) return;
-    const { api } = this.link(allowUndrained ? 0 : PATIENCE_SECONDS);
+    const { api } = this.link(allowUndrained ? 0 : TIMEOUT_SECONDS);
     try {
       const volumes = await api.list<PersistentVolume>("/api/v1/persistentvolumes");
       const blockers = (await api.list<Node>("/api/v1/nodes"))
@@ -113,7 +113,7 @@ export class MagnumNodes {
       await disruptor.holdingLease(name, () => disruptor.readmit(name));
   }
 
-  private link(patienceSeconds = PATIENCE_SECONDS): ClusterLink {
+  private link(patienceSeconds = TIMEOUT_SECONDS): ClusterLink {
     const { clusterId, kubeconfig } = this.request;
     return ClusterLink.to({ id: clusterId, controlPlanes: {}, kubeconfig: { text: kubeconfig } }, patienceSeconds);
   }

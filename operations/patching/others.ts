@@ -7,7 +7,7 @@ import type { KnownMachine, OtherMachine } from "../../model/machine";
 import { describeIdle, describeOutcome, mergedChanges, type PatchOutcome } from "../../model/patching/updates";
 import { whyClosed } from "../../model/patching/window";
 import type { PatchSource } from "../../model/os/family";
-import { sparingEtcd } from "../etcd-hosts/member";
+import { keepingEtcdQuorum } from "../etcd-hosts/member";
 import { reach } from "../machines/first-contact";
 import { installUpdates, pendingUpdates } from "./packages";
 import type { RunHistory } from "./history";
@@ -60,7 +60,7 @@ export async function patchOther(other: OtherMachine, context: OtherPatching): P
   const bootMark = unfinished?.bootMark ?? (await bootMarkOf(machine));
   await history.write([{ time, node, packages, rebooted: false, isFinished: false, bootMark }]);
   const hasRebooted = async (): Promise<boolean> => (await bootMarkOf(machine)) !== bootMark;
-  await sparingEtcd(machine, rebootSeconds, async () => {
+  await keepingEtcdQuorum(machine, rebootSeconds, async () => {
     if (installs) updates = await installUpdates(machine, source);
     if (wantsReboot() && (installs || !(await hasRebooted()))) await reboot(machine, rebootSeconds);
   });

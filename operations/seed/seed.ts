@@ -76,11 +76,11 @@ async function sendBlobs(registry: Registry, images: Placed[], parallel: number,
       holder ??= image.repository;
     }
   };
-  await forAll(
-    groups,
-    async (group) => void (failure ?? (await send(group).catch((error: unknown) => (failure ??= error)))),
-    parallel,
-  );
+  const sendUnlessFailed = async (group: typeof uses): Promise<void> => {
+    if (failure !== undefined) return;
+    await send(group).catch((error: unknown) => (failure ??= error));
+  };
+  await forAll(groups, sendUnlessFailed, parallel);
   if (failure !== undefined) throw new UserError(`${messageOf(failure)}. No tag was written.`);
 }
 

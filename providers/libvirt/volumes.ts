@@ -2,12 +2,12 @@ import { type FileVersion, versionOf } from "../../clients/archive/content-diges
 import { StoragePool } from "../../clients/libvirt/storage-pool";
 import { digest } from "../../model/libvirt/identifiers";
 import { type ImageSource, withImageContent } from "../../model/libvirt/images";
-import type { Seed } from "../../model/libvirt/seed";
+import type { NoCloudData } from "../../model/libvirt/nocloud";
 import { canonical } from "../../model/objects";
 import { NO_PLAN } from "../../model/plan/plan";
 import { formatSize } from "../../model/sizes";
 import { volumeId } from "../../model/vm-inventory";
-import { ensureDisk, ensureImage, ensureSeed } from "../../operations/machines/libvirt/disks";
+import { ensureDisk, ensureImage, ensureCloudInitDisk } from "../../operations/machines/libvirt/disks";
 import { removeVolume, retireImage, type VolumeAccess, volumeExists } from "../../operations/machines/libvirt/volumes";
 import { isKnown } from "../../model/unknown";
 import type { Provider } from "../provider";
@@ -20,7 +20,7 @@ const refuseMove = (before: VolumeAccess, after: VolumeAccess): string[] =>
     ? []
     : [`The volume ${before.volume} cannot be renamed or moved to another pool. Put the old value back.`];
 
-const stayPut = (before: VolumeAccess, after: VolumeAccess): Promise<void> =>
+const requireSamePlace = (before: VolumeAccess, after: VolumeAccess): Promise<void> =>
   requireSameHypervisor(`The volume ${before.volume}`, before, after, () =>
     volumeExists({ ...before, uri: after.uri }),
   );
@@ -62,7 +62,7 @@ export const libvirtImage: Provider<ImageInputs, { volume?: string }> = {
   },
 
   async update(before, after) {
-    await stayPut(before, after);
+    await requireSamePlace(before, after);
     if (before.volume === after.volume) return {};
     await ensureImage(after, after.image);
     await retireImage({ ...before, uri: after.uri });
@@ -100,7 +100,7 @@ export const libvirtDisk: Provider<
   create: async (inputs) => ({ madeFrom: await ensureDisk(inputs, inputs.bytes, inputs.backing) }),
 
   async update(before, after) {
-    await stayPut(before, after);
+    await requireSamePlace(before, after);
     return this.create(after, after.volume, NO_PLAN);
   },
 
@@ -115,7 +115,7 @@ export const libvirtDisk: Provider<
 };
 
 /** A NoCloud disk. cloud-init acts on it once, so it is never rewritten. `written` is a digest, and may be of a secret. */
-export const libvirtSeed: Provider<VolumeAccess & Renewable & { seed: Seed }, { written: string }> = {
+export const libvirtCloudInitDisk: Provider<VolumeAccess & Renewable & { seed: NoCloudData }, { written: string }> = {
   declared: (inputs) => keep(inputs, volumeId(inputs)),
   refusals: refuseMove,
   plan: (state, { seed, renewal }) =>
@@ -129,12 +129,12 @@ export const libvirtSeed: Provider<VolumeAccess & Renewable & { seed: Seed }, { 
   id: ({ volume }) => volume,
 
   async create(inputs) {
-    await ensureSeed(inputs, inputs.seed);
+    await ensureCloudInitDisk(inputs, inputs.seed);
     return { written: digest(canonical(inputs.seed)) };
   },
 
   async update(before, after) {
-    await stayPut(before, after);
+    await requireSamePlace(before, after);
     return { written: before.written };
   },
 

@@ -27,7 +27,7 @@ const pending = (state: State | undefined, { owner }: DeparturesInputs): Leaver[
 const membersIn = (state: State | undefined): Set<string> =>
   new Set(state ? nodesIn(state.roster).map(({ node }) => node) : []);
 
-async function seeOff(state: State | undefined, inputs: DeparturesInputs): Promise<Departed> {
+async function removeLeavers(state: State | undefined, inputs: DeparturesInputs): Promise<Departed> {
   const members = membersIn(state);
   const listed = ledgerOf(inputs.owner).leaving.map(departureKey);
   const done = state?.done.filter((key) => listed.includes(key)) ?? [];
@@ -58,6 +58,6 @@ export const departures: Provider<DeparturesInputs, Departed> = {
   isDue: (state, inputs) => pending(state, inputs).length > 0,
   remembersFailure: true,
   id: () => "departures",
-  create: (inputs) => seeOff(undefined, inputs),
-  update: seeOff,
+  create: (inputs) => removeLeavers(undefined, inputs),
+  update: removeLeavers,
 };

@@ -11,7 +11,7 @@ import {
 import type { NodeSettings } from "../../model/node-settings";
 import { mapValues } from "../../model/objects";
 import { managedCluster } from "../../operations/cluster/entry";
-import { findDrift, type Member, settledAmong, tendMembers } from "../../operations/cluster/members";
+import { findDrift, type Member, settledAmong, reconcileMembers } from "../../operations/cluster/members";
 import { removeNode } from "../../operations/cluster/removal";
 import { type ClusterHandle, latest, retire } from "../../operations/cluster/service";
 import { forAll } from "../../operations/concurrency";
@@ -54,7 +54,7 @@ export const members: Provider<MembersInputs, Pick<MemberList, "drifted">> = {
       all.filter(({ machine }) => inherited.has(machine.name)),
     );
     const dutyOf = ({ machine }: Member): Duty => (settled.has(machine.name) ? "mark" : "join");
-    await tendMembers(
+    await reconcileMembers(
       cluster,
       all.map((member) => ({ ...member, duty: dutyOf(member) })),
     );
@@ -67,7 +67,7 @@ export const members: Provider<MembersInputs, Pick<MemberList, "drifted">> = {
       const duty = duties.get(member.machine.name);
       return duty === undefined ? [] : { ...member, duty };
     });
-    await tendMembers(managedCluster(after.cluster, after, after.rules), due);
+    await reconcileMembers(managedCluster(after.cluster, after, after.rules), due);
     return {};
   },
 

@@ -8,7 +8,7 @@ export interface CloudFacts {
   caCertificate?: string;
 }
 
-async function look({ cloud }: { cloud: CloudSelector }): Promise<{ facts: CloudFacts }> {
+async function lookUp({ cloud }: { cloud: CloudSelector }): Promise<{ facts: CloudFacts }> {
   const { credentials, caCertificate } = await Session.of(cloud);
   return { facts: { authUrl: credentials.authUrl, region: credentials.region, caCertificate } };
 }
@@ -17,7 +17,7 @@ async function look({ cloud }: { cloud: CloudSelector }): Promise<{ facts: Cloud
 export const cloudFacts: Provider<{ cloud: CloudSelector }, { facts: CloudFacts }> = {
   compared: ({ cloud }) => cloud,
   id: () => "cloud",
-  create: look,
-  update: (_before, after) => look(after),
-  read: look,
+  create: lookUp,
+  update: (_before, after) => lookUp(after),
+  read: lookUp,
 };

@@ -21,7 +21,7 @@ async function zonesOf(session: Session, service: "Nova" | "Cinder"): Promise<st
   }
 }
 
-async function look({ cloud }: { cloud: CloudSelector }): Promise<{ services: CloudServices }> {
+async function lookUp({ cloud }: { cloud: CloudSelector }): Promise<{ services: CloudServices }> {
   const session = await Session.of(cloud);
   const zones = { compute: await zonesOf(session, "Nova"), volume: await zonesOf(session, "Cinder") };
   return { services: { hasOctavia: (await session.urlOf("Octavia")) !== undefined, zones } };
@@ -31,7 +31,7 @@ async function look({ cloud }: { cloud: CloudSelector }): Promise<{ services: Cl
 export const cloudServices: Provider<{ cloud: CloudSelector }, { services: CloudServices }> = {
   compared: ({ cloud }) => cloud,
   id: () => "services",
-  create: look,
-  update: (_before, after) => look(after),
-  read: look,
+  create: lookUp,
+  update: (_before, after) => lookUp(after),
+  read: lookUp,
 };

@@ -38,7 +38,7 @@ export interface Access {
   kubeconfig: string;
 }
 
-async function gainAccess({ cloud, cluster, timeoutSeconds }: AccessInputs): Promise<Access> {
+async function issueKubeconfig({ cloud, cluster, timeoutSeconds }: AccessInputs): Promise<Access> {
   const magnum = new Magnum(await Session.of(cloud), cluster);
   const isMade = async (): Promise<string | undefined> => {
     const { status, api_address } = await magnum.cluster();
@@ -58,8 +58,8 @@ async function gainAccess({ cloud, cluster, timeoutSeconds }: AccessInputs): Pro
 export const magnumAccess: Provider<AccessInputs, Access> = {
   compared: ({ cloud, cluster }) => ({ cloud, cluster }),
   id: () => "access",
-  create: gainAccess,
-  update: (_before, after) => gainAccess(after),
+  create: issueKubeconfig,
+  update: (_before, after) => issueKubeconfig(after),
 
   async read({ cloud, cluster, clusterId, endpoint, kubeconfig }) {
     const magnum = new Magnum(await Session.of(cloud), cluster);

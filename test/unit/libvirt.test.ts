@@ -14,7 +14,7 @@ import { macAddress, markerSuffix, uuidOf } from "../../model/libvirt/identifier
 import { imageVolumeName } from "../../model/libvirt/images";
 import { isoImage } from "../../model/libvirt/iso9660";
 import { networkXml } from "../../model/libvirt/network-xml";
-import { seedFiles } from "../../model/libvirt/seed";
+import { noCloudFiles } from "../../model/libvirt/nocloud";
 import { poolXml, volumeXml } from "../../model/libvirt/storage-xml";
 import { jumpCommandFor } from "../../model/libvirt/uri";
 import { Xml } from "../../model/libvirt/xml";
@@ -173,7 +173,7 @@ describe("a seed", () => {
     { mac: "52:54:00:12:34:56", address: "10.0.0.5/24", gateway: "10.0.0.1", dns: ["10.0.0.1"], mtu: 1400 },
     { mac: "52:54:00:12:34:57" },
   ];
-  const files = seedFiles({ ...settings, hostname: "no", domain: "lan", nics }, "no-1", () => "$6$hash");
+  const files = noCloudFiles({ ...settings, hostname: "no", domain: "lan", nics }, "no-1", () => "$6$hash");
 
   test("merges the user's cloud-config, and holds no password", () => {
     expectGolden(

@@ -114,6 +114,17 @@ export async function handOn(
   return copy;
 }
 
+/** That of its pool, or else that of the workers with no pool. */
+async function workerPattern(
+  link: ClusterLink,
+  settings: KubeadmSettings,
+  name: string,
+): Promise<Inheritance | undefined> {
+  const pool = poolOf(settings.hostSettings.groups, name);
+  const ofPool = pool === undefined ? undefined : await recordedPattern(link, pool);
+  return ofPool ?? recordedPattern(link);
+}
+
 /** For a host that is about to join. Undefined in a cluster that kubestead has built. */
 export async function inheritanceToJoinWith(
   link: ClusterLink,
@@ -124,10 +135,7 @@ export async function inheritanceToJoinWith(
   const { machine, controlPlane } = entrant;
   const own = wasNode ? await inherit(machine, ofNode(settings, entrant), true) : undefined;
   if (own !== undefined) return own;
-  const pool = poolOf(settings.hostSettings.groups, machine.name);
-  const ofWorkers = controlPlane
-    ? undefined
-    : ((pool === undefined ? undefined : await recordedPattern(link, pool)) ?? (await recordedPattern(link)));
+  const ofWorkers = controlPlane ? undefined : await workerPattern(link, settings, machine.name);
   const pattern = ofWorkers ?? (await patternFromPeer(link, settings));
   return pattern && handOn(pattern, settings.spec, entrant, controlPlane || ofWorkers !== undefined);
 }

@@ -32,7 +32,7 @@ import { forAll, settleAll } from "../../concurrency";
 import { enterNode, managedCluster } from "../../cluster/entry";
 import { howToForget, isForgotten } from "../../cluster/forgotten";
 import { mark } from "../../cluster/mark";
-import type { EtcdSite } from "../../etcd-hosts/converge";
+import type { EtcdSite } from "../../etcd-hosts/site";
 import { restoreEtcdHosts } from "../../etcd-hosts/restore";
 import { nodeState, resetNode } from "./node-state";
 import { endOutage, takeCensus } from "../../disruption/outages";

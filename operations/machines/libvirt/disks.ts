@@ -7,7 +7,7 @@ import { UserError } from "../../../model/errors";
 import { digest } from "../../../model/libvirt/identifiers";
 import type { ImageSource } from "../../../model/libvirt/images";
 import { isoImage } from "../../../model/libvirt/iso9660";
-import { type Seed, seedFiles } from "../../../model/libvirt/seed";
+import { type NoCloudData, noCloudFiles } from "../../../model/libvirt/nocloud";
 import { canonical } from "../../../model/objects";
 import { formatSize } from "../../../model/sizes";
 import { dependentsOf, erase, makeVolume, reinstateImage, type VolumeAccess, volumeExists } from "./volumes";
@@ -98,9 +98,9 @@ export async function ensureDisk(
   return disk.backingPath?.replace(/.*\//, "");
 }
 
-export async function ensureSeed(access: VolumeAccess, seed: Seed): Promise<void> {
+export async function ensureCloudInitDisk(access: VolumeAccess, data: NoCloudData): Promise<void> {
   if (await StoragePool.at(access).deletions.runExclusive(() => keepIfInUse(access))) return;
-  const instanceId = `${seed.hostname}-${digest(access.owner, access.volume).slice(0, 8)}`;
-  const image = isoImage("cidata", seedFiles(seed, instanceId, encrypt));
+  const instanceId = `${data.hostname}-${digest(access.owner, access.volume).slice(0, 8)}`;
+  const image = isoImage("cidata", noCloudFiles(data, instanceId, encrypt));
   await withScratchFile(image, (file) => upload(access, file, image.length));
 }

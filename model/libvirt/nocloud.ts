@@ -15,7 +15,7 @@ export interface GuestNic {
   mtu?: number;
 }
 
-export interface Seed extends GuestSettings {
+export interface NoCloudData extends GuestSettings {
   nics: GuestNic[];
 }
 
@@ -42,17 +42,17 @@ function ethernet(nic: GuestNic, index: number, domain: string | undefined): Tre
 }
 
 /** NoCloud's files. `instanceId` must last as long as the disk: with a new one, cloud-init makes new host keys. */
-export function seedFiles(
-  seed: Seed,
+export function noCloudFiles(
+  data: NoCloudData,
   instanceId: string,
   hashPassword: (password: string) => string,
 ): Record<string, string> {
   const ethernets = Object.fromEntries(
-    seed.nics.map((nic, index) => [`eth${index}`, ethernet(nic, index, seed.domain)]),
+    data.nics.map((nic, index) => [`eth${index}`, ethernet(nic, index, data.domain)]),
   );
   return {
-    "meta-data": toYaml({ "instance-id": instanceId, "local-hostname": seed.hostname }),
-    "user-data": userData(seed, hashPassword),
-    ...(seed.nics.length > 0 && { "network-config": toYaml({ version: 2, ethernets }) }),
+    "meta-data": toYaml({ "instance-id": instanceId, "local-hostname": data.hostname }),
+    "user-data": userData(data, hashPassword),
+    ...(data.nics.length > 0 && { "network-config": toYaml({ version: 2, ethernets }) }),
   };
 }
