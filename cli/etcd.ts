@@ -150,7 +150,9 @@ async function restoreOnTrial(opened: Opened, options: Options): Promise<string 
 
 export function verify(name: string, options: Options & { offline?: boolean; json?: boolean }): Promise<void> {
   return withBackup(name, options, async (opened) => {
-    const { caCertificate, ...facts } = opened.facts;
+    // Not all of them: an adopted node's settings may hold secrets.
+    const { version, created, node, kubernetes, etcd, encryptsSecrets } = opened.facts;
+    const facts = { version, created, node, kubernetes, etcd, encryptsSecrets };
     if (!options.json) console.log(`${name} is whole: ${describe(opened.facts)}.`);
     const restoredOn = options.offline ? undefined : await restoreOnTrial(opened, options);
     if (options.json) console.log(JSON.stringify({ ...facts, restoredOn: restoredOn ?? null }, null, 2));
