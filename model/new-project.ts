@@ -4,9 +4,15 @@ export const GITIGNORE = `node_modules/
 # These hold a cluster's keys, or are too large for git.
 /.kubestead/
 kubeconfig
+*.kubeconfig
+key.pem
+pull-secret.json
 secure.yaml
 *.backup
 *.bundle
+*.bundle.*
+*.kit
+*.kit.*
 *-support.tar.gz
 `;
 
