@@ -337,6 +337,8 @@ test("pruning frees the old image's bytes, and keeps what the bundle and the pod
   const listing = await inside("kubestead mirror prune");
   expect(listing.match(/^ +\S+/gm)!.filter((line) => !line.includes("registry.example.org/tool"))).toEqual([]);
   expect([listing, await used()]).toEqual([expect.stringContaining("tool:old"), before]);
+  const { images, freedBytes } = await jsonInside("kubestead mirror prune --json");
+  expect([images.join(), freedBytes]).toEqual([expect.stringContaining("tool:old"), 0]);
 
   expect(await inside("kubestead mirror prune --yes")).toContain("Freed 30Mi");
   expect(before - (await used())).toBeGreaterThan(30 * MIB);

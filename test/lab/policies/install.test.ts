@@ -69,3 +69,18 @@ test("from a git URL, once that is allowed, `init` makes a project that `doctor`
     { check: "the hosts", ok: false, problem: expect.stringContaining("Set the stack's mtu to 1400") },
   ]);
 });
+
+test("in an empty folder, `init` writes a project that installs and previews", async () => {
+  const tarball = (await run(["npm", "pack", "--silent", "--pack-destination", lab.folder], { cwd: CHECKOUT })).trim();
+  const project = await emptyProject("from-nothing", "24.16.0");
+  fs.rmSync(path.join(project.cwd, "package.json"));
+  const init = ["init", "hosts", "--stack", "dev", "--workflows", "--package", path.join(lab.folder, tarball)];
+  await run([process.execPath, path.join(CHECKOUT, "entry/cli.js"), ...init], project);
+  await run(["npm", "install"], project);
+  const stack = await Stack.open("dev", project.cwd, project.env);
+  expect(await stack.pulumi("preview", ...POLICIES)).toContain("kubestead@v");
+
+  await run(["git", "init", "--quiet"], project);
+  const secrets = ["key.pem", "ci.kubeconfig", "pull-secret.json", "prod.backup", "site.kit"];
+  expect((await run(["git", "check-ignore", ...secrets], project)).trim().split("\n")).toEqual(secrets);
+});

@@ -218,7 +218,10 @@ test("a backup goes to the object store encrypted, is proved, and is restored fr
   const names = (await prod.cli("etcd", "list")).match(/^S3:\S+cp1\S+/gm);
   expect(names).toHaveLength(1);
   expect(await cp1.shell("head -qn 1 /var/backups/kubestead/*")).toBe("kubestead-backup-encrypted-v2");
-  expect(await prod.cli("etcd", "verify", names[0])).toContain("restored in a scratch folder");
+  expect(JSON.parse(await prod.cli("etcd", "verify", names[0], "--json"))).toMatchObject({
+    encryptsSecrets: true,
+    restoredOn: expect.stringMatching(/^cp/),
+  });
   expect(await prod.cli("status")).toMatch(/MiB are in use[^]*last good backup is \d min old/);
 
   await prod.cli("etcd", "restore", names[0], "--yes");
