@@ -43,6 +43,13 @@ export function refusedNodeChanges(before: MemberList, after: MemberList): strin
   });
 }
 
+/** Whether a node's labels or taints were edited, even if that was cut off and taken back. */
+function editedSince(before: MemberList, after: MemberList): (name: string) => boolean {
+  const oldSerials = parseSerials(before.serials);
+  const newSerials = parseSerials(after.serials);
+  return (name) => serialOf(oldSerials, nodeKey(name)) !== serialOf(newSerials, nodeKey(name));
+}
+
 /** `inherited` were nodes before the cluster had this list. */
 export function planMembers(before: MemberList | undefined, after: MemberList, inherited: Set<string>): Plan {
   const isNew = (name: string): boolean =>
@@ -51,9 +58,13 @@ export function planMembers(before: MemberList | undefined, after: MemberList, i
   const joining = nodes
     .filter(([name]) => isNew(name) || own(before?.drifted, name) === GONE)
     .map(([node, { controlPlane }]) => ({ node, controlPlane }));
+  const wasEdited = editedSince(before ?? after, after);
   const evictions = nodes.flatMap(([name, { marks }]) => {
     const old = own(before?.nodes, name);
-    return old === undefined ? [] : planTaints(name, old.marks.taints, marks.taints);
+    if (old === undefined) return [];
+    // The edit that is taken back may have lifted any of its taints.
+    const isTakenBack = wasEdited(name) && canonical(old.marks) === canonical(marks);
+    return planTaints(name, isTakenBack ? [] : old.marks.taints, marks.taints);
   });
   const notes = Object.entries(before?.drifted ?? {})
     .filter(([name]) => Object.hasOwn(after.nodes, name))
@@ -71,8 +82,7 @@ type WithMachines = MemberList & { machines: Record<string, KnownMachine> };
 
 /** By name, for the nodes that need anything. */
 export function dutiesOf(before: WithMachines, after: WithMachines): Map<string, Duty> {
-  const oldSerials = parseSerials(before.serials);
-  const newSerials = parseSerials(after.serials);
+  const wasEdited = editedSince(before, after);
   function dutyOf(machine: KnownMachine): Duty | undefined {
     const { name } = machine;
     const old = own(before.machines, name);
@@ -80,9 +90,7 @@ export function dutiesOf(before: WithMachines, after: WithMachines): Map<string,
     if (old === undefined) return "join";
     if (!isSameSystem(old, machine)) return "replace";
     if (reason !== undefined) return reason === GONE ? "join" : "repair";
-    // The serial alone differs after an edit that was cut off and taken back.
-    const wasEdited = serialOf(oldSerials, nodeKey(name)) !== serialOf(newSerials, nodeKey(name));
-    return wasEdited || canonical(before.nodes[name]?.marks) !== canonical(after.nodes[name]?.marks)
+    return wasEdited(name) || canonical(before.nodes[name]?.marks) !== canonical(after.nodes[name]?.marks)
       ? "mark"
       : undefined;
   }

@@ -1,5 +1,6 @@
 // The rules for editing a VM, on any backend, whether it is a pool's or a component.
 import { type MachineEdit, type NodePlace, runningControlPlanes, stopsApi } from "./plan/machines";
+import { isNewer, minorOf } from "./versions";
 
 /** What a VM knows of the stack file's pool that it belongs to. */
 export interface PoolMember {
@@ -24,6 +25,8 @@ export interface RuledVm {
     /** Why its node could not be brought back from a restart or a rebuild. */
     whyNoRestart?: string;
     whyNoRebuild?: string;
+    /** It is unknown at preview while any of the cluster's settings is. */
+    upkeep?: { settings?: { spec: { version: string; distribution?: string } } };
   };
 }
 
@@ -37,12 +40,23 @@ export const settingOf = ({ name, pool }: Pick<RuledVm, "name" | "pool">, key: s
 /** The entries of `discardDisks` that agree to the loss of a disk: that of one VM, and that of any. */
 export const consentsTo = (vm: string, disk: string): string[] => [`${vm}.${disk}`, disk];
 
+/** VMs change before the cluster does, and no node joins with a newer version. k3s and MicroK8s go by the minor one. */
+function wouldJoinTooNew(before: RuledVm["node"], after: RuledVm["node"]): boolean {
+  const running = before?.upkeep?.settings?.spec;
+  const wanted = after?.upkeep?.settings?.spec;
+  if (running === undefined || wanted === undefined) return false;
+  if (wanted.distribution === undefined) return isNewer(wanted.version, running.version);
+  return minorOf(wanted.version) > minorOf(running.version);
+}
+
 function* nodeRefusals(before: RuledVm, { node }: RuledVm, edit: MachineEdit): Generator<string> {
   const rebuilds = edit.rebuiltBy.length > 0;
   if (node === undefined || (!rebuilds && edit.restartedBy.length === 0)) return;
   if (node.whyNoRestart !== undefined) yield node.whyNoRestart;
   else if (rebuilds && node.whyNoRebuild !== undefined) yield node.whyNoRebuild;
 
+  if (rebuilds && wouldJoinTooNew(before.node, node))
+    yield "it would join with a newer version than the cluster has. Upgrade in one `pulumi up`, and rebuild it in the next";
   if (rebuilds && node.controlPlane && runningControlPlanes(before.node, node) === 1)
     yield "it is the only control plane, so a rebuild would erase the cluster. Add control planes first";
   if (!rebuilds && stopsApi(before.node, node) && !node.allowApiDowntime)

@@ -14,6 +14,7 @@ import { etcdHostsIn, isHighlyAvailable, nodesIn, type Roster, stopsApi } from "
 
 const ENCRYPTION = "kubernetes.encryptSecrets";
 const ETCD_MOVE = "kubernetes.moveEtcdToPods";
+const LOCAL_PROXY = "kubernetes.endpoint.localProxy";
 const OWN_CONTAINERD = "kubernetes.containerd.version";
 const MAX_SETTINGS_NAMED = 8;
 
@@ -110,9 +111,10 @@ function* refusalsOf(baseline: Baseline, wanted: Wanted, edits: Edit[]): Generat
   if (noUpgrade !== undefined) yield `${Object.keys(after.aspects.version ?? {}).join()}: ${noUpgrade}`;
   // Nodes leave last, and are not upgraded before that.
   const minors = minorOf(after.version) - minorOf(before.version);
-  const stranded = compareRosters(baseline, wanted).leaving.filter(
-    ({ controlPlane }) => minors > (controlPlane ? 1 : KUBELET_SKEW),
-  );
+  const { leaving, arriving } = compareRosters(baseline, wanted);
+  // No node joins while an API server is older than it. One that has died during the upgrade is no obstacle.
+  const controlPlaneSkew = arriving.length > 0 && !baseline.hasFailed ? 0 : 1;
+  const stranded = leaving.filter(({ controlPlane }) => minors > (controlPlane ? controlPlaneSkew : KUBELET_SKEW));
   if (stranded.length > 0)
     yield `Until it has left, ${stranded.map(({ node }) => node).join(" or ")} would run a version too old for ${after.version}. Remove nodes in one \`pulumi up\`, and upgrade in the next.`;
   if (encrypts(before) && !encrypts(after))
@@ -250,6 +252,9 @@ export function planRollout(baseline: Baseline, wanted: Wanted): Plan {
     encrypts(after) && !encrypts(before) && `${ENCRYPTION} cannot be turned off again.`,
     before.authorityRevision !== after.authorityRevision &&
       "Every kubeconfig with a certificate from the old CA is refused from then on.",
+    has(after, "endpoint", LOCAL_PROXY) &&
+      !has(before, "endpoint", LOCAL_PROXY) &&
+      `${LOCAL_PROXY} cannot be taken out again.`,
     hasEtcdOutside(before) && !hasEtcdOutside(after) && "etcd cannot go back from static pods to the hosts' service.",
   ];
   const path = stopsFor(baseline, wanted).map(({ version }) => version);

@@ -14,7 +14,7 @@ import { isDisruptive, planMachine, serialOf } from "../../model/plan/machines";
 import { NO_PLAN, type Plan } from "../../model/plan/plan";
 import { domainId, volumeId } from "../../model/vm-inventory";
 import { BootError, growRootFileSystem } from "../../operations/machines/guest";
-import { converge, needsRestart, type WantedDomain } from "../../operations/machines/libvirt/converge";
+import { converge, needsRestart, recoverHostKey, type WantedDomain } from "../../operations/machines/libvirt/converge";
 import {
   bootVolumeOf,
   type DomainAccess,
@@ -83,6 +83,7 @@ async function change(
   }
   await requireVirtualization(domain, hardware);
   await requirePciDevices(domain, hardware);
+  if (guest !== undefined) await recoverHostKey(domain);
   const rebuilds = edit.rebuiltBy.length > 0;
   const isPending = async (): Promise<boolean> =>
     // One that is off needs no restart, but must still leave etcd before it loses its disk.

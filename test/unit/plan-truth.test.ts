@@ -246,7 +246,7 @@ describe.each([...DISTRIBUTIONS, "libvirt"] as const)("random edits on %s", (kin
     "that are killed, and then finished or taken back, do no more than the next preview says",
     async () => {
       const isIrreversible = ({ setting }: SettingEdit) =>
-        /version|channel|encryptSecrets|hardening|rebuild|[dD]isk/.test(setting);
+        /version|channel|encryptSecrets|localProxy|hardening|rebuild|[dD]isk/.test(setting);
       const property = fc.asyncProperty(
         fc.noBias(scenarios),
         fc.noBias(fc.nat(99)),
@@ -343,6 +343,45 @@ describe("edits whose preview was once wrong", () => {
     const alone = fileOnHosts("k3s", ["cp1", "w1"]);
     const { refusal } = await judgeEdit(await runningStack(alone), edited(alone, { k3s: { version: "v1.34.3+k3s1" } }));
     expect(refusal).toContain("k3s.allowApiDowntime");
+  });
+
+  test("the move to a proxy on each node cannot be undone, and says so", async () => {
+    const after = edited(kubeadm, { kubernetes: { endpoint: { localProxy: {} } } });
+    const { printed } = await (await runningStack(kubeadm)).preview(after);
+    expect(printed.join()).toContain("kubernetes.endpoint.localProxy cannot be taken out again");
+  });
+
+  test("an upgrade of k3s in which one of three servers leaves", async () => {
+    const after = edited(fileOnHosts("k3s", NODES.slice(1)), { name: "other", k3s: { version: "v1.34.3+k3s1" } });
+    const { refusal, lies } = await judgeEdit(await runningStack(k3s), after);
+    expect([refusal, lies]).toEqual([undefined, []]);
+  });
+
+  test("an upgrade in which a control plane is replaced", async () => {
+    const after = edited(fileOnHosts("kubeadm", [...NODES.slice(1), "cp4"]), { kubernetes: { version: "1.34.3" } });
+    expect((await judgeEdit(await runningStack(kubeadm), after)).refusal).toContain("cp1 would run a version too old");
+  });
+
+  test("an upgrade in which VMs are rebuilt", async () => {
+    const after = edited(fileOnLibvirt(), { kubernetes: { version: "1.34.3" }, pools: { worker: { rebuild: 1 } } });
+    expect((await judgeEdit(await runningStack(fileOnLibvirt()), after)).refusal).toContain("rebuild it in the next");
+  });
+
+  test("a taint that a killed run has lifted, and that is put back", async () => {
+    const tainted = withValues(kubeadm, { "hosts.nodes.4.taints": [{ key: "repair", effect: "NoExecute" }] });
+    const stack = await runningStack(tainted);
+    await stack.up(kubeadm, { fault: { at: /PATCH .*nodes\/w2/, kind: "killed after" } });
+    const verdict = await judgeEdit(stack, tainted, { isResumed: true });
+    expect(verdict).toMatchObject({ evictions: ["w2 repair:NoExecute"], lies: [] });
+  });
+
+  test("a restart of the only control plane's VM that is killed while it boots, and taken back", async () => {
+    const before = edited(fileOnLibvirt(1), { kubernetes: { allowApiDowntime: true } });
+    const stack = await runningStack(before);
+    const larger = edited(before, { pools: { control: { cpus: 4 } } });
+    expect((await stack.up(larger, { fault: { at: /virsh start/, kind: "killed after" } })).error).toBe("killed");
+    const { refusal, lies } = await judgeEdit(stack, before, { isResumed: true });
+    expect([refusal, lies]).toEqual([undefined, []]);
   });
 
   test("the removal of a node whose name looks like a token", async () => {

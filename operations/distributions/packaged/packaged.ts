@@ -5,7 +5,7 @@ import { report, step, waitFor, warn } from "../../../clients/progress";
 import { Host } from "../../../clients/ssh/host";
 import type { Installation } from "../../../model/distributions/spec";
 import { bulleted, UserError } from "../../../model/errors";
-import { isReady, type Node, whyNodeIsNotReady } from "../../../model/kubernetes-objects";
+import { isControlPlaneNode, isReady, type Node, whyNodeIsNotReady } from "../../../model/kubernetes-objects";
 import type { KnownMachine } from "../../../model/machine";
 import { nodeOf } from "../../../model/node-match";
 import type { PackagedSettings } from "../../../model/node-settings";
@@ -105,7 +105,9 @@ export class Packaged implements Distribution<PackagedSettings> {
     ];
   }
 
-  checkRoll({ settings: { spec }, rules }: Cluster, { changes, controlPlanes }: Roll): Promise<void> {
+  async checkRoll({ link, settings: { spec }, rules }: Cluster, { changes }: Roll): Promise<void> {
+    // With those that leave in this edit, since they do that last.
+    const controlPlanes = (await link.api.list<Node>("/api/v1/nodes")).filter(isControlPlaneNode);
     const isFragile = controlPlanes.length < HIGHLY_AVAILABLE && !rules.allowApiDowntime;
     const upgrades = changes.filter(({ presence }) => presence.version !== spec.version);
     const refusals = upgrades.flatMap((change) => {
@@ -118,8 +120,7 @@ export class Packaged implements Distribution<PackagedSettings> {
       const why = this.packaging.whyNoChange?.(spec, node.object);
       if (why !== undefined) refusals.push(`${node.name}: ${why}`);
     }
-    if (refusals.length === 0) return Promise.resolve();
-    return Promise.reject(new UserError(`Nothing was changed:\n${bulleted(refusals)}`));
+    if (refusals.length > 0) throw new UserError(`Nothing was changed:\n${bulleted(refusals)}`);
   }
 
   /** A download that fails costs no drain. */

@@ -2,6 +2,7 @@ import { Virsh } from "../../../clients/libvirt/virsh";
 import { disconnect } from "../../../clients/ssh/pool";
 import { UserError } from "../../../model/errors";
 import { type Hardware, hardwareDigest, hasHardware, recordIn } from "../../../model/libvirt/domain-xml";
+import { hostKeyIn } from "../../../model/guest-console";
 import { awaitGuest, type Console, type Guest } from "../guest";
 import {
   consoleOf,
@@ -34,6 +35,15 @@ const watch = (domain: DomainAccess): Console => ({
 export async function needsRestart(domain: DomainAccess, hardware: Hardware): Promise<boolean> {
   const found = await Virsh.at(domain.uri).findOurs("domain", domain.name, domain.uuid);
   return found !== undefined && !hasHardware(found, hardware) && (await stateOf(domain)) !== "shut off";
+}
+
+/** A run that ended while the guest was booting has left it with no host key on record, so that nothing can log in to it. */
+export async function recoverHostKey(domain: DomainAccess): Promise<void> {
+  const found = await Virsh.at(domain.uri).findOurs("domain", domain.name, domain.uuid);
+  const record = found && recordIn(found);
+  if (record === undefined || record.hostKey !== undefined || (await stateOf(domain)) !== "running") return;
+  const hostKey = hostKeyIn(await consoleOf(domain).read());
+  if (hostKey !== undefined) await writeRecord(domain, { ...record, hostKey });
 }
 
 /** Takes a domain from any state to running with this hardware. Returns the guest's host key. */
