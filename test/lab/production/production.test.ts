@@ -218,7 +218,7 @@ test("a backup goes to the object store encrypted, is proved, and is restored fr
   const names = (await prod.cli("etcd", "list")).match(/^S3:\S+cp1\S+/gm);
   expect(names).toHaveLength(1);
   expect(await cp1.shell("head -qn 1 /var/backups/kubestead/*")).toBe("kubestead-backup-encrypted-v2");
-  expect(JSON.parse(await prod.cli("etcd", "verify", names[0], "--json"))).toMatchObject({
+  expect(JSON.parse((await prod.stack.kubestead("etcd", "verify", names[0], "--json")).stdout)).toMatchObject({
     encryptsSecrets: true,
     restoredOn: expect.stringMatching(/^cp/),
   });
