@@ -19,6 +19,14 @@ function mergePatch(target: unknown, patch: unknown): unknown {
   return result;
 }
 
+/** For terms of the forms `KEY` and `KEY=VALUE`. */
+function isSelected({ metadata: { labels = {} } }: Node, selector: string): boolean {
+  return selector.split(",").every((term) => {
+    const [key = "", value] = term.split("=");
+    return value === undefined ? key in labels : labels[key] === value;
+  });
+}
+
 export class SimulatedApi {
   readonly objects = new Map<string, Tree>();
   private revision = 0;
@@ -42,8 +50,9 @@ export class SimulatedApi {
     return stored;
   }
 
-  answer({ method, body, contentType }: ApiRequest, pathname: string): Answer {
-    if (method !== "POST" && COLLECTION.test(pathname)) return this.answerForAll(method, pathname);
+  answer(request: ApiRequest, pathname: string): Answer {
+    const { method, body, contentType } = request;
+    if (method !== "POST" && COLLECTION.test(pathname)) return this.answerForAll(request, pathname);
     const { name, resourceVersion } = (body as Partial<Node> | undefined)?.metadata ?? {};
     const path = method === "POST" ? `${pathname}/${name}` : pathname;
     const found = this.objects.get(path) as Node | undefined;
@@ -56,8 +65,9 @@ export class SimulatedApi {
     return this.write(path, body);
   }
 
-  private answerForAll(method: ApiRequest["method"], collection: string): Answer {
-    const items = this.list<Node>(collection);
+  private answerForAll({ method, path }: ApiRequest, collection: string): Answer {
+    const selector = new URLSearchParams(path.split("?")[1]).get("labelSelector");
+    const items = this.list<Node>(collection).filter((item) => selector === null || isSelected(item, selector));
     if (method === "DELETE") for (const { metadata } of items) this.objects.delete(`${collection}/${metadata.name}`);
     return { items };
   }

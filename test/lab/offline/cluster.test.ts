@@ -125,7 +125,9 @@ test("with upstream stopped, list and verify work, and each kind of damage is na
     /docker.io\/library\/busybox:lab[\s\S]*registry.k8s.io\/etcd[\s\S]*debian-13\/amd64: /,
   );
   expect(await cli("bundle", "verify", "site.bundle", "--stack", stack.file)).toContain("its signature is good");
-  const verified = JSON.parse(await cli("bundle", "verify", "site.bundle", "--stack", stack.file, "--json"));
+  const verified = JSON.parse(
+    (await tryCli("bundle", "verify", "site.bundle", "--stack", stack.file, "--json")).stdout,
+  );
   expect(verified).toEqual({ blobs: expect.any(Number), signature: "good", problems: [] });
   expect(await failingCli("bundle", "verify", "site.bundle", "--key", "theirs.pub")).toContain(
     "site.bundle: its signature is not from this key",
