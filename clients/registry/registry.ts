@@ -46,7 +46,9 @@ export class Registry {
   private readonly auth: RegistryAuth;
 
   constructor({ origin, prefix, username, password = "" }: RegistryAddress, options?: HttpOptions) {
-    [this.origin, this.prefix, this.http] = [origin, prefix, new Http(options)];
+    this.origin = origin;
+    this.prefix = prefix;
+    this.http = new Http(options);
     this.auth = new RegistryAuth(this.http, origin, username === undefined ? undefined : { username, password });
   }
 

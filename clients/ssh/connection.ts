@@ -186,7 +186,8 @@ export class Connection {
       const presented = existsSync(record) ? plainKey(readFileSync(record, "utf8").trim()) : undefined;
       rmSync(record, { force: true });
       if (complaint === undefined) {
-        [this.master, this.hostKey] = [master, presented ?? ""];
+        this.master = master;
+        this.hostKey = presented ?? "";
         if (this.bastion) this.bastion.openChannels += 1;
         void master.ended.then(() => this.ended());
         return this;

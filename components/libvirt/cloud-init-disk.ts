@@ -52,7 +52,7 @@ const schema = cloudInitSchema.extend({
   renewal: z.string().default("To use them, make a CloudInitDisk and a system disk with new names."),
 });
 
-/** A NoCloud seed. It takes effect at a VM's first boot, and has the VM print its host key on its console at each. */
+/** A NoCloud disk. It takes effect at a VM's first boot, and has the VM print its host key on its console at each. */
 export class CloudInitDisk extends pulumi.ComponentResource {
   readonly pool: Pool;
   /** Its name in the pool. */

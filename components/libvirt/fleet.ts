@@ -38,7 +38,9 @@ export class Fleet extends pulumi.ComponentResource {
   ) {
     super("kubestead:libvirt:Fleet", prefix, {}, options);
     const { clusterName, plan, pools, offline } = args;
-    ({ privateKey: this.privateKey, publicKey: this.publicKey } = generatedKey(prefix, this));
+    const key = generatedKey(prefix, this);
+    this.privateKey = key.privateKey;
+    this.publicKey = key.publicKey;
     listPools(this, options?.parent, clusterName, pools);
 
     const hosts = new Map<string, HypervisorResources>();

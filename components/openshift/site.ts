@@ -117,7 +117,8 @@ export class Site extends pulumi.ComponentResource {
         { program, folder, installConfig: this.installConfig, manifests: this.manifests },
         this,
       );
-      [this.kubeconfig, this.kubeadminPassword] = [installed.kubeconfig, installed.kubeadminPassword];
+      this.kubeconfig = installed.kubeconfig;
+      this.kubeadminPassword = installed.kubeadminPassword;
     }
     this.registerOutputs({});
   }

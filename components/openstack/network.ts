@@ -71,7 +71,8 @@ export class Network extends pulumi.ComponentResource {
             `the external network ${external}`,
             networking.getNetwork({ ...byNameOrId(external, "networkId"), external: true }, lookup),
           );
-    [this.externalNetworkId, this.externalName] = [outside?.id, outside?.name as pulumi.Output<string> | undefined];
+    this.externalNetworkId = outside?.id;
+    this.externalName = outside?.name as pulumi.Output<string> | undefined;
     const given = existing === undefined ? undefined : existingNetwork(existing, subnetsOf(settings), lookup);
 
     // After the lookups, or a mistyped name would be held against its correction.

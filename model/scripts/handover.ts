@@ -33,7 +33,7 @@ ${yieldLeadership(peers)}
 ) 2>/dev/null || true
 ${YIELD_VIRTUAL_IP}`;
 
-export const TAKE_BACK_SCRIPT = sh`
+export const STAND_BY_SCRIPT = sh`
 ${RUN_LOCK}
 if systemctl is-active --quiet ${KEEPALIVED_UNIT}; then
 ${setPriority(100)}

@@ -22,7 +22,7 @@ const listNodes = (cluster: ClusterAccess): Promise<Node[]> => ClusterLink.to(cl
 const findNode = ({ distribution }: ClusterAccess, machine: KnownMachine, nodes: Node[]): Node | undefined =>
   distribution === undefined ? nodes.find(({ metadata }) => metadata.name === machine.name) : nodeOf(machine, nodes);
 
-async function markIfReachable(machine: KnownMachine): Promise<Membership | undefined> {
+async function membershipIfReachable(machine: KnownMachine): Promise<Membership | undefined> {
   if (isForgotten(machine.name)) return undefined;
   try {
     return await membershipOf(machine);
@@ -45,7 +45,7 @@ async function giveBackFromKubeadm(cluster: ClusterHandle, { machine, controlPla
 
 async function giveBackFromOthers(cluster: ClusterHandle, host: LedgerHost, isLiving: boolean): Promise<void> {
   const { machine } = host;
-  if ((await markIfReachable(machine))?.cluster !== cluster.id) return;
+  if ((await membershipIfReachable(machine))?.cluster !== cluster.id) return;
   const node = isLiving ? findNode(cluster, machine, await listNodes(cluster)) : undefined;
   await removeNode(cluster, { ...host, name: node?.metadata.name ?? machine.name });
 }
@@ -55,10 +55,9 @@ export async function giveBack(stored: ClusterHandle, host: LedgerHost): Promise
   const cluster = { ...latest(stored), authority: stored.authority };
   const { machine } = host;
   const isLiving = await isInService(cluster);
-  if (!isForgotten(machine.name) && (isLiving || !machine.disposable))
-    await (cluster.distribution === undefined
-      ? giveBackFromKubeadm(cluster, host)
-      : giveBackFromOthers(cluster, host, isLiving));
+  const needsCleaning = !isForgotten(machine.name) && (isLiving || !machine.disposable);
+  if (needsCleaning && cluster.distribution === undefined) await giveBackFromKubeadm(cluster, host);
+  else if (needsCleaning) await giveBackFromOthers(cluster, host, isLiving);
   await closePortsTo(cluster.id, machine);
 }
 
@@ -78,7 +77,7 @@ export async function notYetGone<Each extends LedgerHost>(cluster: ClusterAccess
     const { machine } = host;
     const isItsNode = ({ status }: Node): boolean => status?.nodeInfo?.machineID === machine.trust.machineId;
     if (nodes.some((node) => node.metadata.name === machine.name || isItsNode(node))) return [host];
-    const membership = machine.disposable ? undefined : await markIfReachable(machine);
+    const membership = machine.disposable ? undefined : await membershipIfReachable(machine);
     return membership?.cluster === cluster.id && membership.node === machine.name ? [host] : [];
   });
   return found.flat();
@@ -90,8 +89,8 @@ async function nodesIfFounded(cluster: ClusterAccess): Promise<Node[]> {
     await ClusterLink.to(cluster).server(0);
   } catch (error) {
     if (!(error instanceof NoApiServerError)) throw error;
-    const marks = await forAll(Object.values(cluster.controlPlanes), markIfReachable);
-    if (marks.every((membership) => membership?.stage !== "joined")) return [];
+    const memberships = await forAll(Object.values(cluster.controlPlanes), membershipIfReachable);
+    if (memberships.every((membership) => membership?.stage !== "joined")) return [];
   }
   return listNodes(cluster);
 }

@@ -86,5 +86,6 @@ async function leaveEndingCluster(cluster: ClusterHandle, node: KnownNode): Prom
 /** Takes a node out of its cluster, and leaves its host able to join one again. */
 export async function removeNode(stored: ClusterHandle, node: KnownNode): Promise<void> {
   const cluster = { ...latest(stored), authority: stored.authority };
-  await ((await isInService(cluster)) ? leaveLivingCluster : leaveEndingCluster)(cluster, node);
+  if (await isInService(cluster)) await leaveLivingCluster(cluster, node);
+  else await leaveEndingCluster(cluster, node);
 }

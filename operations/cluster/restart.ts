@@ -13,7 +13,7 @@ import { exceeds, type Loss, type Plan } from "../../model/plan/plan";
 import { refuseUnplanned } from "../../model/plan/unplanned";
 import { BOOT_ID } from "../../model/scripts/guest";
 import { removeEtcdMember } from "../datastore/etcd-members";
-import { ChangeRefused, type Disruption, type Sign } from "../disruption/disruption";
+import { ChangeRefused, type Disruption, type ExpectedStatus } from "../disruption/disruption";
 import { Disruptor } from "../disruption/disruptor";
 import { type Obstacle, Turns } from "../disruption/turns";
 import { distributionOf } from "../distributions";
@@ -71,7 +71,7 @@ class Restart {
     return this.machine as KnownMachine;
   }
 
-  private async work(earlier: Loss = "nothing"): Promise<Sign> {
+  private async work(earlier: Loss = "nothing"): Promise<ExpectedStatus> {
     const { cluster, change } = this;
     const { controlPlane, marks } = this.upkeep;
     const leavesEtcd = change.rebuilds && controlPlane;
@@ -101,14 +101,12 @@ async function nodeNameOf({ api }: ClusterLink, { name, address }: MachineChange
 }
 
 /** What to do now, or why the node must wait. */
-async function decide(
-  change: MachineChange,
-  upkeep: NodeUpkeep,
-  plan: Plan,
-): Promise<Obstacle | (() => Promise<KnownMachine>)> {
+type Decision = { work: () => Promise<KnownMachine> } | { waitingFor: Obstacle };
+
+async function decide(change: MachineChange, upkeep: NodeUpkeep, plan: Plan): Promise<Decision> {
   const { name, rebuilds } = change;
   const { controlPlane, settings, rules } = upkeep;
-  const applyDirectly = (): Promise<KnownMachine> => change.apply();
+  const applyDirectly: Decision = { work: () => change.apply() };
   const isPending = rebuilds || (await change.isPending());
   if (isPending) refuseUnplanned(plan, [{ node: name, loss: rebuilds ? "disk" : "pods" }]);
 
@@ -117,7 +115,7 @@ async function decide(
   if (!found.answers) {
     // More memory may be just what the API server needs, and a machine that is off has nothing to drain.
     if (!isPending || (rules.allowApiDowntime && controlPlane && !rebuilds)) return applyDirectly;
-    return { reason: "no API server answers, so it cannot be drained", seconds: rules.timeoutSeconds };
+    return { waitingFor: { reason: "no API server answers, so it cannot be drained", seconds: rules.timeoutSeconds } };
   }
 
   const { link } = found;
@@ -131,7 +129,9 @@ async function decide(
   const refusal = rebuilds ? await distributionOf(link.access).whyNoJoin(cluster) : undefined;
   if (refusal !== undefined) throw new UserError(`${name}: ${refusal} Rebuild it in the run after that.`);
   const restart = new Restart(cluster, change, upkeep, nodeName);
-  return (await cluster.disruptor.whyNotNow(restart.disruption)) ?? (() => restart.run());
+  const obstacle = await cluster.disruptor.whyNotNow(restart.disruption);
+  if (obstacle !== undefined) return { waitingFor: obstacle };
+  return { work: () => restart.run() };
 }
 
 /** Restarts or rebuilds a node's machine in its turn: drained first, and Ready again before the next one goes. */
@@ -147,8 +147,8 @@ export function restartNode(change: MachineChange, upkeep: NodeUpkeep, plan: Pla
     const busy = whyRunIsBusy(candidate, turns.busy, budget);
     if (busy !== undefined) return { reason: busy, seconds: rules.timeoutSeconds };
     const decision = await decide(change, upkeep, plan);
-    if (typeof decision !== "function") return decision;
-    work = decision;
+    if ("waitingFor" in decision) return decision.waitingFor;
+    work = decision.work;
     return undefined;
   };
   return turns.take(candidate, admit, () => turns.stoppingOnFailure(change.name, work));

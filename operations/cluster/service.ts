@@ -22,8 +22,9 @@ const declared = new Set<string>();
 const retired = new Set<string>();
 
 /** Notes the way into a cluster that a resource has which is kept up to date. */
-export const remember = (cluster: ClusterHandle): void =>
-  void (declared.has(cluster.id) || newest.set(cluster.id, cluster));
+export function remember(cluster: ClusterHandle): void {
+  if (!declared.has(cluster.id)) newest.set(cluster.id, cluster);
+}
 
 /** Notes a cluster that the running program has. */
 export function declare(cluster: ClusterHandle): void {

@@ -18,7 +18,7 @@ export interface KnownNode extends TargetNode {
 }
 
 /** What a Node must report before its Ready counts. For a while it still shows the state from before. */
-export interface Sign {
+export interface ExpectedStatus {
   bootID?: string;
   kubeletVersion?: string;
   /** A time by the node's own clock. What it reported until then is from before the work. */
@@ -47,7 +47,7 @@ export interface Disruption {
   podSelector?: string;
   /** In the node's turn, before it is cordoned. `earlier` is what an unfinished run has cost it already. */
   before?(earlier: Loss | undefined): Promise<void>;
-  work(earlier: Loss | undefined): Promise<Sign | void>;
+  work(earlier: Loss | undefined): Promise<ExpectedStatus | void>;
   /** Once it is back in service. */
   after?(): Promise<void>;
   trial?: Trial;

@@ -9,7 +9,7 @@ import { refuseUnplanned } from "../../model/plan/unplanned";
 import { type Admission, admit, refuseLossOfMember, whyVoteIsNeeded } from "./admission";
 import { ChangeRefused, type Disruption, type Rules, type TargetNode } from "./disruption";
 import { drain } from "./drain";
-import { handOver, takeBack } from "./handover";
+import { handOver, standByAgain } from "./handover";
 import { awaitHealth } from "./health";
 import { OperatorLease } from "./lease";
 import { awaitHealthyVolumes, forgetStorage } from "./longhorn";
@@ -101,7 +101,7 @@ export class Disruptor {
       const outage = (await takeCensus(this.api)).outages.get(node.name);
       if (outage === undefined) throw new UserError(`${node.name}: kubestead has not taken it out.`);
       await awaitHealth(this.link, node, { ...outage, wasReady: true }, {}, this.rules.timeoutSeconds);
-      await takeBack(this.link, node);
+      await standByAgain(this.link, node);
       await endOutage(this.api, node.name);
     });
   }
@@ -204,11 +204,11 @@ export class Disruptor {
     const useAgain = node.controlPlane ? this.link.preferOthers(node.machine.name) : undefined;
     try {
       if (exceeds(loss, outage.loss)) await recordOutage(api, node.name, { ...outage, loss });
-      const sign = (await disruption.work(earlier)) ?? {};
+      const expected = (await disruption.work(earlier)) ?? {};
       if (loss === "membership") await forgetStorage(api, node.name);
       else {
-        await awaitHealth(this.link, node, outage, sign, this.rules.timeoutSeconds);
-        await takeBack(this.link, node, sign.machine);
+        await awaitHealth(this.link, node, outage, expected, this.rules.timeoutSeconds);
+        await standByAgain(this.link, node, expected.machine);
       }
     } catch (error) {
       this.turns.stopAfter(node.name);
@@ -240,7 +240,7 @@ export class Disruptor {
       // One node's disruption budget says nothing of the next that is to leave.
       if (loss !== "membership") this.turns.stopAfter(node.name);
       const isUntouched = earlier === undefined || (loss === "membership" && earlier !== "membership");
-      if (isUntouched) await takeBack(this.link, node).then(() => this.tryToReadmit(node.name));
+      if (isUntouched) await standByAgain(this.link, node).then(() => this.tryToReadmit(node.name));
       throw error;
     }
     this.states.set(node.name, `${drains ? "drained and cordoned" : "in service"}, with its change unfinished`);

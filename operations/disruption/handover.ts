@@ -6,7 +6,7 @@ import { Host } from "../../clients/ssh/host";
 import { messageOf } from "../../model/errors";
 import { findMember } from "../../model/etcd";
 import type { KnownMachine } from "../../model/machine";
-import { handOverScript, TAKE_BACK_SCRIPT } from "../../model/scripts/handover";
+import { handOverScript, STAND_BY_SCRIPT } from "../../model/scripts/handover";
 import type { Script } from "../../model/scripts/shell";
 import { datastoreOf } from "../datastore";
 import type { TargetNode } from "./disruption";
@@ -35,7 +35,7 @@ export async function handOver(link: ClusterLink, node: TargetNode): Promise<voi
 }
 
 /** `rebuilt` is its machine, if that has a new host key. */
-export async function takeBack(link: ClusterLink, node: TargetNode, rebuilt?: KnownMachine): Promise<void> {
+export async function standByAgain(link: ClusterLink, node: TargetNode, rebuilt?: KnownMachine): Promise<void> {
   const machine = machineOf(link, node);
-  if (machine !== undefined) await attempt(rebuilt ?? machine, "standing by for the virtual IP", TAKE_BACK_SCRIPT);
+  if (machine !== undefined) await attempt(rebuilt ?? machine, "standing by for the virtual IP", STAND_BY_SCRIPT);
 }

@@ -15,17 +15,17 @@ import {
 } from "../../model/kubernetes-objects";
 import type { Outage } from "../../model/outages";
 import { whyEtcdIsUnhealthy } from "../datastore/etcd-members";
-import type { TargetNode, Sign } from "./disruption";
+import type { TargetNode, ExpectedStatus } from "./disruption";
 
-function showsSign(node: Node | undefined, sign: Sign): boolean {
+function hasExpectedStatus(node: Node | undefined, expected: ExpectedStatus): boolean {
   const { bootID, kubeletVersion = "" } = node?.status?.nodeInfo ?? {};
-  return (sign.bootID ?? bootID) === bootID && `${kubeletVersion}.`.startsWith(sign.kubeletVersion ?? "");
+  return (expected.bootID ?? bootID) === bootID && `${kubeletVersion}.`.startsWith(expected.kubeletVersion ?? "");
 }
 
 /** Some releases of the kubelet report only a change. They look for one every 10 s. */
 const SILENCE_MS = 25_000;
 
-function hasReported(node: Node | undefined, { reportedAfter }: Sign): boolean {
+function hasReported(node: Node | undefined, { reportedAfter }: ExpectedStatus): boolean {
   const { lastHeartbeatTime = "" } = node?.status?.conditions?.find(({ type }) => type === "Ready") ?? {};
   return reportedAfter === undefined || Date.parse(lastHeartbeatTime) > Date.parse(reportedAfter);
 }
@@ -41,21 +41,21 @@ export function awaitHealth(
   link: ClusterLink,
   { name, machine, controlPlane }: TargetNode,
   { wasReady, excused }: Pick<Outage, "wasReady" | "excused">,
-  sign: Sign,
+  expected: ExpectedStatus,
   seconds: number,
 ): Promise<void> {
   const silentUntil = Date.now() + Math.min(SILENCE_MS, (seconds * 1000) / 2);
   const obstacle = async (): Promise<string | undefined> => {
     const node = await link.api.find<Node>(nodePath(name));
-    const isStale = !hasReported(node, sign) && Date.now() < silentUntil;
-    if (isStale || !showsSign(node, sign)) return "its kubelet has not reported since the change";
+    const isStale = !hasReported(node, expected) && Date.now() < silentUntil;
+    if (isStale || !hasExpectedStatus(node, expected)) return "its kubelet has not reported since the change";
     if (wasReady) {
       if (!isReady(node)) return whyNodeIsNotReady(node);
       const late = (await unhealthyPods(link.api, name)).find((pod) => !excused.includes(workloadOf(pod)));
       if (late !== undefined) return `${podName(late)}: ${whyPodIsNotReady(late)}`;
     }
     if (!controlPlane) return undefined;
-    const host = sign.machine ?? link.access.controlPlanes[machine.name];
+    const host = expected.machine ?? link.access.controlPlanes[machine.name];
     if (host !== undefined) await ApiServer.open(host, link.access);
     return whyEtcdIsUnhealthy(link);
   };

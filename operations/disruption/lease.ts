@@ -81,8 +81,9 @@ export class OperatorLease {
       if (isHeld) return `${other} holds the Lease kube-system/${NAME}`;
       return (await this.write(this.holder, version).catch(tolerate(409))) ? undefined : "it was taken just now";
     });
-    const renew = (): void =>
-      void (this.changing.isLocked() || this.changing.runExclusive(() => this.rewriteIfOurs(this.holder)));
+    const renew = (): void => {
+      if (!this.changing.isLocked()) void this.changing.runExclusive(() => this.rewriteIfOurs(this.holder));
+    };
     this.renewal = setInterval(renew, (DURATION_SECONDS * 1000) / 6);
   }
 

@@ -7,7 +7,7 @@ import type { AspectName } from "../../model/plan/aspects";
 import type { Loss } from "../../model/plan/plan";
 import type { Baseline, Edit, Findings } from "../../model/plan/rollout";
 import type { IdentifiedNode } from "../cluster/identify";
-import type { KnownNode, Sign } from "../disruption/disruption";
+import type { KnownNode, ExpectedStatus } from "../disruption/disruption";
 import type { Disruptor } from "../disruption/disruptor";
 
 /** A running cluster, and what the stack file wants of it. */
@@ -93,7 +93,7 @@ export interface Distribution<Settings extends NodeSettings = NodeSettings> {
   checkRoll(cluster: ManagedCluster<Settings>, roll: Roll): Promise<void>;
   /** What comes before the first node is taken out. */
   beginRoll?(cluster: ManagedCluster<Settings>, roll: Roll): Promise<void>;
-  apply(cluster: ManagedCluster<Settings>, change: NodeChange, roll: Roll): Promise<Sign>;
+  apply(cluster: ManagedCluster<Settings>, change: NodeChange, roll: Roll): Promise<ExpectedStatus>;
   /** The settings that undo a change of DNS, the runtime or the pod network, and no other. By default all go back. */
   takenBack?(wanted: Settings, previous: Settings): Settings;
   endRoll?(cluster: ManagedCluster<Settings>, roll: Roll): Promise<void>;

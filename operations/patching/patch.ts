@@ -20,7 +20,7 @@ import type { PatchSource } from "../../model/os/family";
 import { downloadScript, userCommand } from "../../model/scripts/patch";
 import { forAll } from "../concurrency";
 import { identify, type IdentifiedNode } from "../cluster/identify";
-import type { Disruption, Sign } from "../disruption/disruption";
+import type { Disruption, ExpectedStatus } from "../disruption/disruption";
 import type { Disruptor } from "../disruption/disruptor";
 import { installUpdates, pendingUpdates, runOn } from "./packages";
 import { type Entry, RunHistory } from "./history";
@@ -198,7 +198,7 @@ export class Patching {
     await this.history.write([{ time: target.time, node: machine.name, packages, rebooted: false, isFinished: false }]);
   }
 
-  private async change(target: PatchedNode): Promise<Sign> {
+  private async change(target: PatchedNode): Promise<ExpectedStatus> {
     const { name, machine } = target;
     const { patching, rules } = this.request;
     const installs = target.updates.packages.length > 0 || target.updates.isInterrupted;

@@ -25,11 +25,13 @@ export interface PreparationsInputs {
 /** A host that is a running node already is never touched here, since that could restart its containerd. */
 async function prepareOrClaim(inputs: PreparationsInputs, machine: KnownMachine, mayBeDown = false): Promise<void> {
   const { controlPlane, clusterId, settings, adopts } = inputs;
-  const state = await (mayBeDown ? nodeStateIfReachable : nodeState)(machine);
+  const state = mayBeDown ? await nodeStateIfReachable(machine) : await nodeState(machine);
   if (state instanceof Error) return;
   const { membership, hasKubelet } = state;
   if (adopts) {
-    if (membership === undefined) await (hasKubelet ? claim : reserve)(machine, clusterId);
+    if (membership !== undefined) return;
+    if (hasKubelet) await claim(machine, clusterId);
+    else await reserve(machine, clusterId);
   } else if (membership?.stage !== "joined" || !hasKubelet) {
     await prepare(machine, clusterId, settingsOfNode(settings, { name: machine.name, controlPlane }));
     // While the first control plane comes up.

@@ -36,7 +36,8 @@ function fromIni(text: string): Inventory {
     try {
       const [, name, suffix = "hosts"] = /^\[\s*([^:\]\s]+)(?::(\w+))?\s*\]\s*(?:[#;].*)?$/.exec(line) ?? [];
       if (name !== undefined) {
-        [group, kind] = [name, suffix.toLowerCase()];
+        group = name;
+        kind = suffix.toLowerCase();
         if (!["hosts", "vars", "children"].includes(kind))
           throw new UserError(`${show(suffix)} is not vars or children`);
         inventory.group(group);

@@ -28,7 +28,7 @@ import { whyNoUpgrade } from "../../../model/versions";
 import { awaitDaemonSet } from "../../cluster/daemon-set";
 import { DOWNLOADS_AT_ONCE, forAll } from "../../concurrency";
 import { whyEtcdIsUnhealthy } from "../../datastore/etcd-members";
-import type { Sign } from "../../disruption/disruption";
+import type { ExpectedStatus } from "../../disruption/disruption";
 import { upgradeEtcdHosts } from "../../etcd-hosts/upgrade";
 import type { ManagedCluster, NodeChange, Roll } from "../distribution";
 import { finishRotation } from "./authorities";
@@ -193,7 +193,7 @@ async function runKubeadmUpgrade(cluster: Cluster, change: NodeChange, { baselin
   await step(name, doing, () => runOn(cluster, machine, "kubeadm upgrade", script));
 }
 
-export async function applyChange(cluster: Cluster, change: NodeChange, roll: Roll): Promise<Sign> {
+export async function applyChange(cluster: Cluster, change: NodeChange, roll: Roll): Promise<ExpectedStatus> {
   const { link } = cluster;
   const { machine } = change.node;
   const settings = ofNode(cluster.settings, change.node);

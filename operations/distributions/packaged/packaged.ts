@@ -14,7 +14,7 @@ import { MINORS } from "../../../model/releases/table";
 import { isNewer, minorOf, whyNoUpgrade } from "../../../model/versions";
 import { DOWNLOADS_AT_ONCE, forAll } from "../../concurrency";
 import { etcdMembers } from "../../datastore/etcd-members";
-import type { KnownNode, Sign } from "../../disruption/disruption";
+import type { KnownNode, ExpectedStatus } from "../../disruption/disruption";
 import type { Distribution, Entrant, ManagedCluster, NodeChange, Presence, Roll, Upgrade } from "../distribution";
 import { whyTooNew } from "../version-skew";
 import { installationOn, type Packaging, SCRIPT_SECONDS, type Subject, withLog } from "./packaging";
@@ -134,7 +134,7 @@ export class Packaged implements Distribution<PackagedSettings> {
     );
   }
 
-  async apply(cluster: Cluster, { node, aspects, loss }: NodeChange): Promise<Sign> {
+  async apply(cluster: Cluster, { node, aspects, loss }: NodeChange): Promise<ExpectedStatus> {
     const { version } = cluster.settings.spec;
     const doing = aspects.includes("version")
       ? `moving to ${this.packaging.title} ${version}`
