@@ -80,7 +80,8 @@ function particular(folder: string, files: string, database: (name: string) => s
         scheduler_driver_init_wait_time: 1,
         quota_volumes: 100,
         quota_gigabytes: 10000,
-        // Of the services in one process, only the last sends its heartbeat.
+        // The services in one process would all send their heartbeats, and their zones, to the last one's record.
+        report_interval: 0,
         service_down_time: 30 * 86400,
       },
       fake: { volume_driver: "labcloud.cinder_driver.Driver" },
