@@ -83,6 +83,6 @@ test("the certificates are renewed", () => migration.renewsCertificates(cp2));
 
 test("it is upgraded", () => migration.upgrades(KUBERNETES_VERSION, w2));
 
-test("etcd is backed up and restored", () => migration.restores(w2));
+test("etcd is backed up and restored", () => migration.restores(w2, cp2));
 
 test("destroy leaves the cluster running", () => migration.leavesItRunning([w2, cp2]));
