@@ -84,7 +84,9 @@ export const firewall: Provider<FirewallInputs, FirewallRecord> = {
 
   async update(before, after) {
     const staying = new Set(nodesOf(after).map(({ machine }) => machine.name));
-    const dropped = firewallsOf(before).nodes.filter(({ machine }) => !staying.has(machine.name));
+    // A host that left in an earlier run is often off by now. It is worth its timeout only if a firewall has rules for it.
+    const known = before.guarded.length > 0 ? firewallsOf(before).nodes : nodesOf(before);
+    const dropped = known.filter(({ machine }) => !staying.has(machine.name));
     const leaving = await stillMarked(dropped, after.cluster.id);
     const seen = before.drift === undefined ? firewallsOf(before).nodes.map(({ machine }) => machine) : [];
     return open(after, { guarded: before.guarded, leaving }, seen);

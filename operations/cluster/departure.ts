@@ -2,7 +2,7 @@
 import { ClusterLink, NoApiServerError } from "../../clients/kubernetes/cluster-link";
 import { HostKeyError, isOutOfReach } from "../../clients/ssh/errors";
 import type { Node } from "../../model/kubernetes-objects";
-import type { LedgerHost } from "../../model/ledger";
+import { departureKey, type Leaver, type LedgerHost } from "../../model/ledger";
 import type { ClusterAccess, KnownMachine } from "../../model/machine";
 import type { Membership } from "../../model/membership";
 import { hasOurMarks } from "../../model/node-marks";
@@ -11,6 +11,7 @@ import { forAll } from "../concurrency";
 import { hasLeftovers, nodeState, nodeStateIfKnown } from "../distributions/kubeadm/node-state";
 import { release, unprepare } from "../distributions/kubeadm/prepare";
 import { membershipOf } from "../machines/survey";
+import { readDeparted } from "./departed";
 import { closePortsTo } from "./firewalls";
 import { isForgotten } from "./forgotten";
 import { removeNode } from "./removal";
@@ -70,14 +71,16 @@ export async function depart(cluster: ClusterHandle, host: LedgerHost, wasMember
 }
 
 /** Those of which the cluster still has a Node, or whose host still has its mark. */
-export async function notYetGone<Each extends LedgerHost>(cluster: ClusterAccess, hosts: Each[]): Promise<Each[]> {
+export async function notYetGone(cluster: ClusterAccess, hosts: Leaver[]): Promise<Leaver[]> {
   if (hosts.length === 0) return [];
   const nodes = await nodesIfFounded(cluster);
+  const departed = nodes.length > 0 ? await readDeparted(ClusterLink.to(cluster).api) : [];
   const found = await forAll(hosts, async (host) => {
     const { machine } = host;
     const isItsNode = ({ status }: Node): boolean => status?.nodeInfo?.machineID === machine.trust.machineId;
     if (nodes.some((node) => node.metadata.name === machine.name || isItsNode(node))) return [host];
-    const membership = machine.disposable ? undefined : await membershipIfReachable(machine);
+    if (machine.disposable || departed.includes(departureKey(host))) return [];
+    const membership = await membershipIfReachable(machine);
     return membership?.cluster === cluster.id && membership.node === machine.name ? [host] : [];
   });
   return found.flat();

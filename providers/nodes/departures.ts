@@ -1,6 +1,8 @@
+import { ClusterLink } from "../../clients/kubernetes/cluster-link";
 import { departureKey, type Leaver } from "../../model/ledger";
 import { removalStep } from "../../model/plan/members";
 import { nodesIn, type Roster } from "../../model/plan/roster";
+import { recordDeparted } from "../../operations/cluster/departed";
 import { depart } from "../../operations/cluster/departure";
 import type { ClusterHandle } from "../../operations/cluster/service";
 import { forAll } from "../../operations/concurrency";
@@ -31,11 +33,13 @@ async function removeLeavers(state: State | undefined, inputs: DeparturesInputs)
   const members = membersIn(state);
   const listed = ledgerOf(inputs.owner).leaving.map(departureKey);
   const done = state?.done.filter((key) => listed.includes(key)) ?? [];
+  const leavers = pending(state, inputs);
   try {
-    await forAll(pending(state, inputs), async (leaver) => {
+    await forAll(leavers, async (leaver) => {
       await depart(inputs.cluster, leaver, members.has(leaver.machine.name));
       done.push(departureKey(leaver));
     });
+    if (leavers.length > 0) await recordDeparted(ClusterLink.to(inputs.cluster).api, done);
   } catch (error) {
     throw Object.assign(error as Error, { learned: { done } });
   }

@@ -32,6 +32,13 @@ describe.each(["kubeadm", "k3s", "microk8s"] as const)("on %s", (distribution) =
     expect(Object.keys((await runningStack(file)).state).sort()).toEqual(Object.keys(small.state).sort());
   });
 
+  test("a host that has left is not contacted by the next edit", async () => {
+    const stack = await runningStack(file);
+    await succeeding(stack.up(without(file, "w1")));
+    const { steps } = await succeeding(stack.up(without(file, "w1", "w2")));
+    expect(steps.filter((step) => step.startsWith("w1: "))).toEqual([]);
+  });
+
   test("a removal that has failed is announced until it is done, and one beside it is not done twice", async () => {
     const stack = await runningStack(file);
     const smaller = without(file, "w1", "w2");
