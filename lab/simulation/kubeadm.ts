@@ -125,7 +125,10 @@ function enter(run: ScriptRun): void {
 
   if (isInit) {
     for (const kind of Object.keys(RECORDS) as Kind[]) record(cluster, kind, configured(host, kind));
-    cluster.api.write("/api/v1/namespaces/kube-system/services/kube-dns", { spec: { clusterIP: "10.96.0.10" } });
+    cluster.api.write("/api/v1/namespaces/kube-system/services/kube-dns", {
+      metadata: { labels: { "k8s-app": "kube-dns" } },
+      spec: { clusterIP: "10.96.0.10" },
+    });
     cluster.api.write(KUBE_PROXY, {
       metadata: { generation: 1 },
       spec: { template: {} },
