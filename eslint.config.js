@@ -38,6 +38,7 @@ module.exports = typescript.config(
         },
         { selector: "ObjectExpression > SpreadElement > ObjectExpression", message: "Write each key on its own line." },
       ],
+      "no-nested-ternary": "error",
       "@typescript-eslint/no-non-null-assertion": "error",
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
     },

@@ -23,7 +23,10 @@ function machineRows(layout: Layout): string[][] {
   }
   const more = { hosts: [], libvirt: ["MAC", "HYPERVISOR"], openstack: ["FLAVOR", "ZONE"] }[layout.backend];
   const rows = layout.nodes.map((node) => [
-    ...[node.name, node.role, node.address, node.pool ?? "-"],
+    node.name,
+    node.role,
+    node.address,
+    node.pool ?? "-",
     ...("mac" in node ? [node.mac, node.hypervisor.name] : []),
     ...("flavor" in node ? [node.flavor, node.zone ?? "-"] : []),
   ]);

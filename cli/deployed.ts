@@ -1,5 +1,5 @@
 import { runPulumi } from "../clients/pulumi";
-import { suggestion } from "../model/config/tidy";
+import { didYouMean } from "../model/config/tidy";
 import { chooseDeployment, type DeployedAirGap, type Deployment, readDeployments } from "../model/deployment";
 import { show, UserError } from "../model/errors";
 
@@ -21,11 +21,8 @@ export const loadDeployment = async ({ stack, cluster }: ClusterChoice): Promise
 export function machineNamed<Machine extends { name: string }>(name: string, machines: Machine[]): Machine {
   const machine = machines.find((each) => each.name === name);
   if (machine !== undefined) return machine;
-  const meant = suggestion(
-    name,
-    machines.map((each) => each.name),
-  );
-  throw new UserError(`The stack has no node ${show(name)}.${meant === undefined ? "" : ` Did you mean "${meant}"?`}`);
+  const names = machines.map((each) => each.name);
+  throw new UserError(`The stack has no node ${show(name)}${didYouMean(name, names) || "."}`);
 }
 
 export function airGapOf({ name, airGap }: Deployment): DeployedAirGap {

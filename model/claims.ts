@@ -1,5 +1,5 @@
 // A cluster's first check of its hosts runs once. If they carry this stack's marks by then, the cluster has another name in the state.
-import { show } from "./errors";
+import { abridged, show } from "./errors";
 import type { Membership } from "./membership";
 
 export const RECLAIM = "KUBESTEAD_RECLAIM_CLUSTER";
@@ -30,15 +30,14 @@ export function whyAlreadyClaimed(id: string, hosts: MarkedHost[], reclaimed = "
   );
   if (claimed.length === 0) return undefined;
 
-  const names = claimed.slice(0, MAX_NAMES).map((host) => host.name);
-  const rest = claimed.length > MAX_NAMES ? ` and ${claimed.length - MAX_NAMES} more` : "";
+  const names = claimed.map((host) => host.name);
   const oldName = clusterNameOf(claimed.find(({ membership }) => membership)?.membership?.cluster ?? id);
   const alias =
     oldName === name
       ? 'aliases: [{ name: "ITS OLD NAME" }]'
       : `aliases: [{ name: ${show(oldName)} }] and keep clusterName: ${show(oldName)}`;
   return [
-    `kubestead already manages ${names.join(", ")}${rest}, but the cluster ${show(name)} is new to this stack's state. No host was changed.`,
+    `kubestead already manages ${abridged(names, MAX_NAMES)}, but the cluster ${show(name)} is new to this stack's state. No host was changed.`,
     `If its component was renamed or moved, Pulumi would go on to destroy the cluster under its old name. Give the component ${alias}. \`pulumi preview --json | npx kubestead report\` prints the exact alias, also for a move.`,
     `If the state was lost, run \`pulumi up\` once with ${RECLAIM}=${name}.`,
   ].join("\n");

@@ -25,6 +25,12 @@ export function show(value: unknown): string {
   return text.length > 80 ? `${text.slice(0, 77)}...` : text;
 }
 
+/** On one line: the first few, and a count of the rest. */
+export function abridged(names: readonly string[], most: number): string {
+  const rest = names.length > most ? ` and ${names.length - most} more` : "";
+  return names.slice(0, most).join(", ") + rest;
+}
+
 export function bulleted<Item>(
   lines: readonly Item[],
   describe: (item: Item) => string = String,

@@ -14,8 +14,10 @@ export interface Held {
 
 export type Holds = Record<string, Held | undefined>;
 
-const shown = (value: unknown): string | undefined =>
-  value === undefined ? "not set" : typeof value === "object" ? undefined : JSON.stringify(value);
+function shown(value: unknown): string | undefined {
+  if (value === undefined) return "not set";
+  return typeof value === "object" ? undefined : JSON.stringify(value);
+}
 
 export function withDefaults(before: Held | undefined, now: Held | undefined): Held | undefined {
   if (now?.defaults === undefined || !isTree(now.value)) return now;

@@ -80,6 +80,8 @@ const CONTROL_PLANE_LABEL = /^node-role\.kubernetes\.io\/(control-?plane|master|
 export const isControlPlaneNode = ({ metadata }: Node): boolean =>
   Object.keys(metadata.labels ?? {}).some((label) => CONTROL_PLANE_LABEL.test(label));
 
+export const nodeAddresses = ({ status }: Node): string[] => status?.addresses?.map(({ address }) => address) ?? [];
+
 export const podName = ({ metadata }: Pod): string => `${metadata.namespace ?? "default"}/${metadata.name}`;
 
 /** Names a pod in a way that also fits the one that replaces it. */

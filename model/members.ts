@@ -1,7 +1,7 @@
 // What an edit asks of each of a cluster's nodes, apart from the settings that are rolled out.
 import type { NodeMarks } from "./config/fields";
 import { isSameSystem, type KnownMachine } from "./machine";
-import { canonical } from "./objects";
+import { canonical, ownValue } from "./objects";
 import { nodeKey, parseSerials, serialOf } from "./plan/intent";
 import { markingStep, planTaints } from "./plan/members";
 import { inRollOrder, type Plan } from "./plan/plan";
@@ -26,13 +26,10 @@ export interface MemberList {
   drifted?: Record<string, string>;
 }
 
-const own = <Value>(values: Record<string, Value> | undefined, key: string): Value | undefined =>
-  values !== undefined && Object.hasOwn(values, key) ? values[key] : undefined;
-
 export function refusedNodeChanges(before: MemberList, after: MemberList): string[] {
   const steps = "Remove the node, run `pulumi up`, then add it again.";
   return Object.entries(after.nodes).flatMap(([name, node]) => {
-    const old = own(before.nodes, name);
+    const old = ownValue(before.nodes, name);
     if (old === undefined) return [];
     const refusals: string[] = [];
     if (differs(old.address, node.address) || differs(old.secondAddress, node.secondAddress))
@@ -53,14 +50,14 @@ function editedSince(before: MemberList, after: MemberList): (name: string) => b
 /** `inherited` were nodes before the cluster had this list. */
 export function planMembers(before: MemberList | undefined, after: MemberList, inherited: Set<string>): Plan {
   const isNew = (name: string): boolean =>
-    before === undefined ? !inherited.has(name) : own(before.nodes, name) === undefined;
+    before === undefined ? !inherited.has(name) : ownValue(before.nodes, name) === undefined;
   const nodes = Object.entries(after.nodes);
   const joining = nodes
-    .filter(([name]) => isNew(name) || own(before?.drifted, name) === GONE)
+    .filter(([name]) => isNew(name) || ownValue(before?.drifted, name) === GONE)
     .map(([node, { controlPlane }]) => ({ node, controlPlane }));
   const wasEdited = editedSince(before ?? after, after);
   const evictions = nodes.flatMap(([name, { marks }]) => {
-    const old = own(before?.nodes, name);
+    const old = ownValue(before?.nodes, name);
     if (old === undefined) return [];
     // The edit that is taken back may have lifted any of its taints.
     const isTakenBack = wasEdited(name) && canonical(old.marks) === canonical(marks);
@@ -85,8 +82,8 @@ export function dutiesOf(before: WithMachines, after: WithMachines): Map<string,
   const wasEdited = editedSince(before, after);
   function dutyOf(machine: KnownMachine): Duty | undefined {
     const { name } = machine;
-    const old = own(before.machines, name);
-    const reason = own(before.drifted, name);
+    const old = ownValue(before.machines, name);
+    const reason = ownValue(before.drifted, name);
     if (old === undefined) return "join";
     if (!isSameSystem(old, machine)) return "replace";
     if (reason !== undefined) return reason === GONE ? "join" : "repair";

@@ -1,17 +1,15 @@
 // The members of a datastore that kubestead does not ask itself, as the cluster's Nodes show them.
 import { UserError } from "./errors";
 import type { EtcdMember } from "./etcd";
-import { isControlPlaneNode, isReady, type Node } from "./kubernetes-objects";
+import { isControlPlaneNode, isReady, nodeAddresses, type Node } from "./kubernetes-objects";
 
 export const K3S_ETCD = "etcd.k3s.cattle.io";
-
-const addressesOf = (node: Node): string[] => (node.status?.addresses ?? []).map(({ address }) => address);
 
 function memberOf(node: Node): EtcdMember {
   return {
     id: node.metadata.name,
     name: node.metadata.name,
-    address: addressesOf(node)[0] ?? "",
+    address: nodeAddresses(node)[0] ?? "",
     isLearner: false,
     healthy: isReady(node),
   };
@@ -43,7 +41,7 @@ export function dqliteVoters(status: string, ownAddress: string): string[] {
 
 export function dqliteMembers(voters: string[], nodes: Node[]): EtcdMember[] {
   const members = voters.map((address): EtcdMember => {
-    const node = nodes.find((each) => addressesOf(each).includes(address));
+    const node = nodes.find((each) => nodeAddresses(each).includes(address));
     if (node !== undefined) return { ...memberOf(node), address };
     return {
       id: address,

@@ -2,19 +2,16 @@
 import type { KubernetesConfig } from "./config/kubernetes";
 import type { Tuning } from "./config/tuning";
 import type { Groups, HostSettings } from "./host-settings";
-import { merge, type Tree } from "./objects";
+import { merge, ownValue, type Tree } from "./objects";
 
-const own = <Value>(map: Record<string, Value> | undefined, key: string | undefined): Value | undefined =>
-  map !== undefined && key !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
-
-export const poolOf = (groups: Groups | undefined, node: string): string | undefined => own(groups?.poolOf, node);
+export const poolOf = (groups: Groups | undefined, node: string): string | undefined => ownValue(groups?.poolOf, node);
 
 /** With the path of each under `kubernetes`. */
 export function tuningsOf(groups: Groups | undefined, node: string): { path: string[]; tuning: Tuning }[] {
   const pool = poolOf(groups, node);
   const layers = [
-    { path: ["pools", pool ?? ""], tuning: own(groups?.pools, pool) },
-    { path: ["nodes", node], tuning: own(groups?.nodes, node) },
+    { path: ["pools", pool ?? ""], tuning: ownValue(groups?.pools, pool) },
+    { path: ["nodes", node], tuning: ownValue(groups?.nodes, node) },
   ];
   return layers.flatMap(({ path, tuning }) => (tuning === undefined ? [] : [{ path, tuning }]));
 }

@@ -26,6 +26,10 @@ export function merge(
   return { ...base, ...merged };
 }
 
+/** For a key that a user has chosen, which may be `constructor`. */
+export const ownValue = <Value>(map: Record<string, Value> | undefined, key: string | undefined): Value | undefined =>
+  map !== undefined && key !== undefined && Object.hasOwn(map, key) ? map[key] : undefined;
+
 export const valueAt = (root: unknown, path: readonly string[]): unknown =>
   path.reduce((value, key) => (isTree(value) ? value[key] : undefined), root);
 

@@ -52,7 +52,8 @@ export function offlineReaches({
   const served = servedBy(offline);
   const each = (setting: string, places: (string | undefined)[]): [string, string | undefined][] =>
     places.map((place) => [setting, place]);
-  const registries = Object.values(sources.registries);
+  const mirrors = Object.values(sources.registries);
+  const registries = mirrors.length > 0 ? mirrors : ["https://registry.k8s.io"];
   const programs = k3s ? [k3s.releases, k3s.installer] : [sources.kubernetes, sources.cniPlugins];
   const places = [
     ...each(
@@ -61,14 +62,7 @@ export function offlineReaches({
     ),
     ...each("sources.apt", served.includes("apt") ? [] : sources.apt.map(({ url }) => url)),
     ...each("sources.rpm", served.includes("apt") ? [] : (sources.rpm ?? []).map(({ url }) => url)),
-    ...each(
-      "sources.registries",
-      served.includes("registry") || offline.registry
-        ? []
-        : registries.length > 0
-          ? registries
-          : ["https://registry.k8s.io"],
-    ),
+    ...each("sources.registries", served.includes("registry") || offline.registry ? [] : registries),
     ...each("sources.ntp", served.includes("ntp") ? [] : sources.ntp.map((host) => `ntp://${bracketed(host)}`)),
     ...each("sources.dns", served.includes("dns") ? [] : sources.dns.map((host) => `dns://${bracketed(host)}`)),
     ...each("offline.registry", [offline.registry?.url]),

@@ -3,6 +3,31 @@ import type { ClusterSpec } from "./cluster-spec";
 import { etcdHostsOf, hasExternalEtcd } from "./etcd";
 import { canonical, merge, valueAt } from "./objects";
 
+/** Below `kubernetes`. The spec has them under the same names. */
+const FIXED_SETTINGS = [
+  "cni",
+  "podCidr",
+  "serviceCidr",
+  "nodeCidrPrefix",
+  "nodeCidrPrefixV6",
+  "dnsDomain",
+  "endpoint",
+  "kubeadm.init",
+  "kubelet.cgroupDriver",
+  "kubelet.clusterDomain",
+  "kubeProxy.clusterCIDR",
+  "kubeadm.cluster.imageRepository",
+  "kubeadm.cluster.certificatesDir",
+  "kubeadm.cluster.encryptionAlgorithm",
+  "kubeadm.cluster.caCertificateValidityPeriod",
+  "kubeadm.cluster.etcd.external",
+  "kubeadm.cluster.etcd.local.dataDir",
+  "kubeadm.cluster.etcd.local.serverCertSANs",
+  "kubeadm.cluster.etcd.local.peerCertSANs",
+  "kubeadm.cluster.dns.disabled",
+  "kubeadm.cluster.proxy.disabled",
+];
+
 /** Fields that a running cluster keeps, with the setting that each comes from. */
 const FIXED: Record<string, string> = {
   name: "name",
@@ -11,24 +36,7 @@ const FIXED: Record<string, string> = {
   hasCloudController: "whether there is a cloud controller",
   hasEtcdHosts: "whether any host has the role etcd",
   keepSwap: "kubernetes.swap, to or from keep,",
-  ...Object.fromEntries(
-    [
-      ...["cni", "podCidr", "serviceCidr", "nodeCidrPrefix", "nodeCidrPrefixV6", "dnsDomain", "endpoint"],
-      ...["kubeadm.init", "kubelet.cgroupDriver", "kubelet.clusterDomain", "kubeProxy.clusterCIDR"],
-      ...[
-        "imageRepository",
-        "certificatesDir",
-        "encryptionAlgorithm",
-        "caCertificateValidityPeriod",
-        "etcd.external",
-        "etcd.local.dataDir",
-        "etcd.local.serverCertSANs",
-        "etcd.local.peerCertSANs",
-        "dns.disabled",
-        "proxy.disabled",
-      ].map((field) => `kubeadm.cluster.${field}`),
-    ].map((field) => [field, `kubernetes.${field}`]),
-  ),
+  ...Object.fromEntries(FIXED_SETTINGS.map((field) => [field, `kubernetes.${field}`])),
 };
 
 const KUBELET_FLAGS = ["kubeadm", "init", "nodeRegistration", "kubeletExtraArgs"];

@@ -30,3 +30,13 @@ export async function forAll<Item, Result>(
   if (errors.length > 1) throw new UserError(`${errors.length} failures:\n${bulleted(errors.map(messageOf))}`);
   return results;
 }
+
+/** The items for which `test` holds, in their order. It asks as `forAll` does. */
+export async function filterAll<Item>(
+  items: readonly Item[],
+  test: (item: Item) => Promise<boolean>,
+  atOnce?: number,
+): Promise<Item[]> {
+  const verdicts = await forAll(items, test, atOnce);
+  return items.filter((_item, index) => verdicts[index]);
+}

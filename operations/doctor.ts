@@ -88,15 +88,15 @@ function cloudChecks(layout: Layout): Record<string, Check> {
   };
 }
 
+function backendChecks(layout: Layout, deployment?: Deployment): Record<string, Check> {
+  if (layout.backend === "hosts") return hostChecks(layout, deployment);
+  return layout.backend === "libvirt" ? libvirtChecks(layout) : cloudChecks(layout);
+}
+
 export function targetChecks(layout: Layout, deployment?: Deployment): Record<string, Check> {
   const { offline } = layout.config;
   const needs = needsOf(layout.config);
-  const checks =
-    layout.backend === "hosts"
-      ? hostChecks(layout, deployment)
-      : layout.backend === "libvirt"
-        ? libvirtChecks(layout)
-        : cloudChecks(layout);
+  const checks = backendChecks(layout, deployment);
   if (offline === undefined || needs === undefined) return checks;
   const bundle = async (): Promise<void> => {
     const missing = await lacksOf((await Bundle.open(offline)).manifest, needs);

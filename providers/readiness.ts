@@ -1,6 +1,6 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { isSameSystem, type KnownMachine } from "../model/machine";
-import { mapValues } from "../model/objects";
+import { mapValues, ownValue } from "../model/objects";
 import { awaitPodNetwork, awaitReadiness, type Expectation } from "../operations/cluster/readiness";
 import { recoverNodes } from "../operations/cluster/recovery";
 import { type ClusterHandle, remember, retire } from "../operations/cluster/service";
@@ -43,7 +43,7 @@ async function confirm(
   before: Record<string, KnownMachine> = {},
 ): Promise<object> {
   const isOlder = (machine: KnownMachine): boolean => {
-    const known = Object.hasOwn(before, machine.name) ? before[machine.name] : undefined;
+    const known = ownValue(before, machine.name);
     return known !== undefined && isSameSystem(known, machine);
   };
   const all = Object.values(machines);

@@ -71,8 +71,8 @@ export class Fleet extends pulumi.ComponentResource {
   private login({ address, hypervisor }: LibvirtVm): SshArgs {
     const { jumpHost, network, cloudInit } = this.args.plan.libvirt;
     // VMs on a bridge are on the hypervisor's own network, and need no jump.
-    const through =
-      jumpHost === undefined ? (network.bridge === undefined ? hypervisor.uri : undefined) : `qemu+ssh://${jumpHost}`;
+    const byDefault = network.bridge === undefined ? hypervisor.uri : undefined;
+    const through = jumpHost === undefined ? byDefault : `qemu+ssh://${jumpHost}`;
     return {
       host: address,
       user: cloudInit.user,

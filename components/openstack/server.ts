@@ -89,8 +89,17 @@ type Settings = z.output<typeof schema>;
 
 /** The provider would replace, wipe or restart every server at once for these. `NovaServer` applies or refuses them. */
 const TAKEN_OVER = [
-  ...["name", "flavorName", "flavorId", "imageName", "imageId", "userData", "metadata"],
-  ...["availabilityZone", "schedulerHints", "blockDevices", "securityGroups"],
+  "name",
+  "flavorName",
+  "flavorId",
+  "imageName",
+  "imageId",
+  "userData",
+  "metadata",
+  "availabilityZone",
+  "schedulerHints",
+  "blockDevices",
+  "securityGroups",
 ];
 
 function holdsOf(

@@ -97,7 +97,8 @@ async function reconcile(): Promise<void> {
       else if (spec.failedAt && annotations?.[STUCK] === undefined && hasWaited(metadata.name))
         await change({ failedAt: "" });
     }
-    const robustness = own.every(isHealthy) ? "healthy" : own.some(isHealthy) ? "degraded" : "faulted";
+    const withLoss = own.some(isHealthy) ? "degraded" : "faulted";
+    const robustness = own.every(isHealthy) ? "healthy" : withLoss;
     const isLost = isAttached && robustness === "faulted";
     const next = isLost ? { state: "detached", robustness } : { robustness: isAttached ? robustness : "unknown" };
     await write(`volumes/${name}/status`, { status: next });

@@ -1,6 +1,7 @@
 // The order of the user's manifests and charts. Charts come after manifests, but for those that wait for a chart.
 import type { AddonsConfig } from "../config/addons";
 import type { Problem } from "../errors";
+import { ownValue } from "../objects";
 
 type Ordered = Pick<AddonsConfig, "manifests" | "charts" | "after">;
 
@@ -14,9 +15,8 @@ const partsOf = (addons: Ordered): Part[] =>
 
 /** The names that one waits for, directly or not. */
 function awaitedBy(name: string, after: Ordered["after"] = {}): Set<string> {
-  const awaited = new Set(Object.hasOwn(after, name) ? after[name] : []);
-  for (const each of awaited)
-    for (const further of Object.hasOwn(after, each) ? (after[each] ?? []) : []) awaited.add(further);
+  const awaited = new Set(ownValue(after, name));
+  for (const each of awaited) for (const further of ownValue(after, each) ?? []) awaited.add(further);
   return awaited;
 }
 

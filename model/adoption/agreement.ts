@@ -7,7 +7,7 @@ import { LOOPBACK } from "../endpoint";
 import { formatPath } from "../errors";
 import { hasExternalEtcd } from "../etcd";
 import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
-import { isControlPlaneNode, type Node } from "../kubernetes-objects";
+import { isControlPlaneNode, nodeAddresses, type Node } from "../kubernetes-objects";
 import type { KubeadmSettings } from "../node-settings";
 import { settingsOfNode } from "../node-tuning";
 import { isTree, type Tree, valueAt } from "../objects";
@@ -104,8 +104,6 @@ const unlike = (named: Tree | undefined, running: Tree): string[] =>
 
 const EDIT_LATER = "Adopt it as it runs, and make that edit afterwards";
 
-const addressesOf = ({ status }: Node): string[] => status?.addresses?.map(({ address }) => address) ?? [];
-
 export function* clusterDisagreements(
   cluster: ClusterSurvey,
   hosts: SurveyedHost[],
@@ -129,7 +127,7 @@ export function* clusterDisagreements(
   if (networkOnEtcd !== undefined)
     yield `${networkOnEtcd} keeps its data in etcd, at addresses that would not follow the control planes. Move it to Kubernetes' API first`;
   for (const node of nodes.filter((each) => !isControlPlaneNode(each)))
-    if (members.some(({ address }) => addressesOf(node).includes(address)))
+    if (members.some(({ address }) => nodeAddresses(node).includes(address)))
       yield `the worker ${node.metadata.name} runs a member of etcd, whose vote kubestead would not guard. Move that member first`;
 }
 
@@ -193,8 +191,15 @@ export function unrecordedNames(
 ): string[] {
   const { serviceSubnet = "", dnsDomain = "" } = (record.networking ?? {}) as Record<string, string>;
   const known = [
-    ...[name, address, ...controlPlanes, recordedEndpoint(record)?.host, serviceAddress(serviceSubnet, 1)],
-    ...["kubernetes", "kubernetes.default", "kubernetes.default.svc", `kubernetes.default.svc.${dnsDomain}`],
+    name,
+    address,
+    ...controlPlanes,
+    recordedEndpoint(record)?.host,
+    serviceAddress(serviceSubnet, 1),
+    "kubernetes",
+    "kubernetes.default",
+    "kubernetes.default.svc",
+    `kubernetes.default.svc.${dnsDomain}`,
     ...[valueAt(record, ["apiServer", "certSANs"])].flat().map(String).map(canonicalAddress),
   ];
   return survey.apiServerNames.filter((each) => !known.includes(each));
@@ -237,20 +242,20 @@ export function hostDisagreements(host: SurveyedHost, { nodes }: ClusterSurvey, 
   const node = nodes.find(({ metadata }) => metadata.name === name);
   function* problems(): Generator<string, void, void> {
     if (node === undefined) {
-      const known = nodes.find((each) => addressesOf(each).includes(address))?.metadata.name;
+      const known = nodes.find((each) => nodeAddresses(each).includes(address))?.metadata.name;
       return yield known === undefined
         ? "is no node of the cluster. Reset it, or leave it out"
         : `is the node ${known}. Give it that name`;
     }
-    if (!addressesOf(node).includes(address))
-      yield `is known to the cluster at ${addressesOf(node)[0]}. Give that as its address`;
+    if (!nodeAddresses(node).includes(address))
+      yield `is known to the cluster at ${nodeAddresses(node)[0]}. Give that as its address`;
     if (isControlPlaneNode(node) !== controlPlane)
       return yield `is a ${controlPlane ? "worker" : "control plane"}. Give it that role`;
     yield* programProblems(host, node, settings.spec);
     yield* settingProblems(host, settings);
     const controlPlanes = nodes
       .filter(isControlPlaneNode)
-      .flatMap((each) => [each.metadata.name, ...addressesOf(each)]);
+      .flatMap((each) => [each.metadata.name, ...nodeAddresses(each)]);
     if (controlPlane) yield* controlPlaneProblems(host, settings.spec, controlPlanes);
   }
   return [...problems()].map((problem) => `${name}: ${problem}.`);

@@ -1,4 +1,5 @@
 // What a bundle holds, in the terms that people know, and what differs between two.
+import { abridged } from "../errors";
 import { groupBy } from "../objects";
 import { hexOf } from "../oci/manifest";
 import { parseImageName } from "../oci/reference";
@@ -107,8 +108,8 @@ export function changesSince(before: Item[], manifest: BundleManifest): Change[]
 
 function counted(noun: string, changes: Change[]): string {
   const names = [...new Set(changes.map(({ name }) => name))];
-  const rest = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : "";
-  return `${names.length} ${noun}${names.length === 1 ? "" : "s"}: ${names.slice(0, MAX_NAMES).join(", ")}${rest}`;
+
+  return `${names.length} ${noun}${names.length === 1 ? "" : "s"}: ${abridged(names, MAX_NAMES)}`;
 }
 
 /** A few sentences, for a preview and a pull request. */

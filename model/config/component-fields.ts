@@ -1,7 +1,7 @@
 // The fields of the kubelet's and kube-proxy's configurations, which those programs would silently pass over or die on.
 import type { ConfigPath, Problem } from "../errors";
 import { isTree } from "../objects";
-import { suggestion } from "./tidy";
+import { didYouMean } from "./tidy";
 
 /** The newest minor whose fields are listed. A later one may have more. */
 export const FIELDS_MINOR = 37;
@@ -125,9 +125,7 @@ export function* fieldProblems(
     const kind = kinds.get(name);
     const at = [...path, name];
     if (kind === undefined) {
-      const meant = suggestion(name, [...kinds.keys()]);
-      if (isListWhole)
-        yield { path: at, message: `unknown field${meant === undefined ? "" : `. Did you mean "${meant}"?`}` };
+      if (isListWhole) yield { path: at, message: `unknown field${didYouMean(name, [...kinds.keys()])}` };
     } else if (!isUnreadable(value) && !kind.fits(value)) yield { path: at, message: `must be ${kind.name}` };
     else if (fields.sections?.[name]) yield* fieldProblems(fields.sections[name], value, at, isListWhole);
   }

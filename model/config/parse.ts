@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { ConfigError, type ConfigPath, type Problem, show } from "../errors";
 import { isTree } from "../objects";
-import { suggestion, tidy } from "./tidy";
+import { didYouMean, tidy } from "./tidy";
 
 const KINDS: Record<string, string> = {
   string: "text",
@@ -28,8 +28,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
       return `must be ${KINDS[issue.expected] ?? issue.expected}, but is ${kindOf(issue.input)}`;
     case "invalid_value": {
       const choices = issue.values.map(String);
-      const meant = typeof issue.input === "string" ? suggestion(issue.input, choices) : undefined;
-      return `${show(issue.input)} is not one of ${choices.join(", ")}${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
+      const advice = typeof issue.input === "string" ? didYouMean(issue.input, choices) : "";
+      return `${show(issue.input)} is not one of ${choices.join(", ")}${advice}`;
     }
     case "too_small":
       return issue.origin === "array" ? "must not be empty" : `must be at least ${issue.minimum}`;

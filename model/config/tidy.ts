@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { type ConfigPath, type Problem } from "../errors";
-import { isTree, mapValues, type Tree } from "../objects";
+import { isTree, mapValues, ownValue, type Tree } from "../objects";
 import { encryptable, listedWithCommas, quotedOnly, verbatim } from "./fields";
 
 type Schema = z.core.$ZodType;
@@ -15,6 +15,12 @@ export function suggestion(word: string, choices: readonly string[]): string | u
     .map((choice) => ({ choice, edits: distance(plain(word), plain(choice)) }))
     .sort((a, b) => a.edits - b.edits);
   return nearest !== undefined && nearest.edits <= Math.max(2, word.length / 3) ? nearest.choice : undefined;
+}
+
+/** A sentence to add to a message that has no full stop yet. Empty if no choice is near. */
+export function didYouMean(word: string, choices: readonly string[]): string {
+  const meant = suggestion(word, choices);
+  return meant === undefined ? "" : `. Did you mean "${meant}"?`;
 }
 
 export function unwrap(schema: Schema): Schema {
@@ -71,7 +77,7 @@ export function tidy(wrapped: Schema, value: unknown, path: ConfigPath, problems
 function tidyFields(shape: Record<string, Schema>, value: Tree, path: ConfigPath, problems: Problem[]): Tree {
   const result: Tree = {};
   for (const [key, item] of Object.entries(value)) {
-    const field = Object.hasOwn(shape, key) ? shape[key] : undefined;
+    const field = ownValue(shape, key);
     if (field === undefined) {
       const meant = suggestion(key, Object.keys(shape));
       const advice =

@@ -1,7 +1,7 @@
 import { addonProblems } from "../addons/needs";
 import type { ClusterConfig } from "../config/cluster";
 import type { RollRules } from "../config/kubernetes";
-import { suggestion } from "../config/tidy";
+import { didYouMean } from "../config/tidy";
 import { formatPath, type Problem } from "../errors";
 import { k3sProblems, microk8sProblems } from "./distributions";
 import type { NodeNetwork } from "./facts";
@@ -27,8 +27,7 @@ function* canaryProblems(kind: string, { canaries = [] }: RollRules, nodes: Plan
   const workers = nodes.filter(({ role }) => role === "worker").map(({ name }) => name);
   for (const [index, name] of canaries.entries()) {
     if (workers.includes(name)) continue;
-    const meant = suggestion(name, workers);
-    const advice = meant === undefined ? "" : `. Did you mean "${meant}"?`;
+    const advice = didYouMean(name, workers);
     const isListed = nodes.some((node) => node.name === name);
     const message = isListed ? `${name} does not have the role worker` : `there is no node "${name}"${advice}`;
     yield { path: [kind, "roll", "canaries", index], message };

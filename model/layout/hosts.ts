@@ -1,10 +1,11 @@
 import type { HostConfig, HostsConfig } from "../config/hosts";
 import { MACHINE_SETTINGS, type PoolConfig } from "../config/pools";
-import { suggestion } from "../config/tidy";
+import { didYouMean } from "../config/tidy";
 import { ConfigError, type ConfigPath, type Problem, show } from "../errors";
 import { expandAddresses, expandNames } from "../host-ranges";
 import type { SshAccess, SshLogin } from "../machine";
 import { mergeTaints } from "../node-marks";
+import { ownValue } from "../objects";
 import type { PlannedHost } from "./planned-node";
 
 type Credentials = Pick<SshLogin, "privateKeyFile" | "privateKey" | "passphrase" | "password" | "agentSocket">;
@@ -68,10 +69,9 @@ export function planHosts(hosts: HostsConfig, pools: Record<string, PoolConfig>,
 
   return hosts.nodes.flatMap((host, index) => {
     const path = ["hosts", "nodes", index];
-    const pool = host.pool !== undefined && Object.hasOwn(pools, host.pool) ? pools[host.pool] : undefined;
+    const pool = ownValue(pools, host.pool);
     if (host.pool !== undefined && pool === undefined) {
-      const meant = suggestion(host.pool, Object.keys(pools));
-      const message = `there is no pool "${host.pool}"${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
+      const message = `there is no pool "${host.pool}"${didYouMean(host.pool, Object.keys(pools))}`;
       problems.push({ path: [...path, "pool"], message });
     } else if ((host.role ?? pool) === undefined) {
       problems.push({ path, message: "needs a role (control-plane, worker or both) or a pool" });

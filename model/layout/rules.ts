@@ -2,7 +2,7 @@ import { AddressRange } from "../addresses";
 import { proxyPatches } from "../cluster-spec";
 import { fieldProblems, FIELDS_MINOR, KUBE_PROXY_FIELDS, KUBELET_FIELDS } from "../config/component-fields";
 import type { KubernetesConfig } from "../config/kubernetes";
-import { suggestion } from "../config/tidy";
+import { didYouMean } from "../config/tidy";
 import { apiServerPort } from "../endpoint";
 import { type ConfigPath, formatPath, type Problem } from "../errors";
 import { isControlPlane, runsWorkloads } from "../machine";
@@ -112,8 +112,7 @@ export function* strayGroups(
   const known = { node: nodes.map(({ name }) => name), pool: pools };
   for (const kind of ["node", "pool"] as const)
     for (const name of Object.keys(settings[`${kind}s`] ?? {}).filter((each) => !known[kind].includes(each))) {
-      const meant = suggestion(name, known[kind]);
-      const message = `there is no ${kind} "${name}"${meant === undefined ? "" : `. Did you mean "${meant}"?`}`;
+      const message = `there is no ${kind} "${name}"${didYouMean(name, known[kind])}`;
       yield { path: [...path, `${kind}s`, name], message };
     }
 }

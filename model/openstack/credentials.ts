@@ -85,6 +85,12 @@ function entryOf(name: string, { clouds, secure, profiles }: CloudFiles, region:
   return { ...merge(entry, isTree(local) ? local : {}), region_name: chosen };
 }
 
+/** As Keystone takes a user, a project or a domain. */
+function reference(id: string | undefined, name: string | undefined, domain?: Tree): Tree | undefined {
+  if (id !== undefined) return { id };
+  return name === undefined ? undefined : { name, domain };
+}
+
 /** As the OpenStack provider does it: the cloud's entry comes first, and `OS_*` variables fill its gaps. */
 export function resolveCredentials(
   selector: CloudSelector,
@@ -112,8 +118,6 @@ export function resolveCredentials(
         : `Add it to "${name}" in clouds.yaml or secure.yaml`;
     throw new UserError(`The OpenStack credentials have no ${what}. ${where}.`);
   };
-  const reference = (id: string | undefined, name: string | undefined, domain?: Tree): Tree | undefined =>
-    id !== undefined ? { id } : name === undefined ? undefined : { name, domain };
   const domainOf = (owner: string): Tree =>
     reference(setting(`${owner}_domain_id`), setting(`${owner}_domain_name`)) ??
     reference(setting("domain_id"), setting("domain_name")) ?? { id: setting("default_domain") ?? "default" };

@@ -1,6 +1,7 @@
 // RHEL, Rocky, Alma and their kin.
 import type { Sources } from "../config/sources";
 import { CONFIG_FOLDER } from "../host-paths";
+import { ownValue } from "../objects";
 import { type Script, sh } from "../scripts/shell";
 import { DNF_OPTIONS, FINISH_TRANSACTION, RUNTIME_PACKAGES, useRepositories } from "./dnf";
 import type { OsFamily } from "./family";
@@ -22,7 +23,7 @@ const NAMES: Record<string, string> = {
   procps: "procps-ng",
 };
 
-export const rpmNameOf = (name: string): string => (Object.hasOwn(NAMES, name) ? (NAMES[name] as string) : name);
+export const rpmNameOf = (name: string): string => ownValue(NAMES, name) ?? name;
 
 export const VERSION_LOCK = "python3-dnf-plugin-versionlock";
 

@@ -1,4 +1,5 @@
 // A provider can return no detail to a preview, so it prints its plan: sentences for people, and a line for the report.
+import { abridged } from "../errors";
 import { canonical, groupBy } from "../objects";
 import type { Loss, Plan, Step } from "./plan";
 
@@ -26,10 +27,7 @@ function grouped(steps: Step[]): StepGroup[] {
   }));
 }
 
-function listed(nodes: string[]): string {
-  const rest = nodes.length > MAX_NAMES ? ` and ${nodes.length - MAX_NAMES} more` : "";
-  return nodes.slice(0, MAX_NAMES).join(", ") + rest;
-}
+const listed = (nodes: string[]): string => abridged(nodes, MAX_NAMES);
 
 function sentenceOf({ nodes, loss, effect, why, certain, stopsApi }: StepGroup): string {
   const downtime = stopsApi ? " The API is away meanwhile." : "";

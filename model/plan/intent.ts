@@ -1,12 +1,11 @@
 // Pulumi records an update only when it ends. After a kill, an edit that is taken back would look like no edit at all.
 // So each edit is first given a serial, which is stored before any node is touched, and which never goes back.
-import { shortDigest } from "../objects";
+import { ownValue, shortDigest } from "../objects";
 
 /** By key: the number of the last edit that changed it. A key that no edit has changed is absent. */
 export type Serials = Record<string, number>;
 
-export const serialOf = (serials: Serials, key: string): number | undefined =>
-  Object.hasOwn(serials, key) ? serials[key] : undefined;
+export const serialOf = (serials: Serials, key: string): number | undefined => ownValue(serials, key);
 
 /** The key under which a node's labels and taints are tracked. */
 export const nodeKey = (node: string): string => `node/${node}`;

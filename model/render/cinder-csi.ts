@@ -87,8 +87,11 @@ export function cinderCsi(cluster: string, release: string, access: CloudAccess)
       { ...plugin(["--provide-controller-service=false"], hostMounts), securityContext: { privileged: true } },
     ],
     volumes: [
-      ...[onHost("socket", `${KUBELET}/plugins/${DRIVER}`), onHost("registration", `${KUBELET}/plugins_registry`)],
-      ...[onHost("kubelet", KUBELET), onHost("devices", "/dev"), access.volume],
+      onHost("socket", `${KUBELET}/plugins/${DRIVER}`),
+      onHost("registration", `${KUBELET}/plugins_registry`),
+      onHost("kubelet", KUBELET),
+      onHost("devices", "/dev"),
+      access.volume,
     ],
   };
   return [

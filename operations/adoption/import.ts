@@ -9,7 +9,7 @@ import { type HostFacts, parseFacts } from "../../model/host-facts";
 import { withHandEdits } from "../../model/import/live/control-plane";
 import { liveDraft, type LiveHost } from "../../model/import/live/draft";
 import type { Draft } from "../../model/import/stack-text";
-import { isControlPlaneNode, type Node } from "../../model/kubernetes-objects";
+import { isControlPlaneNode, nodeAddresses, type Node } from "../../model/kubernetes-objects";
 import { planLayout } from "../../model/layout/layout";
 import { withBastionDefaults } from "../../model/layout/hosts";
 import type { KnownMachine, SshAccess } from "../../model/machine";
@@ -34,8 +34,7 @@ interface Met extends Lead {
   facts: HostFacts;
 }
 
-const addressOf = ({ status }: Node): string =>
-  status?.addresses?.find(({ address }) => isAddress(address))?.address ?? "";
+const addressOf = (node: Node): string => nodeAddresses(node).find(isAddress) ?? "";
 
 /** A node is reached by its name if the user's SSH configuration has that as an alias, and else by its address. */
 export async function leadsOf(api: KubernetesApi, ssh: Omit<SshAccess, "host">): Promise<Lead[]> {
@@ -97,12 +96,8 @@ export async function importLive(name: string, leads: Lead[]): Promise<Draft> {
   const cluster = await surveyCluster(controlPlanes.map(({ machine }) => machine));
 
   const unlisted = cluster.nodes.filter((node) => !listed.some((host) => isHostOf(node, host)));
-  const [
-    {
-      ssh: { host, ...likeTheFirst },
-      secrets,
-    },
-  ] = listed as [Met];
+  const [{ ssh: firstLogin, secrets }] = listed as [Met];
+  const { host, ...likeTheFirst } = firstLogin;
   const others = await meet(
     await forAll(unlisted, async (node) => ({ ...(await leadTo(node, likeTheFirst)), secrets })),
   );

@@ -66,7 +66,8 @@ async function spreadDns(api: KubernetesApi, seconds: number): Promise<void> {
   await waitFor("CoreDNS", "its pods", seconds, async () => {
     const pods = (await list()).filter((pod) => pod.metadata.deletionTimestamp === undefined);
     const late = pods.find((pod) => !isReady(pod));
-    return late ? whyPodIsNotReady(late) : pods.length > others.length ? undefined : "one is missing";
+    if (late !== undefined) return whyPodIsNotReady(late);
+    return pods.length > others.length ? undefined : "one is missing";
   });
 }
 

@@ -5,7 +5,7 @@ import { Host } from "../../clients/ssh/host";
 import type { NodeMarks } from "../../model/config/fields";
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import { UserError } from "../../model/errors";
-import type { Node } from "../../model/kubernetes-objects";
+import { nodeAddresses, type Node } from "../../model/kubernetes-objects";
 import type { KnownMachine } from "../../model/machine";
 import { whyRunIsBusy } from "../../model/outages";
 import type { NodeSettings } from "../../model/node-settings";
@@ -96,7 +96,7 @@ class Restart {
 async function nodeNameOf({ api }: ClusterLink, { name, address }: MachineChange): Promise<string> {
   const nodes = await api.list<Node>("/api/v1/nodes");
   const named = nodes.find(({ metadata }) => metadata.name === name);
-  const placed = nodes.find(({ status }) => status?.addresses?.some((each) => each.address === address));
+  const placed = nodes.find((each) => nodeAddresses(each).includes(address));
   return (named ?? placed)?.metadata.name ?? name;
 }
 

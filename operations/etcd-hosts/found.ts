@@ -6,7 +6,7 @@ import { etcdService } from "../../model/render/etcd-hosts";
 import { imageListConfig } from "../../model/render/kubeadm";
 import * as scripts from "../../model/scripts/etcd-host";
 import { isForgotten } from "../cluster/forgotten";
-import { forAll } from "../concurrency";
+import { filterAll, forAll } from "../concurrency";
 import { nodeStateIfReachable } from "../distributions/kubeadm/node-state";
 import { prepareIfStale } from "../distributions/kubeadm/prepare";
 import * as member from "./member";
@@ -15,11 +15,11 @@ import { type EtcdSite, inspectHosts, settingsFor, timeoutOf } from "./site";
 /** The control planes that say that they run an API server. */
 export async function apiServersOf({ controlPlanes }: ClusterAccess): Promise<string[]> {
   const asked = Object.values(controlPlanes).filter(({ name }) => !isForgotten(name));
-  const found = await forAll(asked, async (machine) => {
+  const running = await filterAll(asked, async (machine) => {
     const state = await nodeStateIfReachable(machine);
-    return state instanceof Error || !state.hasApiServer ? [] : [machine.name];
+    return !(state instanceof Error) && state.hasApiServer;
   });
-  return found.flat();
+  return running.map(({ name }) => name);
 }
 
 /** For a first member, which has no other to be like. It makes a CA, unless it has one. */

@@ -7,7 +7,7 @@ import { type EtcdMember, findMember, nameOf, whyNotRemovable } from "../../mode
 import type { KnownMachine } from "../../model/machine";
 import { peerUrl } from "../../model/render/etcd-hosts";
 import { firstStartScript } from "../../model/scripts/etcd-host";
-import { forAll } from "../concurrency";
+import { filterAll, forAll } from "../concurrency";
 import { awaitOwnQuorum, awaitWholeEtcd, hasQuorum, withEtcdLogOnFailure } from "./member";
 
 /** etcd, as one host with a quorum sees it. */
@@ -25,7 +25,7 @@ export class EtcdQuorum {
   static async among(holders: KnownMachine[], seconds: number): Promise<EtcdQuorum> {
     let quorate: KnownMachine[] = [];
     await waitFor("etcd", "a quorum", seconds, async () => {
-      quorate = (await forAll(holders, async (machine) => ((await hasQuorum(machine)) ? [machine] : []))).flat();
+      quorate = await filterAll(holders, hasQuorum);
       return quorate.length > 0
         ? undefined
         : "most of its members are down. Bring them back, or use `kubestead etcd restore`";

@@ -8,7 +8,7 @@ import { etcdStepsBetween } from "../../model/releases/path";
 import { imageListConfig } from "../../model/render/kubeadm";
 import { etcdImageNameScript, fetchEtcdScript, restartMemberScript } from "../../model/scripts/etcd-host";
 import { isOlderRelease } from "../../model/versions";
-import { forAll } from "../concurrency";
+import { filterAll, forAll } from "../concurrency";
 import type { ManagedCluster, Roll } from "../distributions/distribution";
 import { etcdVersion } from "../distributions/kubeadm/etcd-steps";
 import { withMemberAway } from "./member";
@@ -32,7 +32,7 @@ export async function upgradeEtcdHosts(
   const steps = skippedChecks.includes("etcd") ? [] : etcdStepsBetween("0.0.0", lastTag);
   for (const tag of [...steps, lastTag]) {
     const image = `${repository}:${tag}`;
-    const due = (await forAll(etcdHosts, async (machine) => ((await isOlder(machine, tag)) ? [machine] : []))).flat();
+    const due = await filterAll(etcdHosts, (machine) => isOlder(machine, tag));
     await forAll(due, (machine) => Host.of(machine).run("fetching etcd", fetchEtcdScript(image), { seconds: 1800 }));
     for (const machine of due) {
       const doing = `moving etcd to ${tag}`;

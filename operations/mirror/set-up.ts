@@ -6,7 +6,7 @@ import { type BundleLocation, isDeltaOnMirror } from "../../model/bundle/manifes
 import { type MirrorCredentials, type MirrorSpec, siteOf } from "../../model/bundle/mirror";
 import { isServed } from "../../model/bundle/needs";
 import { credentialsIn, type Sources } from "../../model/config/sources";
-import { messageOf, UserError } from "../../model/errors";
+import { abridged, messageOf, UserError } from "../../model/errors";
 import { mirrorOpenings } from "../../model/firewall";
 import { keyedLines } from "../../model/host-facts";
 import type { KnownMachine } from "../../model/machine";
@@ -58,7 +58,7 @@ function refuseForeignDelta(bundle: Bundle, held: MirrorState, { spec, credentia
   ];
   if (lacking.length > 0)
     throw new UserError(
-      `${file} is a delta on more than the mirror has. It leaves out ${lacking[0]}${lacking.length > 1 ? ` and ${lacking.length - 1} more` : ""}. ${advice}`,
+      `${file} is a delta on more than the mirror has. It leaves out ${abridged(lacking, 1)}. ${advice}`,
     );
 }
 

@@ -14,8 +14,10 @@ function roles(resources: Judged[]): (machine: Judged) => "controlPlane" | "work
   const known = new Map(
     hosts.map(({ name, controlPlane }) => [name, controlPlane ? ("controlPlane" as const) : ("worker" as const)]),
   );
-  const guess = (name: string): "controlPlane" | "worker" | undefined =>
-    /control|master/i.test(name) ? "controlPlane" : /worker|node/i.test(name) ? "worker" : undefined;
+  function guess(name: string): "controlPlane" | "worker" | undefined {
+    if (/control|master/i.test(name)) return "controlPlane";
+    return /worker|node/i.test(name) ? "worker" : undefined;
+  }
   return (machine) => known.get(nameOf(machine)) ?? (known.size === 0 ? guess(nameOf(machine)) : undefined);
 }
 
@@ -35,18 +37,20 @@ function machinesIn(resources: Judged[]): Judged[] {
   );
 }
 
+/** Undefined for a resource that does not stand for a whole cluster. */
+function controlPlanesOf(resource: Judged): number | undefined {
+  if (resource.is("Preflight")) return resource.values("hosts").filter(({ controlPlane }) => controlPlane).length;
+  if (resource.is("DistributionCluster")) return resource.values("cluster.controlPlanes").length;
+  if (resource.is("containerinfra/cluster:Cluster")) return resource.get<number>("masterCount") ?? 1;
+  return resource.is("OpenShiftCheck") ? resource.get<number>("needs.controlPlane.count") : undefined;
+}
+
 const controlPlaneCount: Rule = {
   name: "control-plane-count",
   fix: "Use 3 or 5 control planes.",
   settings: ["least"],
   *each(resource, { least = 1 }) {
-    const count = resource.is("Preflight")
-      ? resource.values("hosts").filter(({ controlPlane }) => controlPlane).length
-      : resource.is("DistributionCluster")
-        ? resource.values("cluster.controlPlanes").length
-        : resource.is("containerinfra/cluster:Cluster")
-          ? (resource.get<number>("masterCount") ?? 1)
-          : resource.is("OpenShiftCheck") && resource.get<number>("needs.controlPlane.count");
+    const count = controlPlanesOf(resource);
     if (!count) return;
     if (count % 2 === 0) yield `${count} control planes is an even number.`;
     if (count < least) yield `This environment needs at least ${least} control planes, and has ${count}.`;

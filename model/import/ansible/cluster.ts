@@ -14,7 +14,8 @@ export function kindOf(hosts: InventoryHost[]): ClusterKind {
   const names = hosts.flatMap(({ groups, variables }) => [...groups, ...Object.keys(variables)]).map(plain);
   const has = (pattern: RegExp): boolean => names.some((name) => pattern.test(name));
   if (has(/^microk8s/)) return "microk8s";
-  return has(/^k3s_version$/) ? "k3s" : has(/^kube_(master|control_plane|version)$/) ? "kubeadm" : "existing";
+  if (has(/^k3s_version$/)) return "k3s";
+  return has(/^kube_(master|control_plane|version)$/) ? "kubeadm" : "existing";
 }
 
 export interface Member {

@@ -65,11 +65,8 @@ function fromYaml(text: string): Inventory {
   };
   const mapAt = (path: string[], value: unknown): Tree => {
     if (typeof value === "string" && ["hosts", "children"].includes(path.at(-1) ?? "")) return { [value]: null };
-    return isTree(value)
-      ? value
-      : (value ?? null) === null
-        ? {}
-        : refuse(path, `${show(path.at(-1) ?? "the file")} must be a map`);
+    if (value === undefined || value === null) return {};
+    return isTree(value) ? value : refuse(path, `${show(path.at(-1) ?? "the file")} must be a map`);
   };
   const read = (name: string, path: string[], written: unknown): void => {
     const { hosts, vars, children, ...others } = mapAt(path, written);

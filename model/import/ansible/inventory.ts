@@ -82,7 +82,8 @@ export class Inventory {
       const layers = [
         ...groups.map((group) => this.group(group).variables),
         ...groups.map((group) => files.groups.get(group)),
-        ...[own, files.hosts.get(name)],
+        own,
+        files.hosts.get(name),
       ];
       return { name, groups, variables: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer ?? {}))) };
     });

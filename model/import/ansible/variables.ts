@@ -5,8 +5,10 @@ import { reader } from "./login";
 const TEMPLATE = /\{[{%]|^\$ANSIBLE_VAULT/;
 const WORDS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 
-const asFlag = (value: unknown): boolean | undefined =>
-  typeof value === "boolean" ? value : typeof value === "string" ? WORDS[value.trim().toLowerCase()] : undefined;
+function asFlag(value: unknown): boolean | undefined {
+  if (typeof value === "boolean") return value;
+  return typeof value === "string" ? WORDS[value.trim().toLowerCase()] : undefined;
+}
 
 const isEmpty = (value: unknown): boolean =>
   value === null || value === "" || (typeof value === "object" && Object.keys(value).length === 0);

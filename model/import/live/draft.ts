@@ -5,7 +5,7 @@ import type { ClusterSurvey } from "../../adoption/survey";
 import { isSame, orNothing, shared } from "../../adoption/trees";
 import type { ConfigPath } from "../../errors";
 import type { HostFacts } from "../../host-facts";
-import type { Node } from "../../kubernetes-objects";
+import { nodeAddresses, type Node } from "../../kubernetes-objects";
 import { merge, type Tree, valueAt } from "../../objects";
 import { pooled } from "../pools";
 import type { Draft } from "../stack-text";
@@ -38,8 +38,7 @@ function mtuOf(hosts: LiveHost[]): number | undefined {
 }
 
 function secondAddressOf({ address, node }: LiveHost): string | undefined {
-  const listed = node.status?.addresses?.map((each) => each.address) ?? [];
-  return listed.find((other) => isAddress(other) && familyOf(other) !== familyOf(address));
+  return nodeAddresses(node).find((other) => isAddress(other) && familyOf(other) !== familyOf(address));
 }
 
 function* notesOn(cluster: ClusterSurvey, hosts: LiveHost[]): Generator<[ConfigPath, string]> {

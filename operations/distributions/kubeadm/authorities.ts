@@ -16,7 +16,7 @@ import { kubeadmFiles } from "../../../model/render/kubeadm";
 import * as scripts from "../../../model/scripts/authorities";
 import { readFilesScript } from "../../../model/scripts/kubeadm";
 import type { Script } from "../../../model/scripts/shell";
-import { forAll } from "../../concurrency";
+import { filterAll, forAll } from "../../concurrency";
 import { datastoreOf } from "../../datastore";
 import type { KnownNode } from "../../disruption/disruption";
 import type { ManagedCluster, Roll } from "../distribution";
@@ -124,10 +124,8 @@ export function beginRotation(cluster: Cluster, revision: number | undefined): P
   return disruptor.holdingLease(settings.spec.name, async () => {
     const machines = Object.values(link.access.controlPlanes);
     // Those that are added in the same edit join afterwards.
-    const joined = await forAll(machines, async (machine) =>
-      (await nodeState(machine)).hasApiServer ? [machine] : [],
-    );
-    const controlPlanes = joined.flat().map((machine) => ({ name: machine.name, controlPlane: true, machine }));
+    const joined = await filterAll(machines, async (machine) => (await nodeState(machine)).hasApiServer);
+    const controlPlanes = joined.map((machine) => ({ name: machine.name, controlPlane: true, machine }));
     const holders = await forAll(controlPlanes, holderOf);
     const begun = holders.find(({ next }) => next !== undefined);
     const source = (begun ?? holders[0])?.node.machine;
@@ -148,12 +146,12 @@ export function beginRotation(cluster: Cluster, revision: number | undefined): P
 }
 
 async function renewKubelets(cluster: Cluster, nodes: KnownNode[], issuer: Host, caCertificate: string): Promise<void> {
-  const ifStale = async (node: KnownNode): Promise<KnownNode[]> => {
+  const isStale = async (node: KnownNode): Promise<boolean> => {
     const script = scripts.kubeletStandingScript(caCertificate);
     const output = await Host.of(node.machine).run("reading its kubelet's certificates", script, { seconds: 1300 });
-    return output.includes("stale") ? [node] : [];
+    return output.includes("stale");
   };
-  const stale = (await forAll(nodes, ifStale, NODES_AT_ONCE)).flat();
+  const stale = await filterAll(nodes, isStale, NODES_AT_ONCE);
   await inTurn(cluster, stale, "getting certificates for its kubelet", async ({ name, machine, controlPlane }) => {
     const request = scripts.issueKubeletScript({ ...machine, name });
     const issued = keyedLines(await issuer.run("certifying a kubelet", request));
