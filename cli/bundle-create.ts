@@ -15,7 +15,7 @@ import { whyNoPath } from "../model/releases/path";
 import type { Architecture } from "../model/releases/tools";
 import { isSize, toBytes } from "../model/sizes";
 import { kubernetesIn } from "../model/versions";
-import { type BundleOrder, createBundle } from "../operations/bundle/create";
+import { type BundleSpec, createBundle } from "../operations/bundle/create";
 import { OWN_ARCHITECTURE } from "../operations/bundle/fetch-files";
 import { Kit } from "../operations/bundle/kit";
 import { notOffline } from "./bundle";
@@ -69,7 +69,7 @@ function requestIn(file: string, stackFile: string, { config }: Layout): Promise
   });
 }
 
-async function orderFor(stackFile: string, layout: Layout, options: CreateOptions): Promise<BundleOrder> {
+async function specFor(stackFile: string, layout: Layout, options: CreateOptions): Promise<BundleSpec> {
   const { output, sign, split, base, from, request, full } = options;
   const { offline, kubernetes, k3s, sources } = layout.config;
   const needs = needsOf(layout.config);
@@ -101,11 +101,11 @@ async function orderFor(stackFile: string, layout: Layout, options: CreateOption
   };
 }
 
-function gatherKit(stackFile: string, layout: Layout, order: BundleOrder, options: CreateOptions): Promise<Kit> {
-  const { offline, sources, signingKey, partBytes } = order;
+function gatherKit(stackFile: string, layout: Layout, spec: BundleSpec, options: CreateOptions): Promise<Kit> {
+  const { offline, sources, signingKey, partBytes } = spec;
   const stack = stackNameOf(stackFile);
   if (stack === undefined) throw new UserError("--kit: the stack file's name must be Pulumi.STACK.yaml.");
-  if (localPath(order.file) !== localPath(offline.bundle))
+  if (localPath(spec.file) !== localPath(offline.bundle))
     throw new UserError("--kit: the stack file goes along, so name the bundle in its offline.bundle, and not with -o.");
   const kit = {
     stackFile,
@@ -113,11 +113,11 @@ function gatherKit(stackFile: string, layout: Layout, order: BundleOrder, option
     config: layout.config,
     include: options.include ?? [],
     bundle: offline.bundle,
-    kubernetes: kubernetesIn(order.needs.version),
+    kubernetes: kubernetesIn(spec.needs.version),
     sources,
     architecture: options.arch ?? OWN_ARCHITECTURE,
     plugins: pluginsOf(layout),
-    hasCharts: order.charts.length + offline.charts.length > 0,
+    hasCharts: spec.charts.length + offline.charts.length > 0,
     signingKeyFile: options.sign,
     signingKey,
     partBytes,
@@ -142,12 +142,12 @@ export async function create(stackFile: string, options: CreateOptions): Promise
   if (!options.kit && (options.arch ?? options.include) !== undefined)
     throw new UserError("--arch and --include are for a kit. Add --kit.");
   const layout = await loadLayout(stackFile);
-  const order = await orderFor(stackFile, layout, options);
-  const kit = options.kit ? await gatherKit(stackFile, layout, order, options) : undefined;
-  const written = await createBundle(order, say);
+  const spec = await specFor(stackFile, layout, options);
+  const kit = options.kit ? await gatherKit(stackFile, layout, spec, options) : undefined;
+  const written = await createBundle(spec, say);
   if (kit === undefined) return console.log(written.join("\n"));
   say("writing the kit");
   const parts = await kit.write();
   console.log(parts.join("\n"));
-  console.error(instructions(parts, order.signingKey));
+  console.error(instructions(parts, spec.signingKey));
 }

@@ -8,7 +8,7 @@ import { bulleted, UserError } from "../model/errors";
 import { needsOf } from "../model/layout/offline";
 import { hexOf } from "../model/oci/manifest";
 import { formatSize } from "../model/sizes";
-import { lacksOf } from "../operations/bundle/check";
+import { missingFromBundle } from "../operations/bundle/check";
 import { describeSite } from "../operations/bundle/request";
 import { airGapOf, type ClusterChoice, loadDeployment } from "./deployed";
 import { loadLayout } from "./stack-file";
@@ -109,7 +109,7 @@ export async function verify(
 
   const problems = [
     ...(await bundle.damage()),
-    ...(needs ? await lacksOf(bundle.manifest, needs) : []).map((what) => `it lacks ${what}`),
+    ...(needs ? await missingFromBundle(bundle.manifest, needs) : []).map((what) => `it lacks ${what}`),
   ];
   const blobs = bundle.readableBlobs.length;
   const signature = signatureOf(bundle, publicKey);

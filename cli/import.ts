@@ -10,7 +10,7 @@ import { type Draft, stackText } from "../model/import/stack-text";
 import { planLayout } from "../model/layout/layout";
 import { type Role, ROLES, type SshAccess } from "../model/machine";
 import { isTree } from "../model/objects";
-import { importLive, leadsOf } from "../operations/adoption/import";
+import { importLive, nodeLogins } from "../operations/adoption/import";
 import { inFile, readUserFile } from "./user-file";
 import { readVariableFiles } from "./variable-files";
 
@@ -38,7 +38,7 @@ async function draftFrom(file: string, flags: Flags): Promise<Draft> {
   }
   if (looksLikeKubeconfig(text)) {
     if (!live) throw new UserError("a kubeconfig lists no hosts. Add --live, to read the cluster that it leads to.");
-    return importLive(name, await leadsOf(await openKubeconfig({ file, context }, 0), { user, configFile }));
+    return importLive(name, await nodeLogins(await openKubeconfig({ file, context }, 0), { user, configFile }));
   }
   const options = { roles: rolesFrom(flags.role ?? []), kind: flags.as };
   const inventory = readInventory(text);
@@ -52,7 +52,7 @@ async function draftFrom(file: string, flags: Flags): Promise<Draft> {
     });
     return importLive(
       name,
-      loginsIn(hosts, options).map((lead) => ({ ...lead, ssh: withFlags(lead.ssh) })),
+      loginsIn(hosts, options).map((login) => ({ ...login, ssh: withFlags(login.ssh) })),
     );
   }
   const draft = fromInventory(hosts, options);

@@ -11,12 +11,12 @@ export async function prune({
   const pruning = await planPruning(deployment, airGapOf(deployment));
   const { images, bytes } = pruning;
   if (json) {
-    const freedBytes = yes ? Math.max(await pruning.carryOut(), 0) : 0;
+    const freedBytes = yes ? Math.max(await pruning.run(), 0) : 0;
     return console.log(JSON.stringify({ images, bytes, freedBytes }, null, 2));
   }
   if (images.length === 0) console.log("The bundle or the cluster needs every image on the mirror.");
   else console.log(["Neither the bundle nor the cluster needs:", ...images.map((name) => `  ${name}`)].join("\n"));
   // Also with no image to delete, since a push or a pruning that was cut off leaves blobs.
-  if (yes) console.log(`Freed ${formatSize(Math.max(await pruning.carryOut(), 0))}.`);
+  if (yes) console.log(`Freed ${formatSize(Math.max(await pruning.run(), 0))}.`);
   else if (images.length > 0) console.log(`Run it again with --yes to delete them, and free ${formatSize(bytes)}.`);
 }

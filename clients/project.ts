@@ -17,7 +17,7 @@ const NEVER_PACKED = ["node_modules", ".git", ".kubestead"];
 /** In a clone of kubestead, the project is the package. Inside, it is installed as it is for everyone else. */
 const isClone = async (): Promise<boolean> => (await realpath(".")) === KUBESTEAD;
 
-export interface ProjectOrder {
+export interface ProjectSpec {
   stackFile: string;
   config: ClusterConfig;
   /** More files and folders. */
@@ -38,8 +38,8 @@ async function programFiles(): Promise<{ paths: string[]; stackFolder: string }>
   return { paths: [project, ...(main ? [main] : []), ...usual.filter((name) => existsSync(name))], stackFolder };
 }
 
-export async function projectFiles(order: ProjectOrder): Promise<Map<string, Packed>> {
-  const { stackFile, config, include, signingKeyFile } = order;
+export async function projectFiles(spec: ProjectSpec): Promise<Map<string, Packed>> {
+  const { stackFile, config, include, signingKeyFile } = spec;
   const { paths, stackFolder } = await programFiles();
   const { required, optional } = filesNamedBy(config);
   const files = new Map<string, Packed>([[join(stackFolder, basename(stackFile)), { file: stackFile }]]);

@@ -73,14 +73,14 @@ export function planMembers(before: MemberList | undefined, after: MemberList, i
 }
 
 /** `replace` is a join of a new system under an old name, and `mark` sets only labels and taints. */
-export type Duty = "join" | "replace" | "repair" | "mark";
+export type MemberAction = "join" | "replace" | "repair" | "mark";
 
 type WithMachines = MemberList & { machines: Record<string, KnownMachine> };
 
 /** By name, for the nodes that need anything. */
-export function dutiesOf(before: WithMachines, after: WithMachines): Map<string, Duty> {
+export function memberActions(before: WithMachines, after: WithMachines): Map<string, MemberAction> {
   const wasEdited = editedSince(before, after);
-  function dutyOf(machine: KnownMachine): Duty | undefined {
+  function actionFor(machine: KnownMachine): MemberAction | undefined {
     const { name } = machine;
     const old = ownValue(before.machines, name);
     const reason = ownValue(before.drifted, name);
@@ -91,10 +91,10 @@ export function dutiesOf(before: WithMachines, after: WithMachines): Map<string,
       ? "mark"
       : undefined;
   }
-  const duties = new Map<string, Duty>();
+  const actions = new Map<string, MemberAction>();
   for (const machine of Object.values(after.machines)) {
-    const duty = dutyOf(machine);
-    if (duty !== undefined) duties.set(machine.name, duty);
+    const action = actionFor(machine);
+    if (action !== undefined) actions.set(machine.name, action);
   }
-  return duties;
+  return actions;
 }

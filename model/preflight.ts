@@ -41,7 +41,7 @@ export interface Surroundings {
   /** The machine ids of hosts that passed before, by name. */
   machineIds: Record<string, string>;
   /** A control plane of the running cluster, if there is one. */
-  witness?: Candidate;
+  liveControlPlane?: Candidate;
 }
 
 function howToGetModules(os: string, kernel: string): string {
@@ -133,7 +133,7 @@ function portsOf(
 function* membershipProblems(
   host: Candidate,
   needs: Requirements,
-  { clusterId, witness }: Surroundings,
+  { clusterId, liveControlPlane }: Surroundings,
 ): Generator<string> {
   const { membership, clusterFiles, caDigest, listeningPorts, endpointAnswers } = host.facts;
   const claimed = membership !== undefined && membership.stage !== "prepared";
@@ -145,7 +145,7 @@ function* membershipProblems(
   } else if (claimed) {
     if (membership.node !== host.name)
       yield `is in this cluster already, as ${membership.node}. To rename a node, remove it, run \`pulumi up\`, and add it again`;
-  } else if (caDigest === "" || (witness ? caDigest !== witness.facts.caDigest : !needs.adopts)) {
+  } else if (caDigest === "" || (liveControlPlane ? caDigest !== liveControlPlane.facts.caDigest : !needs.adopts)) {
     if (clusterFiles.length > 0) {
       yield `belongs to another cluster: it has ${clusterFiles.join(", ")}. If that one is not needed, reset the host with its own tool. To take it over, set kubernetes.adopt`;
       return;
@@ -153,12 +153,12 @@ function* membershipProblems(
     const isPrepared = membership?.cluster === clusterId;
     const taken = portsOf(host, needs, isPrepared).filter((port) => listeningPorts.includes(port));
     if (taken.length > 0) yield `has something listening on port ${taken.join(", ")}, which Kubernetes needs`;
-    if (witness === undefined && endpointAnswers)
+    if (liveControlPlane === undefined && endpointAnswers)
       yield `finds the virtual IP ${needs.endpoint.host} in use. Choose a free one`;
   }
 }
 
-function* fleetProblems(hosts: Candidate[], { machineIds, witness }: Surroundings): Generator<string> {
+function* fleetProblems(hosts: Candidate[], { machineIds, liveControlPlane }: Surroundings): Generator<string> {
   const ids = Object.entries({
     ...machineIds,
     ...Object.fromEntries(hosts.map(({ name, facts }) => [name, facts.machineId])),
@@ -173,9 +173,9 @@ function* fleetProblems(hosts: Candidate[], { machineIds, witness }: Surrounding
       yield `${same.map(({ name }) => name).join(", ")}: have the same product UUID. Give each VM its own`;
   }
   const authorities = new Set(hosts.map(({ facts }) => facts.caDigest).filter(Boolean));
-  if (witness === undefined && authorities.size > 1) yield "the hosts are nodes of different clusters";
+  if (liveControlPlane === undefined && authorities.size > 1) yield "the hosts are nodes of different clusters";
   const byClock = hosts.toSorted((a, b) => a.facts.clockOffset - b.facts.clockOffset);
-  const reference = witness ?? byClock[Math.floor(byClock.length / 2)];
+  const reference = liveControlPlane ?? byClock[Math.floor(byClock.length / 2)];
   for (const { name, facts } of hosts) {
     const skew = Math.round(facts.clockOffset - (reference?.facts.clockOffset ?? 0));
     if (Math.abs(skew) > MAX_SKEW_SECONDS) {

@@ -9,7 +9,7 @@ import type { Deployment } from "../model/deployment";
 import { bulleted, UserError } from "../model/errors";
 import type { Layout } from "../model/layout/layout";
 import { needsOf } from "../model/layout/offline";
-import { lacksOf } from "./bundle/check";
+import { missingFromBundle } from "./bundle/check";
 import { isControlPlane } from "../model/machine";
 import { withKeys } from "./machines/first-contact";
 import { requireVirtualization } from "./machines/libvirt/domains";
@@ -99,7 +99,7 @@ export function targetChecks(layout: Layout, deployment?: Deployment): Record<st
   const checks = backendChecks(layout, deployment);
   if (offline === undefined || needs === undefined) return checks;
   const bundle = async (): Promise<void> => {
-    const missing = await lacksOf((await Bundle.open(offline)).manifest, needs);
+    const missing = await missingFromBundle((await Bundle.open(offline)).manifest, needs);
     if (missing.length > 0)
       throw new UserError(`Make it again with \`kubestead bundle create\`. It lacks:\n${bulleted(missing)}`);
   };

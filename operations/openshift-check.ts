@@ -14,14 +14,14 @@ interface Subnet {
   allocation_pools: { start: string; end: string }[];
 }
 
-type Room = Record<string, number>;
+type Quota = Record<string, number>;
 
 const left = (limit: number | undefined, used = 0): number =>
   limit === undefined || limit < 0 ? Infinity : limit - used;
 
-async function roomInQuota(session: Session, wantsVolumes: boolean): Promise<Room> {
-  const limitsOf = async (service: "Nova" | "Cinder"): Promise<Room> =>
-    (await session.call<{ limits: { absolute: Room } }>(service, "/limits")).limits.absolute;
+async function remainingQuota(session: Session, wantsVolumes: boolean): Promise<Quota> {
+  const limitsOf = async (service: "Nova" | "Cinder"): Promise<Quota> =>
+    (await session.call<{ limits: { absolute: Quota } }>(service, "/limits")).limits.absolute;
   const nova = await limitsOf("Nova");
   const cinder = wantsVolumes ? await limitsOf("Cinder") : {};
   const path = `/quotas/${await session.projectId()}/details`;
@@ -93,10 +93,10 @@ export async function siteProblems(session: Session, needs: SiteNeeds): Promise<
   problems.push(...errors);
 
   const usage = usageOf(needs, flavors);
-  const room = await roomInQuota(session, Boolean(usage["GiB of volumes"]));
+  const remaining = await remainingQuota(session, Boolean(usage["GiB of volumes"]));
   for (const [what, amount] of Object.entries(usage))
-    if (amount > (room[what] ?? Infinity))
-      problems.push(`quota: it needs ${amount} ${what}, and the project has ${room[what] ?? 0} left`);
+    if (amount > (remaining[what] ?? Infinity))
+      problems.push(`quota: it needs ${amount} ${what}, and the project has ${remaining[what] ?? 0} left`);
   for await (const problem of subnetProblems(session, needs)) problems.push(problem);
   for await (const problem of serviceProblems(session, needs)) problems.push(problem);
   if (needs.keystoneFromCloud && !session.credentials.authUrl.startsWith("https:"))

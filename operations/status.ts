@@ -21,7 +21,7 @@ import { forAll } from "./concurrency";
 import { etcdMembers } from "./datastore/etcd-members";
 import { etcdSpaceOn } from "./datastore/etcd-space";
 import { firstExpiry } from "./distributions/kubeadm/certificates";
-import { examineBackups, examineNode, lacksOf } from "./distributions/kubeadm/health";
+import { examineBackups, examineNode, missingSafeguards } from "./distributions/kubeadm/health";
 import { ofNode } from "./distributions/kubeadm/inheritance";
 import { reach } from "./machines/first-contact";
 import { pendingUpdates } from "./patching/packages";
@@ -101,7 +101,7 @@ export async function readStatus(
     faults: (
       await forAll(nodes ? machines : [], (machine) => nodeFaults(machine, matched.get(machine.name), kubeadm))
     ).flat(),
-    advice: kubeadm ? [...lacksOf(kubeadm)] : [],
+    advice: kubeadm ? [...missingSafeguards(kubeadm)] : [],
     drift: layout && nodes ? driftOf(layout, matched, nodes) : [],
     warnings: releaseWarnings(nodes ?? [], new Date()),
     problems: [],

@@ -11,7 +11,7 @@ import type { BundleNeeds } from "../model/bundle/needs";
 import { bulleted, UserError } from "../model/errors";
 import { canonical } from "../model/objects";
 import { parseImageName } from "../model/oci/reference";
-import { lacksOf } from "../operations/bundle/check";
+import { missingFromBundle } from "../operations/bundle/check";
 import type { Provider } from "./provider";
 
 export interface BundleCheckInputs extends Recipient {
@@ -57,7 +57,7 @@ async function readBundle(
   };
   refuseUnfitDelta(before, { ...inputs, contents });
 
-  const missing = await lacksOf(manifest, needs);
+  const missing = await missingFromBundle(manifest, needs);
   if (missing.length > 0)
     throw new UserError(
       `${location.bundle} lacks what this stack needs. Make it again with \`kubestead bundle create\`:\n${bulleted(missing, String, Infinity)}`,

@@ -10,7 +10,7 @@ import { forAll } from "../operations/concurrency";
 import { Disruptor } from "../operations/disruption/disruptor";
 import { isNear } from "../operations/distributions/kubeadm/certificates";
 import { convergeEtcd, type EtcdOutcome } from "../operations/etcd-hosts/converge";
-import { apiServersOf, foundEtcd } from "../operations/etcd-hosts/found";
+import { apiServersOf, bootstrapEtcd } from "../operations/etcd-hosts/bootstrap";
 import { dismantleEtcd } from "../operations/etcd-hosts/release";
 import type { EtcdSite } from "../operations/etcd-hosts/site";
 import { etcdHostStateIfReachable } from "../operations/etcd-hosts/member";
@@ -50,7 +50,7 @@ export const etcd: Provider<EtcdInputs, EtcdOutcome> = {
   id: () => "etcd",
 
   async create(site) {
-    await foundEtcd(site);
+    await bootstrapEtcd(site);
     return convergeEtcd(site, { restartable: site.names });
   },
 

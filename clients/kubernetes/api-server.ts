@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect, type ConnectionOptions } from "node:tls";
 import { K3S_ADMIN_CONFIG } from "../../model/distributions/k3s";
-import { MICROK8S_ADMIN_CONFIG, MICROK8S_STANDING } from "../../model/distributions/microk8s";
+import { MICROK8S_ADMIN_CONFIG, MICROK8S_CLUSTERING } from "../../model/distributions/microk8s";
 import { authorityOf } from "../../model/distributions/spec";
 import { UserError } from "../../model/errors";
 import { HOST_PATHS } from "../../model/host-paths";
@@ -42,10 +42,10 @@ const ADMIN_CONFIGS = { k3s: K3S_ADMIN_CONFIG, microk8s: MICROK8S_ADMIN_CONFIG }
  */
 async function hasLeftMicroK8s(machine: KnownMachine, { controlPlanes }: ClusterAccess): Promise<boolean> {
   const others = Object.values(controlPlanes).filter(({ name }) => name !== machine.name);
-  const standingOf = (each: KnownMachine): Promise<string> =>
-    Host.of(each).run("asking whether it is in a cluster", MICROK8S_STANDING, { seconds: 30 });
-  if (others.length === 0 || !(await standingOf(machine)).includes("alone")) return false;
-  return (await Promise.all(others.map(standingOf))).some((standing) => standing.includes("clustered"));
+  const clusteringOf = (each: KnownMachine): Promise<string> =>
+    Host.of(each).run("asking whether it is in a cluster", MICROK8S_CLUSTERING, { seconds: 30 });
+  if (others.length === 0 || !(await clusteringOf(machine)).includes("alone")) return false;
+  return (await Promise.all(others.map(clusteringOf))).some((clustering) => clustering.includes("clustered"));
 }
 
 /** Each tunnel holds a session of sshd, and an `ApiServer` may be dropped at any time. */

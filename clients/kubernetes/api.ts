@@ -134,7 +134,7 @@ export class KubernetesApi {
 export const nodePath = (name: string): string => `/api/v1/nodes/${name}`;
 
 /** Whether to ask again. */
-export function isPassing({ path }: ApiRequest, response: ApiResponse): boolean {
+export function isRetryable({ path }: ApiRequest, response: ApiResponse): boolean {
   const { status } = response;
   // An API server answers 429 while it fills a cache. For an eviction, that is a disruption budget's answer.
   if (status === 429) return !path.endsWith("/eviction");

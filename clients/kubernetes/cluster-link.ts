@@ -3,7 +3,7 @@ import { bulleted, messageOf, UserError } from "../../model/errors";
 import type { ClusterAccess } from "../../model/machine";
 import { canonical } from "../../model/objects";
 import { HostKeyError } from "../ssh/errors";
-import { isPassing, KubernetesApi } from "./api";
+import { isRetryable, KubernetesApi } from "./api";
 import { type ApiRequest, type ApiResponse, ApiServer, NOT_JOINED } from "./api-server";
 import { openKubeconfig } from "./kubeconfig";
 
@@ -28,18 +28,18 @@ export class ClusterLink {
 
   private constructor(
     readonly access: ClusterAccess,
-    readonly patienceSeconds: number,
+    readonly retrySeconds: number,
   ) {}
 
-  static to(access: ClusterAccess, patienceSeconds = access.apiTimeoutSeconds ?? TIMEOUT_SECONDS): ClusterLink {
-    const key = canonical([access, patienceSeconds]);
-    const link = ClusterLink.shared.get(key) ?? new ClusterLink(access, patienceSeconds);
+  static to(access: ClusterAccess, retrySeconds = access.apiTimeoutSeconds ?? TIMEOUT_SECONDS): ClusterLink {
+    const key = canonical([access, retrySeconds]);
+    const link = ClusterLink.shared.get(key) ?? new ClusterLink(access, retrySeconds);
     ClusterLink.shared.set(key, link);
     return link;
   }
 
   /** A control plane whose API server is ready, waiting up to `seconds` for one. */
-  async server(seconds = this.patienceSeconds): Promise<ApiServer> {
+  async server(seconds = this.retrySeconds): Promise<ApiServer> {
     const deadline = Date.now() + seconds * 1000;
     for (;;) {
       const attempt = (this.current ??= this.choose());
@@ -55,7 +55,7 @@ export class ClusterLink {
 
   /** Asks a control plane something that is safe to repeat, as patiently as the API is asked. */
   async ask<Answer>(question: (server: ApiServer) => Promise<Answer>): Promise<Answer> {
-    const deadline = Date.now() + this.patienceSeconds * 1000;
+    const deadline = Date.now() + this.retrySeconds * 1000;
     for (;;) {
       const server = await this.server();
       try {
@@ -121,14 +121,14 @@ export class ClusterLink {
   private async send(request: ApiRequest): Promise<ApiResponse> {
     const { kubeconfig } = this.access;
     if (kubeconfig !== undefined)
-      return (await (this.direct ??= openKubeconfig(kubeconfig, this.patienceSeconds))).send(request);
-    const deadline = Date.now() + this.patienceSeconds * 1000;
+      return (await (this.direct ??= openKubeconfig(kubeconfig, this.retrySeconds))).send(request);
+    const deadline = Date.now() + this.retrySeconds * 1000;
     for (;;) {
       const server = await this.server();
       const response = await server
         .send(request)
         .catch((error: unknown) => ({ status: 503, body: `${server.machine.name}: ${messageOf(error)}` }));
-      if (!isPassing(request, response) || Date.now() >= deadline) return response;
+      if (!isRetryable(request, response) || Date.now() >= deadline) return response;
       if (response.status >= 500) this.current = undefined;
       await sleep(1000);
     }

@@ -16,7 +16,7 @@ import {
 import type { ClusterAccess } from "../../model/machine";
 import { Http, TransientError } from "../http";
 import { localPath, readLocalFile } from "../local-files";
-import { isPassing, KubernetesApi } from "./api";
+import { isRetryable, KubernetesApi } from "./api";
 import type { ApiRequest, ApiResponse } from "./api-server";
 
 export interface KubeconfigOptions {
@@ -24,7 +24,7 @@ export interface KubeconfigOptions {
   /** What the file's relative paths start from. */
   folder?: string;
   /** How long to keep trying an API that is away. */
-  patienceSeconds?: number;
+  retrySeconds?: number;
   /** The kubeconfig as it is now. Other programs renew the tokens in a file. */
   reread?: () => Promise<string>;
 }
@@ -58,7 +58,7 @@ async function runPlugin({ command, args, env, apiVersion }: ExecPlugin, folder:
 
 /** A cluster's API, reached as kubectl would reach it. */
 export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions = {}): KubernetesApi {
-  const { context, folder = ".", patienceSeconds = 0, reread } = options;
+  const { context, folder = ".", retrySeconds = 0, reread } = options;
   const { cluster, user: first } = currentContext(kubeconfig, context);
   // Another context may have become the current one since, and its login is not for this server.
   const chosen = context ?? currentContextName(kubeconfig);
@@ -113,9 +113,9 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
   }
 
   return new KubernetesApi(async (request) => {
-    const deadline = Date.now() + patienceSeconds * 1000;
+    const deadline = Date.now() + retrySeconds * 1000;
     let response = await withFreshLogin(request);
-    while (isPassing(request, response) && Date.now() < deadline)
+    while (isRetryable(request, response) && Date.now() < deadline)
       response = await sleep(1000).then(() => withFreshLogin(request));
     return response;
   }, new URL(cluster.server).origin);
@@ -123,9 +123,9 @@ export function apiFromKubeconfig(kubeconfig: string, options: KubeconfigOptions
 
 export async function openKubeconfig(
   { text, file = "", context }: NonNullable<ClusterAccess["kubeconfig"]>,
-  patienceSeconds: number,
+  retrySeconds: number,
 ): Promise<KubernetesApi> {
-  if (text !== undefined) return apiFromKubeconfig(text, { context, patienceSeconds });
+  if (text !== undefined) return apiFromKubeconfig(text, { context, retrySeconds });
   const reread = (): Promise<string> => readLocalFile(file, "the kubeconfig");
-  return apiFromKubeconfig(await reread(), { context, folder: dirname(localPath(file)), patienceSeconds, reread });
+  return apiFromKubeconfig(await reread(), { context, folder: dirname(localPath(file)), retrySeconds, reread });
 }

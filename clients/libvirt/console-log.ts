@@ -11,7 +11,7 @@ import { ignoreRefusal, type Virsh } from "./virsh";
 /** The one folder that SELinux and AppArmor both let libvirt's logger write to. */
 const SYSTEM_LOGS = "/var/log/libvirt/qemu";
 const LOG_POOL = "kubestead-logs";
-const turns = new Map<string, Mutex>();
+const locks = new Map<string, Mutex>();
 
 export class ConsoleLog {
   private readonly file: string;
@@ -50,9 +50,9 @@ export class ConsoleLog {
       await StoragePool.at({ uri: virsh.uri, pool: this.diskPool }).volumes();
       return work(this.diskPool);
     }
-    const turn = turns.get(virsh.uri) ?? new Mutex();
-    turns.set(virsh.uri, turn);
-    return turn.runExclusive(async () => {
+    const lock = locks.get(virsh.uri) ?? new Mutex();
+    locks.set(virsh.uri, lock);
+    return lock.runExclusive(async () => {
       // It is there already if another stack is reading, or a killed run left it.
       await virsh.run(["pool-create-as", LOG_POOL, "dir", "--target", SYSTEM_LOGS]).catch(async (error: unknown) => {
         if (!(await virsh.names("pool")).includes(LOG_POOL)) throw error;

@@ -1,6 +1,6 @@
 import { UserError } from "../../model/errors";
 import { parseJson } from "../../model/oci/manifest";
-import { wordsIn } from "../../model/oci/refusal";
+import { errorMessageIn } from "../../model/oci/refusal";
 import { collect } from "../bytes";
 import { type Http, TransientError } from "../http";
 import { dockerLogin, type Login, TOKEN_USER } from "./docker-config";
@@ -75,7 +75,7 @@ export class RegistryAuth {
     const body = await collect(response, "a token");
     const status = response.statusCode ?? 0;
     if (status !== 200) {
-      const answer = `${realm.origin} answered the login with ${status}: ${wordsIn(body.toString()) || response.statusMessage}`;
+      const answer = `${realm.origin} answered the login with ${status}: ${errorMessageIn(body.toString()) || response.statusMessage}`;
       throw status === 429 || status >= 500 ? new TransientError(answer) : await this.refusal(answer);
     }
     const { token, access_token } = parseJson(body, `the token from ${realm.origin}`) as {

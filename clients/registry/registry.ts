@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../../model/errors";
 import { type Descriptor, digestOf, type Manifest, MEDIA_TYPES, parseManifest } from "../../model/oci/manifest";
 import type { RegistryAddress } from "../../model/oci/reference";
-import { wordsIn } from "../../model/oci/refusal";
+import { errorMessageIn } from "../../model/oci/refusal";
 import { formatSize, MIB } from "../../model/sizes";
 import { type Chunks, collect } from "../bytes";
 import { Http, type HttpOptions, type HttpRequest, TransientError } from "../http";
@@ -18,7 +18,7 @@ interface Call extends Omit<HttpRequest, "body"> {
   /** Any other status is an error. */
   expect: number[];
   /** A redirect is an answer like any other. */
-  staysPut?: boolean;
+  keepsRedirect?: boolean;
 }
 
 /** Registries from before the referrers API, and the proxies in front of them, refuse it in all these ways. */
@@ -55,7 +55,7 @@ export class Registry {
   /** Refuses a web server or a sign-in page, whose answers would all look like success. */
   async requireRegistry(): Promise<void> {
     const expect = [200, 401, 404, 301, 302, 303, 307, 308];
-    const response = await this.brief({ url: "/v2/", scopes: [], expect, staysPut: true });
+    const response = await this.callDiscardingBody({ url: "/v2/", scopes: [], expect, keepsRedirect: true });
     const { statusCode: status, headers } = response;
     if (status === 401 || (status === 200 && !isPage(response))) return;
     const answer = headers.location
@@ -69,7 +69,7 @@ export class Registry {
   /** The digest that a tag or digest stands for. Undefined when there is no such manifest. */
   async manifestDigest(repository: string, reference: string): Promise<string | undefined> {
     const url = `/v2/${repository}/manifests/${reference}`;
-    const { statusCode, headers } = await this.brief({
+    const { statusCode, headers } = await this.callDiscardingBody({
       method: "HEAD",
       url,
       headers: ACCEPT,
@@ -119,7 +119,7 @@ export class Registry {
     const headers = { "content-type": mediaType, "content-length": bytes.length };
     const url = `/v2/${repository}/manifests/${reference}`;
     const stored = (
-      await this.brief({
+      await this.callDiscardingBody({
         method: "PUT",
         url,
         headers,
@@ -134,7 +134,7 @@ export class Registry {
 
   async deleteManifest(repository: string, digest: string): Promise<void> {
     const scopes = [`repository:${repository}:pull,push,delete`];
-    await this.brief({
+    await this.callDiscardingBody({
       method: "DELETE",
       url: `/v2/${repository}/manifests/${digest}`,
       scopes,
@@ -144,7 +144,12 @@ export class Registry {
 
   async hasBlob(repository: string, { digest, size }: Descriptor): Promise<boolean> {
     const url = `/v2/${repository}/blobs/${digest}`;
-    const answer = await this.brief({ method: "HEAD", url, scopes: [push(repository)], expect: [200, 404] });
+    const answer = await this.callDiscardingBody({
+      method: "HEAD",
+      url,
+      scopes: [push(repository)],
+      expect: [200, 404],
+    });
     return answer.statusCode === 200 && Number(answer.headers["content-length"] ?? size) === size;
   }
 
@@ -192,7 +197,7 @@ export class Registry {
     });
   }
 
-  private brief(call: Call): Promise<IncomingMessage> {
+  private callDiscardingBody(call: Call): Promise<IncomingMessage> {
     return retrying(async () => (await this.call(call)).resume());
   }
 
@@ -206,14 +211,14 @@ export class Registry {
       headers: { ...call.headers, ...(authorization && { authorization }) },
       body: call.body?.(),
     };
-    const follows = ["GET", "HEAD"].includes(method) && !call.staysPut;
+    const follows = ["GET", "HEAD"].includes(method) && !call.keepsRedirect;
     const response = await (follows ? this.http.follow(request) : this.http.send(request));
     const { statusCode: status = 0, headers } = response;
     const answered = `${this.origin} answered ${method} ${url.pathname} with`;
     if (call.expect.includes(status)) {
       // These would count as "it is there", "it is stored" and "it is deleted".
       const isFinal = status === 200 || (status === 404 && method === "DELETE");
-      if (!isFinal || !isPage(response) || call.staysPut) return response;
+      if (!isFinal || !isPage(response) || call.keepsRedirect) return response;
       response.resume();
       throw new TransientError(`${answered} a web page, as no registry does`);
     }
@@ -223,8 +228,8 @@ export class Registry {
     }
 
     const redirect = headers.location && `a redirect to ${new URL(headers.location, url).href}`;
-    const words = await this.wordsOf(request, response);
-    const message = `${answered} ${status}: ${redirect || words || response.statusMessage}`;
+    const explanation = await this.errorMessageOf(request, response);
+    const message = `${answered} ${status}: ${redirect || explanation || response.statusMessage}`;
     if (status === 401 || status === 403) throw await this.auth.refusal(message);
     if (![408, 429, 500, 502, 503, 504].includes(status)) throw new UserError(message);
     await sleep(Math.min(Number(headers["retry-after"]) || 0, 60) * 1000);
@@ -232,10 +237,11 @@ export class Registry {
   }
 
   /** The answer to HEAD has no body, so the same is asked with GET. */
-  private async wordsOf(request: HttpRequest, refusal: IncomingMessage): Promise<string> {
+  private async errorMessageOf(request: HttpRequest, refusal: IncomingMessage): Promise<string> {
     try {
       const answer = request.method === "HEAD" ? await this.http.follow({ ...request, method: "GET" }) : refusal;
-      if (answer.statusCode === refusal.statusCode) return wordsIn((await collect(answer, "an error")).toString());
+      if (answer.statusCode === refusal.statusCode)
+        return errorMessageIn((await collect(answer, "an error")).toString());
       answer.destroy();
     } catch {
       // The status is reason enough.

@@ -18,7 +18,7 @@ import { givenArguments, hasAuthority, type HostConfig, usersToTry } from "./use
 
 const CONNECT_SECONDS = 20;
 /** A command prints a marker first. One that has not done so by then is on a connection that has died. */
-const FIRST_WORD_SECONDS = 60;
+const FIRST_OUTPUT_SECONDS = 60;
 /** `ssh` itself exits with this. */
 const SSH_FAILED = 255;
 
@@ -127,7 +127,7 @@ export class Connection {
         verdict ??= reached;
         child.kill();
       }, delay * 1000);
-    const silence = after(Math.min(seconds, FIRST_WORD_SECONDS), "silent");
+    const silence = after(Math.min(seconds, FIRST_OUTPUT_SECONDS), "silent");
     const deadline = after(seconds, "late");
     child.stdout.once("data", () => clearTimeout(silence));
     const send = async (): Promise<void> => {

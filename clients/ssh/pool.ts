@@ -22,7 +22,7 @@ interface Entry {
 
 /** The least recently used comes first. */
 const entries = new Map<string, Entry>();
-const newcomers = new Semaphore(MAX_NEW);
+const newConnectionSlots = new Semaphore(MAX_NEW);
 const jumpHosts = new Map<string, Semaphore>();
 
 function verify({ hostKey }: SshLogin, connection: Connection): void {
@@ -93,7 +93,7 @@ export function withConnection<Result>(
   work: (connection: Connection) => Promise<Result>,
 ): Promise<Result> {
   const isOpen = entries.get(keyOf(access))?.connection?.isOpen;
-  return isOpen ? use(access, work) : newcomers.runExclusive(() => use(access, work));
+  return isOpen ? use(access, work) : newConnectionSlots.runExclusive(() => use(access, work));
 }
 
 /** For a host that is known to have gone down, which would otherwise take a minute to notice. */

@@ -5,7 +5,7 @@ import {
   nodeGroupSchema,
   type NodeGroupSettings,
 } from "../../model/config/magnum";
-import { standingSettings } from "../../model/magnum/node-group";
+import { ongoingSettings } from "../../model/magnum/node-group";
 import { Managed } from "../managed";
 import { validated } from "../user-errors";
 import type { Cluster } from "./cluster";
@@ -48,7 +48,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     const name = wanted.rebuild === 0 ? base : `${base}-r${wanted.rebuild}`;
     const { drain, allowUndrained, timeoutSeconds, existing } = cluster.settings;
     const key = `group/${name}`;
-    cluster.groupSettings[key] = standingSettings(wanted);
+    cluster.groupSettings[key] = ongoingSettings(wanted);
     const inputs = {
       cloud: cluster.cloud.selector,
       clusterId: cluster.clusterId,

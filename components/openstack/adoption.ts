@@ -4,13 +4,13 @@ import { messageOf } from "../../model/errors";
 import type { CloudSelector } from "../../model/openstack/credentials";
 import {
   CLUSTER,
-  doubtsOf,
+  unconfirmedIn,
   markFor,
   refusedClusters,
   type StoredStack,
   unreadInputsOf,
 } from "../../model/openstack/leftovers";
-import { type Findings, resolveDoubts } from "../../operations/machines/openstack/leftovers";
+import { type Findings, findLeftovers } from "../../operations/machines/openstack/leftovers";
 import { Managed } from "../managed";
 import { stateAtStart } from "../stored-state";
 
@@ -27,11 +27,11 @@ function readState(): StoredStack {
 }
 
 function askCloud(cloud: CloudSelector, state: StoredStack, name: string): Findings {
-  const doubts = doubtsOf(state, name);
-  if (doubts.interrupted.length + Object.keys(doubts.unanswered).length === 0)
+  const unconfirmed = unconfirmedIn(state, name);
+  if (unconfirmed.interrupted.length + Object.keys(unconfirmed.unanswered).length === 0)
     return { leftovers: [], failedClusters: [] };
   try {
-    return callBlocking(ASKING, resolveDoubts, cloud, doubts, pulumi.runtime.isDryRun());
+    return callBlocking(ASKING, findLeftovers, cloud, unconfirmed, pulumi.runtime.isDryRun());
   } catch (error) {
     throw new pulumi.RunError(`${name}: cannot look for what an earlier run left unfinished: ${messageOf(error)}`);
   }

@@ -104,8 +104,8 @@ export function inheritanceOf(
 }
 
 /** These say which machine it is. */
-const PERSONAL_SETTINGS = { providerID: true, tlsCertFile: true, tlsPrivateKeyFile: true };
-const PERSONAL_FLAGS = {
+const PER_NODE_SETTINGS = { providerID: true, tlsCertFile: true, tlsPrivateKeyFile: true };
+const PER_NODE_FLAGS = {
   "provider-id": true,
   "register-with-taints": true,
   "tls-cert-file": true,
@@ -123,9 +123,9 @@ export function copyFor(pattern: Inheritance, node: JoiningNode, joinFlags: Flag
     ...copied,
     isFixed: true,
     isCopy: true,
-    kubelet: moved(withoutNamed(pattern.kubelet, PERSONAL_SETTINGS)),
+    kubelet: moved(withoutNamed(pattern.kubelet, PER_NODE_SETTINGS)),
     kubeletFlags: {
-      ...moved(withoutNamed(pattern.kubeletFlags, PERSONAL_FLAGS) as Flags),
+      ...moved(withoutNamed(pattern.kubeletFlags, PER_NODE_FLAGS) as Flags),
       "hostname-override": node.name,
       "node-ip": addressesOf(node).join(),
       ...(taints !== "" && { "register-with-taints": taints }),

@@ -30,7 +30,7 @@ export interface PodDifference {
 }
 
 /** These are of one moment or one member, and kubeadm knows them better. */
-const PASSING_FLAGS = /^(apiserver-count|initial-cluster(-state)?|etcd-(servers|cafile|certfile|keyfile))$/;
+const PER_MEMBER_FLAGS = /^(apiserver-count|initial-cluster(-state)?|etcd-(servers|cafile|certfile|keyfile))$/;
 /** kubeadm mounts whichever of these the host has. */
 const SYSTEM_FOLDERS = /ca-certificates$|^\/etc\/(pki|ssl\/certs)/;
 const CONTAINER_FIELDS = ["resources", "env"];
@@ -61,7 +61,7 @@ export function podDifferences(running: Record<string, Tree>, rendered: Record<s
     const liveFlags = flagsOf(live);
     const wantedFlags = flagsOf(wanted);
     const flags = Object.entries(liveFlags).filter(
-      ([name, value]) => wantedFlags[name] !== value && !PASSING_FLAGS.test(name),
+      ([name, value]) => wantedFlags[name] !== value && !PER_MEMBER_FLAGS.test(name),
     );
     const isRendered = ({ hostPath, mountPath }: Mount): boolean =>
       mountsOf(wanted).some((other) => other.hostPath === hostPath && other.mountPath === mountPath);

@@ -64,20 +64,20 @@ export function unneeded(revisions: Revision[], needed: Needed): Revision[] {
 }
 
 /** Of the blobs that only these have. */
-export function bytesOf(doomed: Revision[], all: Revision[]): number {
+export function bytesOf(unused: Revision[], all: Revision[]): number {
   const sizes = new Map(
-    doomed.flatMap(({ manifest }) => manifest?.blobs ?? []).map(({ digest, size }) => [digest, size]),
+    unused.flatMap(({ manifest }) => manifest?.blobs ?? []).map(({ digest, size }) => [digest, size]),
   );
-  const going = new Set(doomed);
+  const going = new Set(unused);
   for (const { manifest } of all.filter((revision) => !going.has(revision)))
     for (const { digest } of manifest?.blobs ?? []) sizes.delete(digest);
   return [...sizes.values()].reduce((sum, size) => sum + size, 0);
 }
 
 /** An index stands for its platforms. */
-export function namesOf(doomed: Revision[]): string[] {
-  const children = new Set(doomed.flatMap(({ manifest }) => manifest?.children ?? []).map(({ digest }) => digest));
-  return doomed
+export function namesOf(unused: Revision[]): string[] {
+  const children = new Set(unused.flatMap(({ manifest }) => manifest?.children ?? []).map(({ digest }) => digest));
+  return unused
     .flatMap(({ repository, digest, tags }) => {
       if (tags.length > 0) return tags.map((tag) => `${repository}:${tag}`);
       return children.has(digest) ? [] : `${repository}@${digest}`;

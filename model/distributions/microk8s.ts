@@ -21,7 +21,7 @@ const CLUSTERED = `${DATA}/var/lock/no-cert-reissue`;
 export const MICROK8S_RANGES = { pod: "10.1.0.0/16", Service: "10.152.183.0/24" };
 
 /** Prints nothing on a host without MicroK8s. */
-export const MICROK8S_STANDING = sh`
+export const MICROK8S_CLUSTERING = sh`
 if [ -e ${CLUSTERED} ]; then echo "standing clustered"; elif [ -e ${DATA} ]; then echo "standing alone"; fi`;
 
 /** Defines `has_microk8s`. `snap list` also fails while snapd is down. */

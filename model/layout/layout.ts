@@ -17,7 +17,7 @@ import { valueAt } from "../objects";
 import { openshiftProblems, OVERLAY_OVERHEAD } from "../openshift/plan";
 import { kindProblems } from "./cluster-kind";
 import { rangeWarnings } from "./distributions";
-import { doubts } from "./doubts";
+import { settingWarnings } from "./setting-warnings";
 import type { ClusterFacts } from "./facts";
 import { planHosts } from "./hosts";
 import { type LibvirtPlan, libvirtWarnings, planLibvirt } from "./libvirt";
@@ -167,7 +167,7 @@ export function planLayout(written: unknown): Layout {
         : mtuChain(plan.mtu, config.kubernetes),
     warnings: [
       ...rangeWarnings(config, plan.nodes),
-      ...doubts(config, plan.nodes),
+      ...settingWarnings(config, plan.nodes),
       ...(cluster ? clusterWarnings(cluster) : []),
       ...(plan.backend === "libvirt" ? libvirtWarnings(plan) : []),
     ],

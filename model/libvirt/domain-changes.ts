@@ -1,5 +1,5 @@
 import { canonical } from "../objects";
-import { doubtsAbout, type MachineEdit } from "../plan/machines";
+import { possibleRestartCauses, type MachineEdit } from "../plan/machines";
 import { type PoolMember, type RuledVm, settingOf, vmRefusals } from "../pool-guard";
 import type { Disk, Hardware } from "./domain-xml";
 
@@ -53,7 +53,11 @@ export function domainEdit(stored: GuardedDomain & { drift?: string }, wanted: G
     name: wanted.name,
     rebuiltBy: settings.includes(rebuilding) ? [rebuilding] : [],
     restartedBy: settings.filter((setting) => setting !== rebuilding).sort(),
-    mayRestartFor: doubtsAbout(stored.node, wanted.node, stored.drift === HARDWARE_DRIFT ? HARDWARE_DRIFT : undefined),
+    mayRestartFor: possibleRestartCauses(
+      stored.node,
+      wanted.node,
+      stored.drift === HARDWARE_DRIFT ? HARDWARE_DRIFT : undefined,
+    ),
   };
 }
 

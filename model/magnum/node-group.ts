@@ -18,7 +18,7 @@ export interface GroupServer {
 export const FIXED_SETTINGS = ["role", "flavor", "image", "dockerVolume", "labels", "mergeLabels"] as const;
 
 /** Without those that matter only when the group is made or adopted. */
-export const standingSettings = ({ adopt, count, ...wanted }: NodeGroupConfig): object => ({
+export const ongoingSettings = ({ adopt, count, ...wanted }: NodeGroupConfig): object => ({
   ...wanted,
   count: wanted.autoscaled ? undefined : count,
 });

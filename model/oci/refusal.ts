@@ -20,7 +20,7 @@ function fromErrors(body: string): string | undefined {
 }
 
 /** What a registry, or a proxy in front of it, said in the body of a refusal. One short line, or nothing. */
-export function wordsIn(body: string): string {
+export function errorMessageIn(body: string): string {
   const text = fromErrors(body) ?? body.slice(0, 20 * MAX_LENGTH).replace(/<head>[^]*?<\/head>|<[^<>]*>/gi, " ");
   return text
     .replace(/[\s\p{Cc}]+/gu, " ")

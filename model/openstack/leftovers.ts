@@ -202,7 +202,7 @@ export interface Interrupted {
 }
 
 /** What the state cannot tell of one cloud. */
-export interface Doubts {
+export interface Unconfirmed {
   interrupted: Interrupted[];
   /** Magnum clusters that are in the state and have never answered: their ids, by resource name. */
   unanswered: Record<string, string>;
@@ -219,7 +219,10 @@ function carriesMark({ type, inputs }: Interrupted): boolean {
 }
 
 /** `cloud` is the name of the provider's resource. */
-export function doubtsOf({ resources = [], pending_operations: pending = [] }: StoredStack, cloud: string): Doubts {
+export function unconfirmedIn(
+  { resources = [], pending_operations: pending = [] }: StoredStack,
+  cloud: string,
+): Unconfirmed {
   const isOfCloud = ({ provider = "" }: StoredResource): boolean => nameIn(provider).startsWith(`${cloud}::`);
   const stored = new Set(resources.map(({ urn }) => urn));
   const interrupted = pending

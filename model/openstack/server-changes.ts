@@ -1,4 +1,4 @@
-import { doubtsAbout, type MachineEdit } from "../plan/machines";
+import { possibleRestartCauses, type MachineEdit } from "../plan/machines";
 import { type RuledVm, settingOf, vmRefusals } from "../pool-guard";
 
 export interface GuardedServer extends Pick<RuledVm, "name" | "node"> {
@@ -17,7 +17,11 @@ export function serverEdit(stored: GuardedServer & { drift?: string }, wanted: G
     name,
     rebuiltBy: wanted.rebuild > stored.rebuild ? [setting("rebuild")] : [],
     restartedBy: wanted.flavor === stored.flavor ? [] : [setting("flavor")],
-    mayRestartFor: doubtsAbout(stored.node, wanted.node, stored.drift === FLAVOR_DRIFT ? FLAVOR_DRIFT : undefined),
+    mayRestartFor: possibleRestartCauses(
+      stored.node,
+      wanted.node,
+      stored.drift === FLAVOR_DRIFT ? FLAVOR_DRIFT : undefined,
+    ),
   };
 }
 

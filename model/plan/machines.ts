@@ -30,7 +30,11 @@ export const isDisruptive = ({ rebuiltBy, restartedBy, mayRestartFor }: MachineE
 export const serialOf = (node: NodePlace | undefined): number => node?.serial ?? 0;
 
 /** What a run that was killed or failed, or somebody's own hand, may have left to put right. */
-export function doubtsAbout(stored: NodePlace | undefined, wanted: NodePlace | undefined, drift?: string): string[] {
+export function possibleRestartCauses(
+  stored: NodePlace | undefined,
+  wanted: NodePlace | undefined,
+  drift?: string,
+): string[] {
   const isUnfinished = wanted !== undefined && serialOf(stored) !== serialOf(wanted);
   return [...(drift === undefined ? [] : [drift]), ...(isUnfinished ? [UNFINISHED_RESTART] : [])];
 }

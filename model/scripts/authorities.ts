@@ -89,7 +89,7 @@ ${restartContainers(["kube-controller-manager", "kube-scheduler", "kube-apiserve
 touch ${NEXT}/renewed`;
 
 /** Prints `stale` unless the kubelet runs on certificates from this CA. */
-export const kubeletStandingScript = (caCertificate: string): Script => sh`
+export const kubeletFreshnessScript = (caCertificate: string): Script => sh`
 ${HOST_LOCK}
 [ ! -e ${HOST_PATHS.kubeletLacksAuthority} ] && [ -e ${KUBELET_PKI}/kubelet-client-current.pem ] || echo stale
 for file in ${KUBELET_PKI}/kubelet-{client,server}-current.pem; do

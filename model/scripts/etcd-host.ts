@@ -143,7 +143,7 @@ ${unit !== undefined && sh`put ${UNIT_FILE} 644 ${unit}`}
 systemctl daemon-reload
 systemctl restart ${ETCD_UNIT}`;
 
-export const LAST_WORDS_OF_MEMBER = sh`journalctl --unit ${ETCD_UNIT} --identifier etcd --output cat --lines 200 --no-pager |
+export const MEMBER_LOG_TAIL = sh`journalctl --unit ${ETCD_UNIT} --identifier etcd --output cat --lines 200 --no-pager |
   grep -iE '"level":"(error|fatal|panic)"|^flag |^invalid ' | tail -n 4 | cut -c-400 || true`;
 
 export const BACK_TO_GOOD_UNIT = sh`

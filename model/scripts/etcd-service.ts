@@ -5,7 +5,7 @@ import { HOST_PATHS, PKI_FOLDER } from "../host-paths";
 import { DATA_BEFORE_RESTORE, STAGE } from "./backup";
 import { PULL } from "./cri";
 import { ETCD_MANIFEST, FIND_ETCD } from "./etcd";
-import { type KubeadmFiles, lastWords, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { type KubeadmFiles, logTail, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
 import { renderManifests } from "./survey";
 import { restartContainers } from "./upgrade";
@@ -65,11 +65,11 @@ for _ in {1..100}; do pgrep --full -- "^etcd .*"${OFTEN}"( |$)" >/dev/null || br
 
 export const END_INTERIM = sh`rm -f ${[NEXT_MANIFEST, FINAL_MANIFEST]}`;
 
-const PRINT_LAST_WORDS = sh`${lastWords(sh`"$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log | sed -n 1p)"`)} || true`;
+const PRINT_LOG_TAIL = sh`${logTail(sh`"$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log | sed -n 1p)"`)} || true`;
 
 export const BACK_TO_INTERIM = sh`
 ${HOST_LOCK}
-${PRINT_LAST_WORDS}
+${PRINT_LOG_TAIL}
 mv ${NEXT_MANIFEST} ${ETCD_MANIFEST}`;
 
 /** The member keeps its data, and with that its place in the cluster. */
@@ -80,7 +80,7 @@ systemctl disable --quiet --now etcd
 
 export const BACK_TO_SERVICE = sh`
 ${HOST_LOCK}
-${PRINT_LAST_WORDS}
+${PRINT_LOG_TAIL}
 [ ! -e ${ETCD_MANIFEST} ] || mv ${ETCD_MANIFEST} ${NEXT_MANIFEST}
 # The service starts again by itself until the pod has let go of the data.
 systemctl enable --quiet etcd

@@ -66,7 +66,7 @@ ${Object.entries(patches).map(([name, text]) => sh`put ${`${HOST_PATHS.patches}/
 ${Object.entries(others).map(([path, text]) => sh`put ${path} 600 ${text}`)}`;
 
 /** Prints the end of a container's log. After a panic the cause comes before the stack traces, so those are left out. */
-export const lastWords = (file: Script): Script =>
+export const logTail = (file: Script): Script =>
   sh`cut -d' ' -f4- ${file} | sed '/^goroutine [0-9]/,$d' | tail -n 6 | cut -c-400`;
 
 const LAST_LINES = "/run/kubestead-last-lines";
@@ -77,7 +77,7 @@ rm -rf ${LAST_LINES} && install -d -m 700 ${LAST_LINES} && touch ${LAST_LINES}/.
 while sleep 1 && kill -0 $$; do
   for pod in $(find /var/log/pods -maxdepth 1 -regextype egrep -regex '.*/kube-system_(etcd|kube-(apiserver|controller-manager|scheduler))-.*' -newer ${LAST_LINES}/.since); do
     logs=($(ls -tr "$pod"/*/*.log))
-    [ \${#logs[@]} -lt 2 ] || ${lastWords(sh`"\${logs[-2]}"`)} >${LAST_LINES}/"$(basename "\${logs[0]%/*}")"
+    [ \${#logs[@]} -lt 2 ] || ${logTail(sh`"\${logs[-2]}"`)} >${LAST_LINES}/"$(basename "\${logs[0]%/*}")"
   done || true
 done >/dev/null 2>&1 9>&- &
 watcher=$!`;

@@ -6,7 +6,7 @@ import { minorOf } from "../versions";
 import { registryMirrors } from "./configure";
 import { PULL } from "./cri";
 import { missingPackages } from "./install";
-import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, lastWords, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
+import { ignoreChecks, KEEP_BRIDGE, type KubeadmFiles, logTail, loggedKubeadm, writeKubeadmFiles } from "./kubeadm";
 import { IS_UNKNOWN_FLAG } from "./kubelet";
 import { downloadTools, programsOf, useStaged } from "./programs";
 import { HOST_LOCK, PUT, type Script, sh } from "./shell";
@@ -88,7 +88,7 @@ stays_up() {
 for old in ${OLD_MANIFESTS}/kube-{apiserver,controller-manager,scheduler}.yaml; do
   program=$(basename "$old" .yaml)
   if [ ! -e "$old" ] || cmp -s "$old" ${MANIFESTS}/"$program.yaml" || stays_up "$program"; then continue; fi
-  said=$(${lastWords(sh`"$(ls -t /var/log/pods/kube-system_"$program"-*/*/*.log | sed -n 1p)"`)}) || true
+  said=$(${logTail(sh`"$(ls -t /var/log/pods/kube-system_"$program"-*/*/*.log | sed -n 1p)"`)}) || true
   cp -p "$old" ${MANIFESTS}/"$program.yaml"
   fail "The last lines of $program:"$'\n'"$said"$'\n'"It does not stay up, so it has its old settings again."
 done`;

@@ -21,7 +21,7 @@ import { forAll, settleAll } from "../concurrency";
 import { adoptionProblems, surveyCluster, surveyNode, withRendered } from "./survey";
 
 /** A host that may be a node, and how to log in to it. */
-export interface Lead {
+export interface HostLogin {
   name: string;
   groups: string[];
   ssh: SshAccess;
@@ -29,7 +29,7 @@ export interface Lead {
   secrets?: Pick<SshAccess, "password" | "sudoPassword">;
 }
 
-interface Met extends Lead {
+interface InspectedHost extends HostLogin {
   machine: KnownMachine;
   facts: HostFacts;
 }
@@ -37,11 +37,11 @@ interface Met extends Lead {
 const addressOf = (node: Node): string => nodeAddresses(node).find(isAddress) ?? "";
 
 /** A node is reached by its name if the user's SSH configuration has that as an alias, and else by its address. */
-export async function leadsOf(api: KubernetesApi, ssh: Omit<SshAccess, "host">): Promise<Lead[]> {
-  return forAll(await api.list<Node>("/api/v1/nodes"), (node) => leadTo(node, ssh));
+export async function nodeLogins(api: KubernetesApi, ssh: Omit<SshAccess, "host">): Promise<HostLogin[]> {
+  return forAll(await api.list<Node>("/api/v1/nodes"), (node) => loginTo(node, ssh));
 }
 
-async function leadTo(node: Node, ssh: Omit<SshAccess, "host">): Promise<Lead> {
+async function loginTo(node: Node, ssh: Omit<SshAccess, "host">): Promise<HostLogin> {
   const { name } = node.metadata;
   const ofName = await configFor({ ...ssh, host: name });
   const ofOther = await configFor({ ...ssh, host: "no-alias.invalid" });
@@ -51,22 +51,22 @@ async function leadTo(node: Node, ssh: Omit<SshAccess, "host">): Promise<Lead> {
   return { name, groups: [], ssh: { ...ssh, host: isAlias ? name : addressOf(node) } };
 }
 
-async function meet(leads: Lead[]): Promise<Met[]> {
-  const { results, errors } = await settleAll(leads, async (lead) => {
-    const ssh = withBastionDefaults({ ...lead.ssh, ...lead.secrets });
-    const host = new Host(lead.name, ssh);
+async function inspectHosts(logins: HostLogin[]): Promise<InspectedHost[]> {
+  const { results, errors } = await settleAll(logins, async (login) => {
+    const ssh = withBastionDefaults({ ...login.ssh, ...login.secrets });
+    const host = new Host(login.name, ssh);
     const facts = parseFacts(await host.run("inspecting it", factsScript()), Date.now() / 1000);
     return {
-      ...lead,
+      ...login,
       facts,
-      machine: { name: lead.name, address: "", ssh, trust: { ...(await host.connect()), machineId: facts.machineId } },
+      machine: { name: login.name, address: "", ssh, trust: { ...(await host.connect()), machineId: facts.machineId } },
     };
   });
   if (errors.length > 0) throw new UserError(`Not every host could be read:\n${bulleted(errors.map(messageOf))}`);
-  return leads.flatMap(({ name }) => results.find((each) => each.name === name) ?? []);
+  return logins.flatMap(({ name }) => results.find((each) => each.name === name) ?? []);
 }
 
-const isHostOf = (node: Node, { facts }: Met): boolean =>
+const isHostOf = (node: Node, { facts }: InspectedHost): boolean =>
   facts.addresses.includes(addressOf(node)) && node.status?.nodeInfo?.machineID === facts.machineId;
 
 function settingsOf(draft: Draft): KubeadmSettings {
@@ -84,8 +84,8 @@ function settingsOf(draft: Draft): KubeadmSettings {
   };
 }
 
-export async function importLive(name: string, leads: Lead[]): Promise<Draft> {
-  const listed = await meet(leads);
+export async function importLive(name: string, logins: HostLogin[]): Promise<Draft> {
+  const listed = await inspectHosts(logins);
   const controlPlanes = listed.filter(({ facts }) =>
     facts.clusterFiles.includes("/etc/kubernetes/manifests/kube-apiserver.yaml"),
   );
@@ -96,23 +96,23 @@ export async function importLive(name: string, leads: Lead[]): Promise<Draft> {
   const cluster = await surveyCluster(controlPlanes.map(({ machine }) => machine));
 
   const unlisted = cluster.nodes.filter((node) => !listed.some((host) => isHostOf(node, host)));
-  const [{ ssh: firstLogin, secrets }] = listed as [Met];
+  const [{ ssh: firstLogin, secrets }] = listed as [InspectedHost];
   const { host, ...likeTheFirst } = firstLogin;
-  const others = await meet(
-    await forAll(unlisted, async (node) => ({ ...(await leadTo(node, likeTheFirst)), secrets })),
+  const others = await inspectHosts(
+    await forAll(unlisted, async (node) => ({ ...(await loginTo(node, likeTheFirst)), secrets })),
   );
   const machines: Record<string, KnownMachine> = {};
-  const found = await forAll([...listed, ...others], async (met): Promise<LiveHost[]> => {
-    const node = cluster.nodes.find((each) => isHostOf(each, met));
+  const found = await forAll([...listed, ...others], async (inspected): Promise<LiveHost[]> => {
+    const node = cluster.nodes.find((each) => isHostOf(each, inspected));
     if (node === undefined) return [];
-    const machine = { ...met.machine, name: node.metadata.name, address: addressOf(node) };
+    const machine = { ...inspected.machine, name: node.metadata.name, address: addressOf(node) };
     machines[machine.name] = machine;
     const ssh = {
-      ...met.ssh,
-      host: met.ssh.host === machine.address ? undefined : met.ssh.host,
-      user: met.ssh.user ?? machine.trust.route?.user,
+      ...inspected.ssh,
+      host: inspected.ssh.host === machine.address ? undefined : inspected.ssh.host,
+      user: inspected.ssh.user ?? machine.trust.route?.user,
     };
-    const { facts, groups } = met;
+    const { facts, groups } = inspected;
     return [
       {
         name: machine.name,
@@ -136,8 +136,8 @@ export async function importLive(name: string, leads: Lead[]): Promise<Draft> {
   const decide = (text: string): number => draft.comments.push([[], `DECIDE: ${text}`]);
   for (const problem of await adoptionProblems({ cluster, hosts, machines }, settingsOf(draft), true))
     decide(`\`pulumi up\` would refuse this. ${problem}`);
-  for (const stranger of listed.filter((met) => !cluster.nodes.some((node) => isHostOf(node, met))))
-    decide(`${stranger.name} is no node of the cluster, and was left out.`);
+  for (const outsider of listed.filter((inspected) => !cluster.nodes.some((node) => isHostOf(node, inspected))))
+    decide(`${outsider.name} is no node of the cluster, and was left out.`);
   for (const { metadata } of unlisted)
     decide(`the node ${metadata.name} was not listed. It is in the cluster, so it is in this file.`);
   for (const [key, value] of Object.entries(secrets ?? {}))

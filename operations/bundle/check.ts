@@ -19,7 +19,7 @@ export async function localFingerprints({
 }
 
 /** Everything that the stack needs and the bundle lacks. A file that only the outside has cannot be compared. */
-export async function lacksOf(manifest: BundleManifest, needs: BundleNeeds): Promise<string[]> {
+export async function missingFromBundle(manifest: BundleManifest, needs: BundleNeeds): Promise<string[]> {
   const outdated = new Set<string>();
   for (const [path, source] of Object.entries(needs.documents)) {
     const bundled = manifest.files[path];

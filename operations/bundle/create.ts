@@ -26,7 +26,7 @@ import { FileFetcher } from "./fetch-files";
 import { ImageFetcher } from "./fetch-images";
 import { fetchPackages } from "./fetch-packages";
 
-export interface BundleOrder {
+export interface BundleSpec {
   file: string;
   needs: BundleNeeds;
   /** One of these two. */
@@ -63,7 +63,7 @@ async function kubeadmImagesOn(path: string[], kubernetes: KubernetesConfig, fet
   return [...new Set(images.map((name) => formatImageName(parseImageName(name))))];
 }
 
-async function baseFor({ file, base, request, isFull }: BundleOrder): Promise<Base | undefined> {
+async function baseFor({ file, base, request, isFull }: BundleSpec): Promise<Base | undefined> {
   if (base === undefined && (request === undefined || isFull)) return undefined;
   // Whatever is there may be a bundle that this delta, or another, builds on.
   if ((await Parts.find(localPath(file))) !== undefined)
@@ -76,7 +76,7 @@ async function baseFor({ file, base, request, isFull }: BundleOrder): Promise<Ba
 }
 
 async function fetchDocuments(
-  { needs, checksums }: BundleOrder,
+  { needs, checksums }: BundleSpec,
   fetcher: FileFetcher,
   say: Say,
 ): Promise<Map<string, NamedImages>> {
@@ -90,7 +90,7 @@ async function fetchDocuments(
 }
 
 async function fetchImages(
-  { needs, offline }: BundleOrder,
+  { needs, offline }: BundleSpec,
   ofKubeadm: string[],
   named: Map<string, NamedImages>,
   { images, say }: { images: ImageFetcher; say: Say },
@@ -111,10 +111,10 @@ async function fetchImages(
 }
 
 /** Fetches all that a stack needs and writes the bundle. Returns its files. */
-export async function createBundle(order: BundleOrder, say: Say): Promise<string[]> {
-  const { needs, kubernetes, k3s, offline, sources, request } = order;
-  const base = await baseFor(order);
-  const from = order.from ?? request?.kubernetes ?? base?.kubernetes ?? needs.version;
+export async function createBundle(spec: BundleSpec, say: Say): Promise<string[]> {
+  const { needs, kubernetes, k3s, offline, sources, request } = spec;
+  const base = await baseFor(spec);
+  const from = spec.from ?? request?.kubernetes ?? base?.kubernetes ?? needs.version;
   const distribution = distributionOfRelease(needs.version);
   const obstacle = whyNoPath(distribution, from, needs.version);
   if (obstacle !== undefined && request !== undefined)
@@ -122,7 +122,7 @@ export async function createBundle(order: BundleOrder, say: Say): Promise<string
   const versions = upgradePath(distribution, from, needs.version);
   const stops = versions.slice(0, -1);
 
-  const file = localPath(order.file);
+  const file = localPath(spec.file);
   const cache = await BlobCache.open(`${file}.cache`, base?.sizes);
   const fetcher = new FileFetcher(cache, sources, needs.version);
   say(`fetching Kubernetes ${versions.join(", ")} for ${needs.architectures.join(", ")}`);
@@ -135,16 +135,16 @@ export async function createBundle(order: BundleOrder, say: Say): Promise<string
   if (k3s && needs.k3sFiles) await fetcher.addK3s(k3s, versions, needs.architectures);
 
   const fingerprints = await localFingerprints(needs);
-  const inManifests = await fetchDocuments(order, fetcher, say);
-  const chartOrder = { installed: order.charts, offered: offline.charts, kubernetes: kubernetesIn(needs.version) };
-  const { charts, images: inCharts, digests: ofCharts } = await fetchCharts(chartOrder, fetcher, say);
+  const inManifests = await fetchDocuments(spec, fetcher, say);
+  const selection = { installed: spec.charts, offered: offline.charts, kubernetes: kubernetesIn(needs.version) };
+  const { charts, images: inCharts, digests: ofCharts } = await fetchCharts(selection, fetcher, say);
   const packageFiles = await fetchPackages({ needs, platforms: offline.platforms, request }, fetcher, say);
   const images = new ImageFetcher(cache, sources, needs.architectures, say);
   if (needs.images !== undefined)
-    await fetchImages(order, kubeadmImages, new Map([...inManifests, ...inCharts]), { images, say });
+    await fetchImages(spec, kubeadmImages, new Map([...inManifests, ...inCharts]), { images, say });
 
   // `up` reads these from the bundle itself, at preview too.
-  const installed = new Set(order.charts.filter(isRemote).map(chartKey));
+  const installed = new Set(spec.charts.filter(isRemote).map(chartKey));
   const uses = {
     files: Object.values(fetcher.files),
     registry: [...images.digests, ...ofCharts],
@@ -172,7 +172,7 @@ export async function createBundle(order: BundleOrder, say: Say): Promise<string
     ...leftOut(base, uses),
   };
   say(`writing the bundle: ${cache.sizes.size} blobs, of which ${cache.fetched} were fetched in this run`);
-  const written = await writeBundle(file, manifest, (digest) => cache.read(digest), order);
+  const written = await writeBundle(file, manifest, (digest) => cache.read(digest), spec);
   await cache.remove();
   return written;
 }

@@ -20,7 +20,7 @@ import { groupBy } from "../../model/objects";
 import { helmArchive } from "../../model/releases/tools";
 import { type FileFetcher, OWN_ARCHITECTURE } from "./fetch-files";
 
-export interface ChartOrder {
+export interface ChartSelection {
   /** Those that `up` installs, with the stack's values. */
   installed: ChartUse[];
   /** Those of `offline.charts`. */
@@ -42,7 +42,7 @@ interface Fetched extends BundledChart {
   digests: string[];
 }
 
-interface Workplace {
+interface ChartTools {
   helm: Helm;
   fetcher: FileFetcher;
   say: (text: string) => void;
@@ -53,19 +53,23 @@ async function archiveOf(use: ChartUse, helm: Helm): Promise<string> {
   return (await isFolder(localPath(use.chart))) ? helm.package(localPath(use.chart)) : use.chart;
 }
 
-async function fetchChart(uses: ChartUse[], order: ChartOrder, { helm, fetcher, say }: Workplace): Promise<Fetched> {
+async function fetchChart(
+  uses: ChartUse[],
+  selection: ChartSelection,
+  { helm, fetcher, say }: ChartTools,
+): Promise<Fetched> {
   const [first] = uses as [ChartUse];
   const key = chartKey(first);
-  const offered = order.offered.find((chart) => chartKey({ chart }) === key);
+  const offered = selection.offered.find((chart) => chartKey({ chart }) === key);
   const path = offered === undefined ? `charts/${key}.tgz` : documentPath("charts", offered);
   const archive = await fetcher.addDocument(path, await archiveOf(first, helm));
   const metadata = await helm.metadata(archive);
 
   const texts: string[] = [];
   for (const use of uses) {
-    const text = await helm.render(archive, use, order.kubernetes).catch((error: unknown) => {
+    const text = await helm.render(archive, use, selection.kubernetes).catch((error: unknown) => {
       // Many charts need a value that only whoever installs them has.
-      if (order.installed.includes(use)) throw error;
+      if (selection.installed.includes(use)) throw error;
       say(`warning: ${use.chart} does not render by itself. List its images in offline.images: ${messageOf(error)}`);
       return "";
     });
@@ -82,12 +86,12 @@ async function fetchChart(uses: ChartUse[], order: ChartOrder, { helm, fetcher, 
 
 /** Fetches each chart, and renders it to find its images. One that is only offered is rendered with its own defaults. */
 export async function fetchCharts(
-  order: ChartOrder,
+  selection: ChartSelection,
   fetcher: FileFetcher,
   say: (text: string) => void,
 ): Promise<FetchedCharts> {
-  const byKey = groupBy(order.installed, chartKey);
-  for (const chart of order.offered)
+  const byKey = groupBy(selection.installed, chartKey);
+  for (const chart of selection.offered)
     if (!byKey.has(chartKey({ chart })))
       byKey.set(chartKey({ chart }), [{ chart, release: "release", namespace: "default", values: {} }]);
   const result: FetchedCharts = { charts: [], images: new Map(), digests: [] };
@@ -102,8 +106,8 @@ export async function fetchCharts(
       const [use] = uses as [ChartUse];
       const label = chartLabel(use);
       say(`fetching the chart ${label}`);
-      const isInstalled = order.installed.includes(use);
-      const { metadata, rendered, digests, ...chart } = await fetchChart(uses, order, {
+      const isInstalled = selection.installed.includes(use);
+      const { metadata, rendered, digests, ...chart } = await fetchChart(uses, selection, {
         helm,
         fetcher,
         say,

@@ -13,7 +13,7 @@ import { codenameOf, osFamilyOf } from "../../model/os/systems";
 import { forAll } from "../concurrency";
 import { DOWNLOADS_AT_ONCE, type FileFetcher } from "./fetch-files";
 
-export interface PackageOrder {
+export interface PackageSelection {
   needs: BundleNeeds;
   platforms: Platform[];
   request?: SiteRequest;
@@ -61,7 +61,7 @@ function fetchRpms(platform: Platform, wanted: Wanted, fetcher: FileFetcher): Pr
 }
 
 export async function fetchPackages(
-  { needs, platforms, request }: PackageOrder,
+  { needs, platforms, request }: PackageSelection,
   fetcher: FileFetcher,
   say: (text: string) => void,
 ): Promise<PackageFile[]> {

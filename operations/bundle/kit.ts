@@ -9,7 +9,7 @@ import { BlobCache } from "../../clients/blob-cache";
 import { measure } from "../../clients/bytes";
 import { localPath } from "../../clients/local-files";
 import { packageFileIn } from "../../clients/node-packages";
-import { packageFiles, projectFiles, type ProjectOrder, rootPackages } from "../../clients/project";
+import { packageFiles, projectFiles, type ProjectSpec, rootPackages } from "../../clients/project";
 import type { Sources } from "../../model/config/sources";
 import { UserError } from "../../model/errors";
 import { isInProject } from "../../model/kit/project-files";
@@ -20,7 +20,7 @@ import { type Architecture, helmArchive, nodeArchive, pluginArchive, pulumiArchi
 import { FileFetcher } from "./fetch-files";
 import { forAll } from "../concurrency";
 
-export interface KitOrder extends ProjectOrder {
+export interface KitSpec extends ProjectSpec {
   stack: string;
   /** As the stack file names it. */
   bundle: string;
@@ -44,7 +44,7 @@ function signaturesOf(script: string, key: KeyObject | undefined): Entry[] {
 /** Node is the release that runs here, and Pulumi and its plugins are those of the SDKs that are installed. */
 export class Kit {
   private constructor(
-    private readonly order: KitOrder,
+    private readonly spec: KitSpec,
     private readonly file: string,
     private readonly cache: BlobCache,
     private readonly entries: Entry[],
@@ -52,24 +52,24 @@ export class Kit {
   ) {}
 
   /** Gathers all but the bundle, which takes longest, so that a mistake shows early. */
-  static async gather(order: KitOrder, say: (text: string) => void): Promise<Kit> {
-    const { sources, architecture: arch, bundle } = order;
+  static async gather(spec: KitSpec, say: (text: string) => void): Promise<Kit> {
+    const { sources, architecture: arch, bundle } = spec;
     if (!isInProject(bundle)) throw new UserError("--kit: offline.bundle must be a path inside the project.");
-    const project = await projectFiles(order);
-    const roots = await rootPackages(order.plugins);
+    const project = await projectFiles(spec);
+    const roots = await rootPackages(spec.plugins);
     const versionOf = (name: string): string => {
       const { version, pulumi } = packageFileIn(roots[`@pulumi/${name}`] ?? "");
       return pulumi?.version ?? version;
     };
-    const plugins = Object.fromEntries(order.plugins.map((name) => [name, versionOf(name)]));
+    const plugins = Object.fromEntries(spec.plugins.map((name) => [name, versionOf(name)]));
 
     const file = `${localPath(bundle).replace(/\.bundle$/, "")}.kit`;
     const cache = await BlobCache.open(`${file}.cache`);
-    const fetcher = new FileFetcher(cache, sources, order.kubernetes);
+    const fetcher = new FileFetcher(cache, sources, spec.kubernetes);
     const tools = Object.entries({
       [KIT_FILES.node]: nodeArchive(sources, process.versions.node, arch),
       [KIT_FILES.pulumi]: pulumiArchive(sources, versionOf("pulumi"), arch),
-      ...(order.hasCharts && { [KIT_FILES.helm]: helmArchive(sources, arch) }),
+      ...(spec.hasCharts && { [KIT_FILES.helm]: helmArchive(sources, arch) }),
     });
     for (const [name, version] of Object.entries(plugins))
       tools.push([pluginFile(name), pluginArchive(sources, name, version, arch)]);
@@ -77,7 +77,7 @@ export class Kit {
     const entries = await forAll(tools, async ([name, tool]) =>
       entryOfFile(name, cache.path(await fetcher.fetchTool(tool))),
     );
-    const kubectl = await fetcher.fetchRelease(kubernetesProgram("kubectl", order.kubernetes, arch), true);
+    const kubectl = await fetcher.fetchRelease(kubernetesProgram("kubectl", spec.kubernetes, arch), true);
     entries.push(await entryOfFile(KIT_FILES.kubectl, cache.path(kubectl)));
 
     say(`packing kubestead, its packages, and ${project.size} files of the project`);
@@ -86,12 +86,12 @@ export class Kit {
       await packFiles(join(cache.folder, name), files);
       entries.push(await entryOfFile(name, join(cache.folder, name)));
     }
-    return new Kit(order, file, cache, entries, plugins);
+    return new Kit(spec, file, cache, entries, plugins);
   }
 
   /** Once the bundle is there. Returns the files written. */
   async write(): Promise<string[]> {
-    const { stack, architecture, bundle, signingKey, partBytes } = this.order;
+    const { stack, architecture, bundle, signingKey, partBytes } = this.spec;
     const parts = (await Parts.find(localPath(bundle))) as Parts;
     const entries = [
       ...this.entries,

@@ -12,7 +12,7 @@ import { installationOn } from "../distributions/packaged/packaging";
 import type { NodeUpkeep } from "./restart";
 
 /** A machine that can be logged in to, or why it cannot. */
-export type ProbeResult = { machine: KnownMachine } | { silence: string };
+export type ProbeResult = { machine: KnownMachine } | { unreachable: string };
 
 export interface ClusterUpkeep extends NodeUpkeep {
   /** The cluster's id, unless its hosts are marked with another. */
@@ -54,7 +54,7 @@ async function ask(machine: KnownMachine, { settings, owner }: ClusterUpkeep): P
 }
 
 async function holdingOf(probe: ProbeResult, upkeep: ClusterUpkeep): Promise<Holding> {
-  if ("silence" in probe) return { doubt: probe.silence };
+  if ("unreachable" in probe) return { doubt: probe.unreachable };
   try {
     return await ask(probe.machine, upkeep);
   } catch (error) {

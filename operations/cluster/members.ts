@@ -7,7 +7,7 @@ import type { NodeMarks } from "../../model/config/fields";
 import type { Node } from "../../model/kubernetes-objects";
 import type { LedgerHost } from "../../model/ledger";
 import type { ClusterAccess } from "../../model/machine";
-import { type Duty, GONE } from "../../model/members";
+import { type MemberAction, GONE } from "../../model/members";
 import { hasOurMarks, marksPatch } from "../../model/node-marks";
 import { nodeOf } from "../../model/node-match";
 import { hasOurCordon } from "../../model/outages";
@@ -41,19 +41,22 @@ async function repair(cluster: ManagedCluster, member: Member): Promise<void> {
   await awaitHealth(cluster.link, { ...member, name }, { wasReady: true, excused: [] }, {}, REPAIR_SECONDS);
 }
 
-export async function reconcileMembers(cluster: ManagedCluster, due: (Member & { duty: Duty })[]): Promise<void> {
+export async function reconcileMembers(
+  cluster: ManagedCluster,
+  due: (Member & { action: MemberAction })[],
+): Promise<void> {
   const { api, access } = cluster.link;
   // First, since the API may be among what is stopped.
-  const stopped = due.filter(({ duty }) => duty === "repair" && access.distribution === undefined);
+  const stopped = due.filter(({ action }) => action === "repair" && access.distribution === undefined);
   await forAll(stopped, ({ machine }) =>
     Host.of(machine).run("starting its services", sh`systemctl start containerd kubelet`),
   );
-  const nodes = due.some(({ duty }) => duty === "mark") ? await api.list<Node>("/api/v1/nodes") : [];
+  const nodes = due.some(({ action }) => action === "mark") ? await api.list<Node>("/api/v1/nodes") : [];
   await forAll(due, async (member) => {
-    const { machine, marks, duty } = member;
-    if (duty === "repair") await repair(cluster, member);
-    else if (duty === "mark") await mark(api, nodeOf(machine, nodes)?.metadata.name ?? machine.name, marks);
-    else await enter(cluster, member, duty === "replace");
+    const { machine, marks, action } = member;
+    if (action === "repair") await repair(cluster, member);
+    else if (action === "mark") await mark(api, nodeOf(machine, nodes)?.metadata.name ?? machine.name, marks);
+    else await enter(cluster, member, action === "replace");
   });
 }
 

@@ -39,11 +39,11 @@ async function whyUnreachable(link: ClusterLink, { machine }: KnownNode, seconds
 async function isAlive(link: ClusterLink, node: KnownNode): Promise<boolean> {
   const { name } = node.machine;
   if (isForgotten(name)) return false;
-  const silence = await whyUnreachable(link, node, REBOOT_SECONDS);
-  if (silence === undefined) return true;
+  const unreachable = await whyUnreachable(link, node, REBOOT_SECONDS);
+  if (unreachable === undefined) return true;
   await waitFor(name, "Kubernetes to agree that it is down", NOTICE_SECONDS, async () =>
     isReady(await link.api.find<Node>(nodePath(node.name)))
-      ? `it is Ready, so it must be reset, but ${silence} ${howToForget(name)}`
+      ? `it is Ready, so it must be reset, but ${unreachable} ${howToForget(name)}`
       : undefined,
   );
   return false;
@@ -77,9 +77,9 @@ async function leaveEndingCluster(cluster: ClusterHandle, node: KnownNode): Prom
   if (disposable) return;
   if (isForgotten(name)) return warn(name, "was forgotten, and has not been reset.");
   const link = ClusterLink.to(cluster);
-  const silence = await whyUnreachable(link, node, 0);
-  if (silence !== undefined)
-    throw new UserError(`${silence} It cannot be reset. Switch it on and run again. ${howToForget(name)}`);
+  const unreachable = await whyUnreachable(link, node, 0);
+  if (unreachable !== undefined)
+    throw new UserError(`${unreachable} It cannot be reset. Switch it on and run again. ${howToForget(name)}`);
   await distributionOf(cluster).dismantle(link, node);
 }
 

@@ -26,7 +26,7 @@ export async function removeEtcdMember(link: ClusterLink, machine: Machine): Pro
   const datastore = datastoreOf(link);
   let wasListed = false;
   // etcd refuses a change until its members have been connected for five seconds.
-  await waitFor(machine.name, "etcd to let it go", link.patienceSeconds, async () => {
+  await waitFor(machine.name, "etcd to let it go", link.retrySeconds, async () => {
     const members = await datastore.members();
     const member = findMember(members, machine);
     if (member === undefined) return undefined;
@@ -47,4 +47,4 @@ export async function whyEtcdIsUnhealthy(link: ClusterLink): Promise<string | un
 }
 
 export const waitForHealthyEtcd = (link: ClusterLink, subject: string): Promise<void> =>
-  waitFor(subject, "every member of etcd to be healthy", link.patienceSeconds, () => whyEtcdIsUnhealthy(link));
+  waitFor(subject, "every member of etcd to be healthy", link.retrySeconds, () => whyEtcdIsUnhealthy(link));

@@ -5,7 +5,7 @@ import { report, step } from "../../clients/progress";
 import { messageOf, UserError } from "../../model/errors";
 import { isReady, type Node, workloadOf } from "../../model/kubernetes-objects";
 import { nodesOut } from "../../model/outages";
-import { whereNodesStand } from "../../model/plan/stopped-roll";
+import { describeNodeStates } from "../../model/plan/stopped-roll";
 import { DEFAULT_PAUSE_SECONDS, describeProgress, type Pace, type Wave, wavesOf } from "../../model/plan/waves";
 import { forAll } from "../concurrency";
 import { maxUnavailableIn } from "./admission";
@@ -155,6 +155,6 @@ export class NodeRoll {
   private failure(): UserError {
     const causes = this.errors.filter((error) => !(error instanceof StoppedError));
     const messages = (causes.length > 0 ? causes : this.errors).map(messageOf);
-    return new UserError(`${this.title} stopped. ${messages.join("\n")}\n${whereNodesStand(this.context.states)}`);
+    return new UserError(`${this.title} stopped. ${messages.join("\n")}\n${describeNodeStates(this.context.states)}`);
   }
 }

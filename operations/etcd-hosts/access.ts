@@ -50,7 +50,7 @@ export async function grantAccess(controlPlane: KnownMachine, grant: AccessGrant
 }
 
 /** For a VM that has been rebuilt, which joins before the etcd hosts' resource hears of it. */
-export async function borrowAccess(
+export async function copyAccessFromPeer(
   controlPlane: KnownMachine,
   peer: KnownMachine,
   settings: HostSettings,

@@ -17,7 +17,7 @@ import { grantAccess } from "./access";
 import * as member from "./member";
 import { EtcdQuorum } from "./membership";
 import { releaseEtcdHost } from "./release";
-import { type EtcdSite, inspectHosts, type Seen, settingsFor, timeoutOf } from "./site";
+import { type EtcdSite, inspectHosts, type InspectedHost, settingsFor, timeoutOf } from "./site";
 
 export interface Convergence {
   /** The hosts that have left the stack file. */
@@ -35,7 +35,7 @@ export interface EtcdOutcome {
 }
 
 /** What takes no member down. It comes first, since there may be no quorum without it. */
-async function repairInPlace(site: EtcdSite, { machine, state }: Seen): Promise<void> {
+async function repairInPlace(site: EtcdSite, { machine, state }: InspectedHost): Promise<void> {
   const host = Host.of(machine);
   if (state.certificate !== undefined && isNear(expiryOf(state.certificate), site.renewBeforeDays))
     await step(machine.name, "renewing its certificate", () =>

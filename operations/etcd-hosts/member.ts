@@ -68,7 +68,7 @@ export async function withEtcdLogOnFailure(machine: KnownMachine, work: () => Pr
     await work();
   } catch (error) {
     const said = await Host.of(machine)
-      .run("reading etcd's log", scripts.LAST_WORDS_OF_MEMBER)
+      .run("reading etcd's log", scripts.MEMBER_LOG_TAIL)
       .catch(() => "");
     throw said.trim() === "" ? error : new UserError(`${messageOf(error)}\nThe last errors of etcd:\n${said.trim()}`);
   }

@@ -8,7 +8,7 @@ import { START_ON_RESTORED_DATA, unpackOnEtcdHostScript } from "../../model/scri
 import { howToForget, isForgotten } from "../cluster/forgotten";
 import { forAll, settleAll } from "../concurrency";
 import { convergeEtcd } from "./converge";
-import { installFirstMember } from "./found";
+import { installFirstMember } from "./bootstrap";
 import type { EtcdSite } from "./site";
 import { awaitOwnQuorum, confirm, etcdHostState, setDataAside } from "./member";
 

@@ -10,7 +10,7 @@ export interface EtcdSite extends EtcdHosts {
   cluster: ClusterAccess;
 }
 
-export type Seen = { machine: KnownMachine; state: EtcdHostState };
+export type InspectedHost = { machine: KnownMachine; state: EtcdHostState };
 
 export const timeoutOf = ({ cluster }: EtcdSite): number => cluster.apiTimeoutSeconds ?? 120;
 
@@ -21,7 +21,7 @@ export const settingsFor = ({ settings }: EtcdSite, { name }: KnownMachine): Hos
 
 export async function inspectHosts(
   machines: KnownMachine[],
-): Promise<{ seen: Seen[]; unreachable: Map<string, string> }> {
+): Promise<{ seen: InspectedHost[]; unreachable: Map<string, string> }> {
   const unreachable = new Map<string, string>();
   const seen = await forAll(machines, async (machine) => {
     const state = await member.etcdHostStateIfReachable(machine);

@@ -91,7 +91,12 @@ export async function growRootFileSystem(name: string, { ssh }: Guest, hostKey: 
 }
 
 /** A guest that has come back from a restart or rebuild. */
-export async function meetAgain(name: string, address: string, { ssh }: Guest, hostKey: string): Promise<KnownMachine> {
+export async function reconnectToGuest(
+  name: string,
+  address: string,
+  { ssh }: Guest,
+  hostKey: string,
+): Promise<KnownMachine> {
   const machineId = (await new Host(name, { ...ssh, hostKey }).run("reading its machine id", MACHINE_ID)).trim();
   return { name, address, ssh, trust: { hostKey, bastionKey: ssh.bastion?.hostKey, machineId } };
 }

@@ -48,6 +48,6 @@ export async function probePeer(peer: Peer): Promise<ProbeResult> {
     return { machine: { name, address: peer.address ?? ssh.host, ssh, trust } };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return { silence: messageOf(error) };
+    return { unreachable: messageOf(error) };
   }
 }

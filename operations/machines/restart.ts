@@ -18,7 +18,7 @@ import {
 import { restartAlone, restartNode } from "../cluster/restart";
 import { forAll } from "../concurrency";
 import { holdsEtcd, withMemberAway } from "../etcd-hosts/member";
-import { type Guest, meetAgain, type VmFacts } from "./guest";
+import { type Guest, reconnectToGuest, type VmFacts } from "./guest";
 import { type Peer, probePeer } from "./peers";
 
 /** What a cluster tells each VM that is one of its nodes. Only `serial` is compared. */
@@ -46,15 +46,15 @@ export interface VmChange {
 
 async function probeOwnGuest(vm: VmChange, { ssh }: Guest): Promise<ProbeResult> {
   const { hostKey, notRunning } = await vm.facts();
-  if (notRunning !== undefined) return { silence: `${vm.name}: ${notRunning}.` };
-  if (hostKey === undefined) return { silence: `${vm.name}: it has no host key on record.` };
+  if (notRunning !== undefined) return { unreachable: `${vm.name}: ${notRunning}.` };
+  if (hostKey === undefined) return { unreachable: `${vm.name}: it has no host key on record.` };
   return probePeer({ name: vm.name, ssh: { ...ssh, hostKey } });
 }
 
 /** The cluster that the guest has joined, if any, or else the error that says why it cannot be asked. */
 async function clusterJoinedBy(vm: VmChange, guest: Guest): Promise<string | undefined | Error> {
   const own = await probeOwnGuest(vm, guest);
-  if ("silence" in own) return new UserError(own.silence);
+  if ("unreachable" in own) return new UserError(own.unreachable);
   try {
     const membership = parseMembership(await Host.of(own.machine).run("reading its membership", READ_MEMBERSHIP));
     return membership?.stage === "joined" ? membership.cluster : undefined;
@@ -87,7 +87,7 @@ async function requireNoNode(vm: VmChange, guest: Guest): Promise<void> {
 async function asEtcdHost(vm: VmChange, guest: Guest): Promise<KnownMachine | undefined> {
   if (vm.allowUndrained) return undefined;
   const own = await probeOwnGuest(vm, guest);
-  if ("silence" in own) return undefined;
+  if ("unreachable" in own) return undefined;
   const isMember = await holdsEtcd(own.machine).catch((error: unknown) => {
     if (isOutOfReach(error)) return false;
     throw error;
@@ -133,7 +133,7 @@ export async function restartVm(vm: VmChange, plan: Plan): Promise<string | unde
       findCluster: () => clusterOf(vm, node, guest),
       isPending: () => vm.isPending(),
       apply: async () => ({
-        ...(await meetAgain(node.name, address, guest, (await vm.converge()) ?? "")),
+        ...(await reconnectToGuest(node.name, address, guest, (await vm.converge()) ?? "")),
         secondAddress: node.secondAddress,
       }),
     },

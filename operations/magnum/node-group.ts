@@ -52,16 +52,20 @@ interface Tools {
   nodes: MagnumNodes;
 }
 
-const turns = new Map<string, Mutex>();
+const locks = new Map<string, Mutex>();
 
 export const viewOf = async ({ cloud, clusterId, name }: GroupRequest): Promise<GroupView> =>
   new GroupView(new Magnum(await Session.of(cloud), clusterId), name);
 
 /** One operation for a cluster at a time. */
-function inTurn<Result>(request: GroupRequest, plan: Plan, work: (tools: Tools) => Promise<Result>): Promise<Result> {
-  const turn = turns.get(request.clusterId) ?? new Mutex();
-  turns.set(request.clusterId, turn);
-  return turn.runExclusive(async () => {
+function exclusively<Result>(
+  request: GroupRequest,
+  plan: Plan,
+  work: (tools: Tools) => Promise<Result>,
+): Promise<Result> {
+  const lock = locks.get(request.clusterId) ?? new Mutex();
+  locks.set(request.clusterId, lock);
+  return lock.runExclusive(async () => {
     const view = await viewOf(request);
     const tools = {
       view,
@@ -176,7 +180,7 @@ async function converge(tools: Tools, request: GroupRequest, removed: string[]):
 /** Makes the group, or takes over one that is ours or may be adopted. */
 export function establishGroup(request: GroupRequest, plan: Plan): Promise<GroupFacts> {
   const { name, owner, wanted } = request;
-  return inTurn(request, plan, async (tools) => {
+  return exclusively(request, plan, async (tools) => {
     await tools.steps.awaitIdleCluster();
     const found = await tools.view.find();
     const isOurs = found?.labels[OWNER_LABEL] === owner;
@@ -195,7 +199,7 @@ export function establishGroup(request: GroupRequest, plan: Plan): Promise<Group
 }
 
 export function changeGroup(request: GroupRequest, removed: string[], plan: Plan): Promise<GroupFacts> {
-  return inTurn(request, plan, async (tools) => {
+  return exclusively(request, plan, async (tools) => {
     await tools.steps.awaitIdleCluster();
     return converge(tools, request, removed);
   });
@@ -203,7 +207,7 @@ export function changeGroup(request: GroupRequest, removed: string[], plan: Plan
 
 /** A default group goes only with its cluster. */
 export function deleteGroup(request: GroupRequest, { drains }: { drains: boolean }): Promise<void> {
-  return inTurn(request, planGroupDeletion(request.name), async (tools) => {
+  return exclusively(request, planGroupDeletion(request.name), async (tools) => {
     const { view, steps, nodes } = tools;
     if ((await view.find())?.is_default !== false) return;
     await steps.awaitIdleCluster();

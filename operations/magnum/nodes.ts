@@ -113,9 +113,9 @@ export class MagnumNodes {
       await disruptor.holdingLease(name, () => disruptor.readmit(name));
   }
 
-  private link(patienceSeconds = TIMEOUT_SECONDS): ClusterLink {
+  private link(retrySeconds = TIMEOUT_SECONDS): ClusterLink {
     const { clusterId, kubeconfig } = this.request;
-    return ClusterLink.to({ id: clusterId, controlPlanes: {}, kubeconfig: { text: kubeconfig } }, patienceSeconds);
+    return ClusterLink.to({ id: clusterId, controlPlanes: {}, kubeconfig: { text: kubeconfig } }, retrySeconds);
   }
 
   private disruptor(servers: GroupServer[]): Disruptor {
@@ -125,10 +125,10 @@ export class MagnumNodes {
   }
 
   /** The nodes, or the error of an API that does not answer. */
-  private async nodesOf(servers: GroupServer[], patienceSeconds: number): Promise<ServerNode[] | Error> {
+  private async nodesOf(servers: GroupServer[], retrySeconds: number): Promise<ServerNode[] | Error> {
     if (servers.length === 0) return [];
     try {
-      const nodes = await this.link(patienceSeconds).api.list<Node>("/api/v1/nodes");
+      const nodes = await this.link(retrySeconds).api.list<Node>("/api/v1/nodes");
       return nodes.flatMap(({ metadata, spec }) => {
         const server = servers.find(({ id, name }) => name === metadata.name || spec.providerID?.endsWith(id));
         return server === undefined ? [] : { node: server.name, name: metadata.name };

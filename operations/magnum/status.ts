@@ -5,17 +5,23 @@ import { type Driver, driverOf } from "../../model/magnum/drivers";
 import type { GroupServer } from "../../model/magnum/node-group";
 import { GroupView } from "./group-view";
 
-interface Standing {
+interface ObjectStatus {
   name: string;
   /** Magnum's, such as UPDATE_IN_PROGRESS, or that of a Heat stack which is suspended. */
   status: string;
   reason?: string;
 }
 
-export interface MagnumStatus extends Standing {
+export interface MagnumStatus extends ObjectStatus {
   driver: Driver;
   version?: string;
-  nodeGroups: (Standing & { role: string; count: number; min: number; max: number | null; servers: GroupServer[] })[];
+  nodeGroups: (ObjectStatus & {
+    role: string;
+    count: number;
+    min: number;
+    max: number | null;
+    servers: GroupServer[];
+  })[];
 }
 
 /** Asks the cloud, and changes nothing. It has every group, also those that the stack does not manage. */

@@ -19,7 +19,7 @@ export interface Pruning {
   images: string[];
   bytes: number;
   /** Returns the bytes that were freed. */
-  carryOut(): Promise<number>;
+  run(): Promise<number>;
 }
 
 async function neededByCluster(api: KubernetesApi): Promise<Needed> {
@@ -53,12 +53,12 @@ export async function planPruning({ cluster }: Deployment, airGap: DeployedAirGa
   const ofCluster = await neededByCluster(ClusterLink.to(cluster).api);
   const ofBundle = [...registry.images, ...inventory].map(({ digest }) => digest);
   const revisions = parseRevisions(listing);
-  const doomed = unneeded(revisions, { ...ofCluster, digests: [...ofCluster.digests, ...ofBundle] });
+  const unused = unneeded(revisions, { ...ofCluster, digests: [...ofCluster.digests, ...ofBundle] });
   return {
-    images: namesOf(doomed),
-    bytes: bytesOf(doomed, revisions),
-    async carryOut() {
-      const script = pruneScript(doomed, keyedLines(listing)("stamp")[0] ?? "");
+    images: namesOf(unused),
+    bytes: bytesOf(unused, revisions),
+    async run() {
+      const script = pruneScript(unused, keyedLines(listing)("stamp")[0] ?? "");
       return Number(keyedLines(await host.run("pruning", script, { seconds: 3600 }))("freed-kib")[0]) * 1024;
     },
   };

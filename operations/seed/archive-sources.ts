@@ -106,7 +106,11 @@ async function registryImages(tree: FileTree, root: string, note: Note): Promise
 }
 
 /** Some releases of Docker write a manifest without its layers, beside a manifest.json that has them. */
-async function mended(images: SourceImage[], saved: () => Promise<SourceImage[]>, note: Note): Promise<SourceImage[]> {
+async function withRepairedManifests(
+  images: SourceImage[],
+  saved: () => Promise<SourceImage[]>,
+  note: Note,
+): Promise<SourceImage[]> {
   const result: SourceImage[] = [];
   let twins: SourceImage[] | undefined;
   for (const image of images) {
@@ -133,7 +137,7 @@ export async function archiveImages(tree: FileTree, namer: Namer, note: Note): P
   if (oci !== undefined && saved === undefined) return images;
   if (saved === undefined)
     throw new UserError("it is not a `docker save` archive, an OCI layout, a registry's storage or a bundle");
-  if (images.length > 0) return mended(images, () => savedImages(tree, saved, namer), note);
+  if (images.length > 0) return withRepairedManifests(images, () => savedImages(tree, saved, namer), note);
   note(
     "this `docker save` layout keeps no manifests, so the images get new digests, and a pin to an upstream digest will not find them",
   );

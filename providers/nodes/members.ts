@@ -1,8 +1,8 @@
 import type { DisruptionRules } from "../../model/config/kubernetes";
 import type { KnownMachine } from "../../model/machine";
 import {
-  type Duty,
-  dutiesOf,
+  type MemberAction,
+  memberActions,
   type Listed,
   type MemberList,
   planMembers,
@@ -53,19 +53,19 @@ export const members: Provider<MembersInputs, Pick<MemberList, "drifted">> = {
       cluster,
       all.filter(({ machine }) => inherited.has(machine.name)),
     );
-    const dutyOf = ({ machine }: Member): Duty => (settled.has(machine.name) ? "mark" : "join");
+    const actionFor = ({ machine }: Member): MemberAction => (settled.has(machine.name) ? "mark" : "join");
     await reconcileMembers(
       cluster,
-      all.map((member) => ({ ...member, duty: dutyOf(member) })),
+      all.map((member) => ({ ...member, action: actionFor(member) })),
     );
     return {};
   },
 
   async update(before, after) {
-    const duties = dutiesOf(before, after);
+    const actions = memberActions(before, after);
     const due = membersOf(after).flatMap((member) => {
-      const duty = duties.get(member.machine.name);
-      return duty === undefined ? [] : { ...member, duty };
+      const action = actions.get(member.machine.name);
+      return action === undefined ? [] : { ...member, action };
     });
     await reconcileMembers(managedCluster(after.cluster, after, after.rules), due);
     return {};

@@ -6,7 +6,7 @@ import { asObstacle } from "../../clients/retry";
 import { DEFAULT_WORKERS } from "../../model/config/magnum";
 import { UserError } from "../../model/errors";
 import { kubeconfigFor } from "../../model/kubeconfig";
-import { FIXED_SETTINGS, inEffect, standingSettings } from "../../model/magnum/node-group";
+import { FIXED_SETTINGS, inEffect, ongoingSettings } from "../../model/magnum/node-group";
 import { isBusy } from "../../model/magnum/objects";
 import { mapValues } from "../../model/objects";
 import type { CloudSelector } from "../../model/openstack/credentials";
@@ -131,7 +131,7 @@ export const magnumNodeGroup: Provider<NodeGroupInputs, { facts: GroupFacts }> =
     allowUndrained: allowUndrained ?? false,
     serial,
     upgradeSerial,
-    wanted: standingSettings(wanted),
+    wanted: ongoingSettings(wanted),
   }),
   id: ({ name }) => name,
   create: async (inputs, _id, plan) => ({ facts: await establishGroup(inputs, plan) }),

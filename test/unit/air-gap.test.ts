@@ -28,7 +28,7 @@ import { digestOf, manifestOf } from "../../model/oci/manifest";
 import { entryOf, packagesMap, recordsIn, runMap } from "../../model/patching/history";
 import { describeIdle, parseUpdates } from "../../model/patching/updates";
 import { redact } from "../../model/redact";
-import { lacksOf } from "../../operations/bundle/check";
+import { missingFromBundle } from "../../operations/bundle/check";
 import { createBundle } from "../../operations/bundle/create";
 import { expectGolden } from "../support/golden";
 import { onHosts, SEEDED } from "../support/settings";
@@ -182,14 +182,15 @@ test("a local manifest or chart is compared by its content, where it is at hand"
     const needs = needsOf(planLayout(onHosts({ offline: { ...offline, manifests: [app] }, addons })).config)!;
     const files = { [Object.keys(needs.documents)[0]]: digestOf("old") };
     const bundled = manifestWith({ files, fingerprints: { [needs.localCharts![0]]: digestOf("old") } });
-    const outdated = async () => (await lacksOf(bundled, needs)).filter((lack) => lack.endsWith("as it is now"));
+    const outdated = async () =>
+      (await missingFromBundle(bundled, needs)).filter((lack) => lack.endsWith("as it is now"));
     expect(await outdated()).toEqual([]);
     fs.writeFileSync(app, "old");
     expect(await outdated()).toEqual([]);
     fs.writeFileSync(app, "new");
     fs.mkdirSync(chart);
     expect(await outdated()).toEqual([`${app} as it is now`, `${chart} as it is now`]);
-    expect(await lacksOf(bundled, needs)).toContain(`the chart ${chart}`);
+    expect(await missingFromBundle(bundled, needs)).toContain(`the chart ${chart}`);
   }));
 
 test("an image that is named in pieces or in a variable is pointed out, and not guessed", () => {

@@ -36,7 +36,7 @@ function linkTo(access: object, nodes: object[] = []) {
   return {
     access: { controlPlanes: { cp1 }, ...access },
     api: new KubernetesApi(async () => ({ status: 200, body: JSON.stringify({ items: nodes }) })),
-    patienceSeconds: 0,
+    retrySeconds: 0,
     server: async () => server,
     ask: (question) => question(server),
   } as unknown as ClusterLink;

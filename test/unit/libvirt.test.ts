@@ -62,7 +62,7 @@ test("apiTimeoutSeconds reaches each node's link to the cluster", () => {
   const members = Object.keys(example).filter((name) => name.startsWith("Members "));
   const waits = members.map((name) => {
     const { cluster } = unpacked({ packed: pulumi.runtime.unwrapRpcSecret(example[name].packed) });
-    return ClusterLink.to(cluster).patienceSeconds;
+    return ClusterLink.to(cluster).retrySeconds;
   });
   expect(new Set(waits)).toEqual(new Set([900]));
 });

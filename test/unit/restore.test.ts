@@ -73,7 +73,7 @@ beforeEach(() => {
     patch: async (_path: string, { data }) => Object.assign(outages, data),
     delete: async () => undefined,
   };
-  linkTo = jest.spyOn(ClusterLink, "to").mockImplementation((access) => ({ access, api, patienceSeconds: 1 }) as never);
+  linkTo = jest.spyOn(ClusterLink, "to").mockImplementation((access) => ({ access, api, retrySeconds: 1 }) as never);
 });
 afterEach(() => hosts.remove());
 

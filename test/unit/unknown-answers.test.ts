@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { isPassing, KubernetesApi, tolerate } from "../../clients/kubernetes/api";
+import { isRetryable, KubernetesApi, tolerate } from "../../clients/kubernetes/api";
 import { findCredentials } from "../../clients/openstack/cloud-files";
 import { Magnum } from "../../clients/openstack/magnum";
 import { Nova } from "../../clients/openstack/nova";
@@ -32,7 +32,7 @@ describe("Kubernetes", () => {
     await expect(api.find("/api/v1/nodes/a")).rejects.toThrow(/nodes\/a: the answer .* is not/);
     await expect(api.delete("/api/v1/nodes/a")).rejects.toThrow(/is not the Kubernetes API's/);
     await expect(api.list(VOLUMES).catch(tolerate(404))).rejects.toThrow(/is not the Kubernetes API's/);
-    expect(isPassing({ method: "GET", path: "/api/v1/nodes/a" }, page)).toBe(true);
+    expect(isRetryable({ method: "GET", path: "/api/v1/nodes/a" }, page)).toBe(true);
   });
 
   test("a Status says absent, and so does a plain 404 for a group that the API does not list", async () => {

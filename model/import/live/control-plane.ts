@@ -21,7 +21,7 @@ import { extraArgsOf } from "../../render/kubeadm";
 const MASK_SIZE = "node-cidr-mask-size";
 const CALICO_BLOCKS = { IPv4: 26, IPv6: 122 };
 /** kubeadm gives kube-proxy these itself. */
-const PROXYS_OWN =
+const SET_BY_KUBEADM =
   /^(apiVersion|kind|clusterCIDR|hostnameOverride|winkernel|logging\.options|clientConnection\.kubeconfig)\b/;
 
 export const asArguments = (flags: Flags): Tree[] => Object.entries(flags).map(([name, value]) => ({ name, value }));
@@ -94,7 +94,7 @@ export function recordedSettings(cluster: ClusterSurvey, hosts: SurveyedHost[]):
     return size === undefined ? undefined : Number(size);
   };
   const bindPort = apiPortOf(hosts);
-  const isChosen = (value: unknown, path: string[]): boolean => !isZero(value) && !PROXYS_OWN.test(path.join("."));
+  const isChosen = (value: unknown, path: string[]): boolean => !isZero(value) && !SET_BY_KUBEADM.test(path.join("."));
   return {
     version: String(record.kubernetesVersion).replace(/^v/, ""),
     adopt: true,

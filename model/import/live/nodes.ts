@@ -13,13 +13,13 @@ const CONTROL_PLANE = "node-role.kubernetes.io/control-plane";
 const NO_LOAD_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 /** Labels with any other prefix are some program's, which keeps them itself. */
-const PEOPLES_LABELS =
+const USER_LABELS =
   /^[^/]+$|^node-role\.kubernetes\.io\/(?!control-plane$|master$|worker$)|^topology\.kubernetes\.io\//;
-const PASSING_TAINTS =
+const TRANSIENT_TAINTS =
   /^node\.(cloudprovider\.)?kubernetes\.io\/|^node\.cilium\.io\/|ByClusterAutoscaler$|OfClusterAutoscaler$/;
-const PERSONAL_FLAGS = [...OWN_KUBELET_FLAGS, "node-ip", "provider-id", "register-with-taints"];
+const PER_NODE_FLAGS = [...OWN_KUBELET_FLAGS, "node-ip", "provider-id", "register-with-taints"];
 /** kubeadm's own, which a later kubelet drops. */
-const PASSING_FLAGS = ["pod-infra-container-image", "container-runtime-endpoint"];
+const KUBEADM_FLAGS = ["pod-infra-container-image", "container-runtime-endpoint"];
 const SECRET_KEY = /auth$|password|token$|header/i;
 
 function roleOf(node: Node): Role {
@@ -40,7 +40,7 @@ function tuningOf({ address, survey: { kubelet, containerd } }: SurveyedHost): T
   const isInEffect = (value: unknown, [key = ""]: string[]): boolean =>
     isSet(value) && value !== address && (key === "featureGates" || !(flagOfKey(key) in flags));
   const isCarried = (value: unknown, [flag = ""]: string[]): boolean =>
-    ![...PERSONAL_FLAGS, ...PASSING_FLAGS].includes(flag) && value !== address;
+    ![...PER_NODE_FLAGS, ...KUBEADM_FLAGS].includes(flag) && value !== address;
   const { version, ...chosen } = differing(containerd?.config ?? {}, containerd?.defaults ?? {});
   const ofContainerd = orNothing(filtered(chosen, (value, path) => isSet(value) && isNoSecret(value, path)));
   return {
@@ -53,7 +53,7 @@ function tuningOf({ address, survey: { kubelet, containerd } }: SurveyedHost): T
 export function nodeDraft(host: SurveyedHost, node: Node, groups: string[]): NodeDraft {
   const role = roleOf(node);
   const isKept = (key: string): boolean =>
-    PEOPLES_LABELS.test(key) || (key === NO_LOAD_BALANCERS && role !== "control-plane");
+    USER_LABELS.test(key) || (key === NO_LOAD_BALANCERS && role !== "control-plane");
   return {
     name: host.name,
     role,
@@ -61,7 +61,7 @@ export function nodeDraft(host: SurveyedHost, node: Node, groups: string[]): Nod
     tuning: filtered(tuningOf(host), (value) => value !== undefined),
     labels: Object.fromEntries(Object.entries(node.metadata.labels ?? {}).filter(([key]) => isKept(key))),
     taints: (node.spec.taints ?? [])
-      .filter(({ key }) => key !== CONTROL_PLANE && !PASSING_TAINTS.test(key))
+      .filter(({ key }) => key !== CONTROL_PLANE && !TRANSIENT_TAINTS.test(key))
       .map(({ key, value, effect }) => ({ key, value, effect })),
   };
 }

@@ -26,7 +26,7 @@ type Cluster = ManagedCluster<KubeadmSettings>;
 /** By their names in `NEXT_FILES`. */
 type NextFiles = Record<string, string>;
 
-interface Holder {
+interface RotationState {
   node: KnownNode;
   current: number;
   next?: number;
@@ -36,7 +36,7 @@ interface Holder {
 const TITLE = "The rotation of the CAs";
 const NODES_AT_ONCE = 16;
 
-async function holderOf(node: KnownNode): Promise<Holder> {
+async function rotationStateOf(node: KnownNode): Promise<RotationState> {
   const output = await Host.of(node.machine).run("reading its CAs", scripts.AUTHORITIES_STATE, { seconds: 1300 });
   const found = keyedLines(output);
   const [current = 0] = found("current").map(Number);
@@ -45,13 +45,13 @@ async function holderOf(node: KnownNode): Promise<Holder> {
 }
 
 /** Gives every control plane the new CAs that one has. */
-async function shareNext(source: KnownMachine, holders: Holder[]): Promise<NextFiles> {
+async function shareNext(source: KnownMachine, states: RotationState[]): Promise<NextFiles> {
   const script = readFilesScript(scripts.NEXT_FILES.map((name) => `${HOST_PATHS.nextAuthorities}/${name}`));
   const lines = (await Host.of(source).run("reading the new CAs", script)).split("\n");
   const files = Object.fromEntries(
     scripts.NEXT_FILES.flatMap((name, index) => (lines[index] ? [[name, atob(lines[index])]] : [])),
   );
-  const lacking = holders.filter(({ node, next }) => next === undefined && node.machine.name !== source.name);
+  const lacking = states.filter(({ node, next }) => next === undefined && node.machine.name !== source.name);
   await forAll(lacking, ({ node }) =>
     Host.of(node.machine).run("storing the new CAs", scripts.storeAuthoritiesScript(files), {
       secrets: Object.values(files),
@@ -75,14 +75,14 @@ async function inTurn(
 }
 
 /** Brings each control plane to the milestone, in turn. */
-async function reach(
+async function bringToMilestone(
   cluster: Cluster,
   controlPlanes: KnownNode[],
   milestone: scripts.Milestone,
   doing: string,
   scriptFor: (machine: KnownMachine) => Promise<Script> | Script,
 ): Promise<void> {
-  const due = (await forAll(controlPlanes, holderOf)).filter(({ done }) => !done.includes(milestone));
+  const due = (await forAll(controlPlanes, rotationStateOf)).filter(({ done }) => !done.includes(milestone));
   await inTurn(
     cluster,
     due.map(({ node }) => node),
@@ -101,7 +101,7 @@ async function renewalScript(spec: ClusterSpec, machine: KnownMachine): Promise<
 }
 
 const renewControlPlanes = (cluster: Cluster, controlPlanes: KnownNode[]): Promise<void> =>
-  reach(cluster, controlPlanes, "renewed", "getting certificates from the new CAs", (machine) =>
+  bringToMilestone(cluster, controlPlanes, "renewed", "getting certificates from the new CAs", (machine) =>
     renewalScript(cluster.settings.spec, machine),
   );
 
@@ -126,9 +126,9 @@ export function beginRotation(cluster: Cluster, revision: number | undefined): P
     // Those that are added in the same edit join afterwards.
     const joined = await filterAll(machines, async (machine) => (await nodeState(machine)).hasApiServer);
     const controlPlanes = joined.map((machine) => ({ name: machine.name, controlPlane: true, machine }));
-    const holders = await forAll(controlPlanes, holderOf);
-    const begun = holders.find(({ next }) => next !== undefined);
-    const source = (begun ?? holders[0])?.node.machine;
+    const states = await forAll(controlPlanes, rotationStateOf);
+    const begun = states.find(({ next }) => next !== undefined);
+    const source = (begun ?? states[0])?.node.machine;
     if (source === undefined) throw new UserError("No control plane has the cluster's CAs.");
     if (begun === undefined) {
       if (revision === undefined) return false;
@@ -139,7 +139,7 @@ export function beginRotation(cluster: Cluster, revision: number | undefined): P
       throw new UserError(
         `${TITLE} to ${begun.next} is unfinished. Set ${AUTHORITIES_SETTING} to that, and run \`pulumi up\`.`,
       );
-    await shareNext(source, holders);
+    await shareNext(source, states);
     await renewControlPlanes(cluster, controlPlanes);
     return true;
   });
@@ -147,7 +147,7 @@ export function beginRotation(cluster: Cluster, revision: number | undefined): P
 
 async function renewKubelets(cluster: Cluster, nodes: KnownNode[], issuer: Host, caCertificate: string): Promise<void> {
   const isStale = async (node: KnownNode): Promise<boolean> => {
-    const script = scripts.kubeletStandingScript(caCertificate);
+    const script = scripts.kubeletFreshnessScript(caCertificate);
     const output = await Host.of(node.machine).run("reading its kubelet's certificates", script, { seconds: 1300 });
     return output.includes("stale");
   };
@@ -179,24 +179,24 @@ async function publish({ api }: ClusterLink, files: NextFiles): Promise<void> {
 export async function finishRotation(cluster: Cluster, roll: Roll, isRaised: boolean): Promise<void> {
   const { link, settings } = cluster;
   const { controlPlanes, nodes } = roll;
-  const holders = await forAll(controlPlanes, holderOf);
-  const source = holders.find(({ next }) => next !== undefined)?.node.machine;
+  const states = await forAll(controlPlanes, rotationStateOf);
+  const source = states.find(({ next }) => next !== undefined)?.node.machine;
   if (source === undefined) {
-    if (!isRaised || holders.every(({ current }) => current === settings.spec.authorityRevision)) return;
+    if (!isRaised || states.every(({ current }) => current === settings.spec.authorityRevision)) return;
     throw new UserError(
       `No new CAs have been made, as after --target or a restore. Raise ${AUTHORITIES_SETTING} once more.`,
     );
   }
   const isEnding =
-    holders.some(({ next }) => next === undefined) &&
-    holders.every(({ next, done }) => next === undefined || done.includes("trusted"));
+    states.some(({ next }) => next === undefined) &&
+    states.every(({ next, done }) => next === undefined || done.includes("trusted"));
   if (!isEnding) {
-    const files = await shareNext(source, holders);
+    const files = await shareNext(source, states);
     const kubelets = (): Promise<void> => renewKubelets(cluster, nodes, Host.of(source), files["ca.crt"] ?? "");
     await renewControlPlanes(cluster, controlPlanes);
     await kubelets();
     const script = scripts.trustNextScript("etcd/ca.crt" in files);
-    await reach(cluster, controlPlanes, "trusted", "ending its trust in the old CAs", () => script);
+    await bringToMilestone(cluster, controlPlanes, "trusted", "ending its trust in the old CAs", () => script);
     // One may have renewed its own certificate from the old CA meanwhile.
     await kubelets();
     await publish(link, files);

@@ -28,7 +28,7 @@ const PATH = `${PKI_FOLDER}/${ENCRYPTION_FILE}`;
 const UNREAD = `${STATE_FOLDER}/encryption-is-unread`;
 const REWRITES_AT_ONCE = 4;
 
-interface Holder {
+interface KeyState {
   node: KnownNode;
   keys: EncryptionKey[];
   writes: boolean;
@@ -49,7 +49,7 @@ const newKey = (spec: ClusterSpec): EncryptionKey => ({
 export const firstEncryptionFile = (spec: ClusterSpec): Record<string, string> | undefined =>
   spec.encryptSecrets && { [ENCRYPTION_FILE]: encryptionConfig([newKey(spec)], true) };
 
-async function holderOf(node: KnownNode): Promise<Holder> {
+async function keyStateOf(node: KnownNode): Promise<KeyState> {
   const script = sh`[ ! -e ${UNREAD} ] || echo unread; [ ! -e ${PATH} ] || cat ${PATH}`;
   const output = await Host.of(node.machine).run("reading the encryption key", script);
   const keys = encryptionKeysIn(output);
@@ -61,25 +61,25 @@ async function holderOf(node: KnownNode): Promise<Holder> {
 
 /** An API server that restarted without the key could not read the Secrets that were written with it. */
 export async function refuseLossOfKey({ controlPlanes, findings }: Roll): Promise<void> {
-  findings.hasEncrypted = (await forAll(controlPlanes, holderOf)).some(({ writes }) => writes);
+  findings.hasEncrypted = (await forAll(controlPlanes, keyStateOf)).some(({ writes }) => writes);
   if (findings.hasEncrypted) throw new UserError(ENCRYPTION_BEGUN);
 }
 
 export const writesEverywhere = async ({ controlPlanes }: Roll): Promise<boolean> =>
-  (await forAll(controlPlanes, holderOf)).every(({ writes, isUnread }) => writes && !isUnread);
+  (await forAll(controlPlanes, keyStateOf)).every(({ writes, isUnread }) => writes && !isUnread);
 
 export async function beginEncryption(controlPlanes: KnownNode[], spec: ClusterSpec): Promise<void> {
-  const holders = await forAll(controlPlanes, holderOf);
-  const foreign = holders.find(({ isForeign }) => isForeign)?.node.name;
+  const states = await forAll(controlPlanes, keyStateOf);
+  const foreign = states.find(({ isForeign }) => isForeign)?.node.name;
   if (foreign !== undefined)
     throw new UserError(
       `${foreign}: ${PATH} has keys that kubestead did not write. Leave out kubernetes.encryptSecrets.`,
     );
-  const keys = holders.find((each) => each.keys.length > 0)?.keys ?? [newKey(spec)];
+  const keys = states.find((each) => each.keys.length > 0)?.keys ?? [newKey(spec)];
   const script = sh`${PUT}
 put ${PATH} 600 ${encryptionConfig(keys, false)}`;
   await forAll(
-    holders.filter((each) => each.keys.length === 0),
+    states.filter((each) => each.keys.length === 0),
     ({ node }) =>
       Host.of(node.machine).run("storing the encryption key", script, { secrets: keys.map(({ secret }) => secret) }),
   );
@@ -90,19 +90,19 @@ async function giveKeys(
   { disruptor }: ManagedCluster,
   roll: Roll,
   doing: string,
-  wanted: (holder: Holder) => EncryptionKey[],
+  wanted: (state: KeyState) => EncryptionKey[],
 ): Promise<void> {
-  const give = (holder: Holder): Promise<void> => {
-    const { name, machine } = holder.node;
-    if (wanted(holder).length === 0) throw new UserError(`${name}: ${PATH} has no key of kubestead's.`);
+  const give = (state: KeyState): Promise<void> => {
+    const { name, machine } = state.node;
+    if (wanted(state).length === 0) throw new UserError(`${name}: ${PATH} has no key of kubestead's.`);
     const script = sh`
 ${HOST_LOCK}
 ${PUT}
 touch ${UNREAD}
-put ${PATH} 600 ${encryptionConfig(wanted(holder), true)}
+put ${PATH} 600 ${encryptionConfig(wanted(state), true)}
 ${restartContainers(["kube-apiserver"])}
 rm ${UNREAD}`;
-    const secrets = wanted(holder).map(({ secret }) => secret);
+    const secrets = wanted(state).map(({ secret }) => secret);
     roll.findings.hasEncrypted = true;
     return step(
       name,
@@ -110,12 +110,12 @@ rm ${UNREAD}`;
       async () => void (await Host.of(machine).run("restarting its API server", script, { secrets })),
     );
   };
-  const isDue = (holder: Holder): boolean =>
-    holder.isUnread || !holder.writes || encryptionConfig(holder.keys, true) !== encryptionConfig(wanted(holder), true);
-  const due = (await forAll(roll.controlPlanes, holderOf)).filter(isDue);
+  const isDue = (state: KeyState): boolean =>
+    state.isUnread || !state.writes || encryptionConfig(state.keys, true) !== encryptionConfig(wanted(state), true);
+  const due = (await forAll(roll.controlPlanes, keyStateOf)).filter(isDue);
   await disruptor.roll(
     "Encryption",
-    due.map((holder) => ({ node: holder.node, loss: "services", work: () => give(holder) })),
+    due.map((state) => ({ node: state.node, loss: "services", work: () => give(state) })),
   );
   // One that a killed run had restarted may still count as out.
   await disruptor.recover(roll.controlPlanes.map(({ name }) => name));
@@ -139,7 +139,7 @@ export async function finishEncryption(cluster: ManagedCluster, roll: Roll): Pro
 
 export async function rotateKey(cluster: ManagedCluster<KubeadmSettings>, roll: Roll): Promise<void> {
   const { spec } = cluster.settings;
-  const known = (await forAll(roll.controlPlanes, holderOf)).flatMap(({ keys }) => keys);
+  const known = (await forAll(roll.controlPlanes, keyStateOf)).flatMap(({ keys }) => keys);
   const key = known.find(({ name }) => name === keyNameOf(spec)) ?? newKey(spec);
   const distinct = (keys: EncryptionKey[]): EncryptionKey[] => [
     ...new Map(keys.map((each) => [each.name, each])).values(),

@@ -62,7 +62,7 @@ export async function examineBackups({ machine }: KubeadmNode): Promise<{ last?:
   };
 }
 
-export function* lacksOf({ spec, backup }: KubeadmDeployment): Generator<string> {
+export function* missingSafeguards({ spec, backup }: KubeadmDeployment): Generator<string> {
   if (!spec.encryptSecrets && !hasOwnEncryption(spec))
     yield "Secrets are stored unencrypted. Set kubernetes.encryptSecrets.";
   if (!isScheduled(backup)) yield "No backups are scheduled. Set kubernetes.backup.";

@@ -19,13 +19,13 @@ import { liveConfiguration, recorded } from "./record";
 const SYSTEM = "/api/v1/namespaces/kube-system";
 const RECORDS = "kubestead-adopted-settings";
 
-interface Holder {
+interface NodeHost {
   machine: KnownMachine;
   controlPlane: boolean;
 }
 
 /** With one node's own `hostSettings`. */
-export const ofNode = (settings: KubeadmSettings, { machine: { name }, controlPlane }: Holder): KubeadmSettings => ({
+export const ofNode = (settings: KubeadmSettings, { machine: { name }, controlPlane }: NodeHost): KubeadmSettings => ({
   spec: settings.spec,
   hostSettings: settingsOfNode(settings.hostSettings, { name, controlPlane }),
 });
@@ -101,7 +101,7 @@ async function patternFromPeer(link: ClusterLink, settings: KubeadmSettings): Pr
 }
 
 /** Makes `pattern` what a host that is no node yet has inherited. */
-export async function handOn(
+export async function copyInheritance(
   pattern: Inheritance,
   spec: ClusterSpec,
   entrant: Omit<Entrant, "isReplacement">,
@@ -137,7 +137,7 @@ export async function inheritanceToJoinWith(
   if (own !== undefined) return own;
   const ofWorkers = controlPlane ? undefined : await workerPattern(link, settings, machine.name);
   const pattern = ofWorkers ?? (await patternFromPeer(link, settings));
-  return pattern && handOn(pattern, settings.spec, entrant, controlPlane || ofWorkers !== undefined);
+  return pattern && copyInheritance(pattern, settings.spec, entrant, controlPlane || ofWorkers !== undefined);
 }
 
 /** What the cluster's records of the kubelet and kube-proxy had beyond the stack file, before the first edit of either. */

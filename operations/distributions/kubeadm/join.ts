@@ -27,7 +27,7 @@ import { hostPingScript } from "../../../model/scripts/probes";
 import { isNewer } from "../../../model/versions";
 import { forAll } from "../../concurrency";
 import { removeEtcdMember, stackedMembers, waitForHealthyEtcd } from "../../datastore/etcd-members";
-import { borrowAccess } from "../../etcd-hosts/access";
+import { copyAccessFromPeer } from "../../etcd-hosts/access";
 import type { Entrant, ManagedCluster } from "../distribution";
 import { UPGRADE_FIRST, whyTooNew } from "../version-skew";
 import { pullAhead } from "./images";
@@ -210,7 +210,7 @@ async function joinOrAdopt(cluster: ManagedCluster<KubeadmSettings>, entrant: En
   await link.api.delete(nodePath(name));
   await deleteFormerPods(link, name);
   if (controlPlane && settings.spec.hasEtcdHosts)
-    await borrowAccess(machine, (await link.server()).machine, hostSettings);
+    await copyAccessFromPeer(machine, (await link.server()).machine, hostSettings);
   if (controlPlane) {
     await clearAbandonedJoins(link, name);
     await clearReplacedMembers(link);

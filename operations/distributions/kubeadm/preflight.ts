@@ -73,7 +73,7 @@ export function expectedAccess(
 }
 
 /** The first control plane of the running cluster that answers. */
-async function findWitness(
+async function findLiveControlPlane(
   clusterId: string,
   fleet: Fleet,
   before: CheckedFleet | undefined,
@@ -136,13 +136,13 @@ export async function inspectFleet(
   const marks = results.map(({ name, facts }) => ({ ...facts, name, disposable: fleet.hosts[name]?.disposable }));
   const claim = before ? undefined : whyAlreadyClaimed(clusterId, marks, process.env[RECLAIM]);
   if (claim !== undefined) throw new UserError(claim);
-  const witness =
+  const liveControlPlane =
     results.find((host) => host.controlPlane && isJoined(host, clusterId)) ??
-    (await findWitness(clusterId, fleet, before));
+    (await findLiveControlPlane(clusterId, fleet, before));
   const machineIds = Object.fromEntries(kept.map(([name, { machineId }]) => [name, machineId]));
   const problems = [
     ...errors.map(messageOf),
-    ...preflightProblems(results, requirements, { clusterId, machineIds, witness }),
+    ...preflightProblems(results, requirements, { clusterId, machineIds, liveControlPlane }),
   ];
   if (problems.length > 0) throw new UserError(`Preflight failed, and no host was changed:\n${bulleted(problems)}`);
   for (const { name, facts } of results) {
@@ -150,6 +150,6 @@ export async function inspectFleet(
     if (warning !== undefined) warn(name, warning);
   }
   const trust = Object.fromEntries([...kept, ...results.map(({ name, trust }) => [name, trust] as const)]);
-  await refuseUnlessAdoptable(fleet, results, trust, witness === undefined);
+  await refuseUnlessAdoptable(fleet, results, trust, liveControlPlane === undefined);
   return trust;
 }

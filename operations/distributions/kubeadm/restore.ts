@@ -37,7 +37,7 @@ import { restoreEtcdHosts } from "../../etcd-hosts/restore";
 import { nodeState, resetNode } from "./node-state";
 import { endOutage, takeCensus } from "../../disruption/outages";
 import { firstEncryptionFile } from "./encryption";
-import { handOn, inherit, storedInheritance } from "./inheritance";
+import { copyInheritance, inherit, storedInheritance } from "./inheritance";
 import { prepareAs, reserve } from "./prepare";
 import { restoreService } from "./restore-service";
 import { markInService } from "../../cluster/service";
@@ -98,7 +98,7 @@ async function readyControlPlanes(
     const inheritance =
       own ??
       (isNew && pattern
-        ? await handOn(pattern, spec, { machine, controlPlane: true, taints: marks.taints }, true)
+        ? await copyInheritance(pattern, spec, { machine, controlPlane: true, taints: marks.taints }, true)
         : undefined);
     // An upgrade may have got further than the backup.
     if (isBlank || inheritance !== undefined || state.version !== hostSettings.version)
@@ -170,7 +170,7 @@ async function rejoin(link: ClusterLink, { spec, rules }: KubeadmDeployment, nod
 }
 
 /** The backup's Nodes and outages are of its own time. */
-async function forgetThePast(link: ClusterLink, nodes: KubeadmNode[]): Promise<void> {
+async function removeStaleNodes(link: ClusterLink, nodes: KubeadmNode[]): Promise<void> {
   const { api } = link;
   for (const { metadata } of await api.list<Node>("/api/v1/nodes"))
     if (!nodes.some(({ machine }) => machine.name === metadata.name)) await api.delete(nodePath(metadata.name));
@@ -207,7 +207,7 @@ async function bringBackWorker(
 }
 
 function waitUntilReady(link: ClusterLink, subject: string, nodes: KubeadmNode[]): Promise<void> {
-  return waitFor(subject, "the nodes to be Ready", Math.max(READY_SECONDS, link.patienceSeconds), async () => {
+  return waitFor(subject, "the nodes to be Ready", Math.max(READY_SECONDS, link.retrySeconds), async () => {
     const ready = (await link.api.list<Node>("/api/v1/nodes")).filter(isReady).map(({ metadata }) => metadata.name);
     const late = nodes.map(({ machine }) => machine.name).filter((name) => !ready.includes(name));
     return late.join(", ") || undefined;
@@ -252,7 +252,7 @@ export async function restore(
     controlPlanes: Object.fromEntries(controlPlanes.map(({ machine }) => [machine.name, machine])),
   };
   const link = ClusterLink.to(cluster);
-  await forgetThePast(link, nodes);
+  await removeStaleNodes(link, nodes);
   for (const each of isService ? [] : others) await rejoin(link, kubeadm, each);
   for (const { machine, marks } of isService ? controlPlanes : [first]) await mark(link.api, machine.name, marks);
   await forAll(controlPlanes, ({ machine }) => markInService(machine));

@@ -91,7 +91,10 @@ export async function checkRoll(cluster: Cluster, roll: Roll): Promise<void> {
 }
 
 /** Reads what the adopted nodes have, before anything rewrites it. */
-async function takeStock({ link, settings }: Cluster, roll: Roll): Promise<Map<string, Inheritance | undefined>> {
+async function readInheritances(
+  { link, settings }: Cluster,
+  roll: Roll,
+): Promise<Map<string, Inheritance | undefined>> {
   const changes = new Map(roll.changes.map((change) => [change.node.name, change]));
   const found = await forAll(roll.adopted, async (node) => {
     const change = changes.get(node.name);
@@ -141,7 +144,7 @@ async function fetchAhead(
 export async function beginRoll(cluster: Cluster, roll: Roll): Promise<void> {
   const { link, settings } = cluster;
   const { spec } = settings;
-  const inheritances = await takeStock(cluster, roll);
+  const inheritances = await readInheritances(cluster, roll);
   const rotation = roll.edits.find(({ aspect }) => aspect.name === "authorities");
   if (rotation !== undefined) await finishRotation(cluster, roll, rotation.isChanged);
   if (!roll.skippedChecks.includes("flags")) await refuseNewUnknownFlags(link, settings, previousOf(roll));

@@ -37,11 +37,11 @@ export async function establish({
   const first = holders[0] ?? installed[0] ?? hosts[0];
   if (first === undefined) throw new UserError("There is no control plane.");
   const { machine, found } = first;
-  const subject = { machine, controlPlane: true, clusterId: cluster.id, spec, rules };
+  const target = { machine, controlPlane: true, clusterId: cluster.id, spec, rules };
   if (installed.includes(first)) report(machine.name, "has the cluster already; adopting it");
   else if (found.version !== undefined && found.membership === undefined)
     throw new UserError(`${machine.name}: it is a worker of some cluster. List that cluster's control planes.`);
-  else await step(machine.name, `installing ${packaging.title} ${spec.version}`, () => packaging.found(subject));
+  else await step(machine.name, `installing ${packaging.title} ${spec.version}`, () => packaging.bootstrap(target));
 
   const through = Object.fromEntries([first, ...holders].map((each) => [each.machine.name, each.machine]));
   const link = ClusterLink.to({ ...cluster, controlPlanes: through });

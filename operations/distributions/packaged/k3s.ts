@@ -9,12 +9,12 @@ import { keyedLines } from "../../../model/host-facts";
 import type { Node } from "../../../model/kubernetes-objects";
 import { nodeOf } from "../../../model/node-match";
 import { removeEtcdMember } from "../../datastore/etcd-members";
-import { type Packaging, runOn, SCRIPT_SECONDS, type Subject } from "./packaging";
+import { type Packaging, runOn, SCRIPT_SECONDS, type Target } from "./packaging";
 
-async function install(subject: Subject, join?: scripts.K3sNode["join"]): Promise<void> {
-  const { machine, controlPlane, clusterId: cluster, spec } = subject;
+async function install(target: Target, join?: scripts.K3sNode["join"]): Promise<void> {
+  const { machine, controlPlane, clusterId: cluster, spec } = target;
   const script = scripts.k3sInstallScript(spec, { ...machine, controlPlane, cluster, join });
-  await runOn(subject, "installing k3s", script, join?.token);
+  await runOn(target, "installing k3s", script, join?.token);
 }
 
 async function refuseOtherFlags(link: ClusterLink, name: string, { k3s }: DistributionSpec): Promise<void> {
@@ -36,7 +36,7 @@ export const k3s: Packaging = {
   settingsDigest: (spec, { name, controlPlane }) => digestOf(scripts.k3sFiles(spec, controlPlane, name)),
   kubeletPrefix: (version) => `${version}.`,
   isBlank: () => false,
-  found: (subject) => install(subject),
+  bootstrap: (target) => install(target),
 
   whyNoChange({ k3s }, node) {
     const running = runningFlags(node);
@@ -45,8 +45,8 @@ export const k3s: Packaging = {
     return `it runs with ${contradicted.join(" and ")}, which cannot be changed. Give the same under k3s.server.`;
   },
 
-  async join(link, subject) {
-    const { controlPlane, machine, spec } = subject;
+  async join(link, target) {
+    const { controlPlane, machine, spec } = target;
     if (controlPlane) await refuseOtherFlags(link, machine.name, spec);
     const server = await link.server();
     const found = keyedLines(await server.host.run("reading the token", scripts.k3sTokenScript(controlPlane)));
@@ -54,15 +54,15 @@ export const k3s: Packaging = {
       throw new UserError(
         `${machine.name}: ${server.machine.name} keeps its data in SQLite, which takes no second server. Set cluster-init: true under k3s.server, which moves it to etcd.`,
       );
-    await install(subject, { address: server.machine.address, token: found("token")[0] ?? "" });
+    await install(target, { address: server.machine.address, token: found("token")[0] ?? "" });
   },
 
-  fetch: (subject) => runOn(subject, "fetching k3s", scripts.k3sFetchScript(subject.spec, subject)),
+  fetch: (target) => runOn(target, "fetching k3s", scripts.k3sFetchScript(target.spec, target)),
 
-  async change(subject) {
-    const { spec, machine, controlPlane, rules } = subject;
+  async change(target) {
+    const { spec, machine, controlPlane, rules } = target;
     const script = scripts.k3sChangeScript(spec, { ...machine, controlPlane }, rules.timeoutSeconds);
-    await runOn(subject, "restarting k3s", script);
+    await runOn(target, "restarting k3s", script);
   },
 
   async stop(link, { name, machine, controlPlane }) {

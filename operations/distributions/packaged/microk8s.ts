@@ -3,12 +3,12 @@ import { Host } from "../../../clients/ssh/host";
 import * as scripts from "../../../model/distributions/microk8s";
 import { HOLD_SNAP, RELEASE_SNAP } from "../../../model/distributions/snap";
 import { messageOf, UserError } from "../../../model/errors";
-import { type Packaging, runOn, SCRIPT_SECONDS, type Subject } from "./packaging";
+import { type Packaging, runOn, SCRIPT_SECONDS, type Target } from "./packaging";
 
-async function provide(subject: Subject, mayRestart = true): Promise<void> {
-  const { spec, machine, clusterId, rules } = subject;
+async function provide(target: Target, mayRestart = true): Promise<void> {
+  const { spec, machine, clusterId, rules } = target;
   await runOn(
-    subject,
+    target,
     "installing MicroK8s",
     scripts.microk8sScript(spec, machine.name, clusterId, rules.timeoutSeconds, mayRestart),
   );
@@ -18,25 +18,25 @@ export const microk8s: Packaging = {
   title: "MicroK8s",
   facts: scripts.MICROK8S_FACTS,
   uninstall: scripts.MICROK8S_UNINSTALL,
-  custody: { begin: HOLD_SNAP, end: RELEASE_SNAP },
+  updateHold: { begin: HOLD_SNAP, end: RELEASE_SNAP },
   settingsDigest: scripts.microk8sDigest,
   kubeletPrefix: (channel) => `v${channel.replace(/\/.*/, "")}.`,
   // Every new installation is a cluster of one. One that does not answer may be anything, unless we have just installed it.
   isBlank: ({ controlPlane, nodeCount, hasWorkloads, membership }) =>
     controlPlane && !hasWorkloads && (nodeCount === 1 || (nodeCount === 0 && membership !== undefined)),
-  found: provide,
+  bootstrap: provide,
   change: provide,
 
-  async join(link, subject, found) {
-    const { machine, controlPlane, clusterId } = subject;
+  async join(link, target, found) {
+    const { machine, controlPlane, clusterId } = target;
     const isHalfJoined = found.version !== undefined && found.authority === link.access.authority;
     // `leave` refuses a node whose join has not reached its last step.
-    if (isHalfJoined && !found.isAlone) await runOn(subject, "leaving after a failed join", scripts.LEAVE);
+    if (isHalfJoined && !found.isAlone) await runOn(target, "leaving after a failed join", scripts.LEAVE);
     else if (isHalfJoined && found.membership?.cluster === clusterId)
-      await runOn(subject, "uninstalling after a failed join", scripts.MICROK8S_UNINSTALL);
+      await runOn(target, "uninstalling after a failed join", scripts.MICROK8S_UNINSTALL);
     // dqlite may know it although the node list does not.
     if (isHalfJoined || controlPlane) await this.forget(link, { name: machine.address, controlPlane, machine });
-    await provide(subject);
+    await provide(target);
     // A failed join spends its token, so each try gets a new one. By address: a name would break dqlite.
     const server = await link.server();
     const { token, urls } = JSON.parse(await server.host.run("making a token", scripts.ADD_NODE)) as {
@@ -46,7 +46,7 @@ export const microk8s: Packaging = {
     const url = urls.find((each) => each.startsWith(`${server.machine.address}:`));
     if (url === undefined)
       throw new UserError(`${server.machine.name}: MicroK8s does not listen on ${server.machine.address}.`);
-    await runOn(subject, "microk8s join", scripts.joinScript(url, controlPlane), token.split("/")[0]);
+    await runOn(target, "microk8s join", scripts.joinScript(url, controlPlane), token.split("/")[0]);
   },
 
   async stop(_link, { machine }, { isAlone }) {

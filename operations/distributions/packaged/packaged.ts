@@ -17,14 +17,14 @@ import { etcdMembers } from "../../datastore/etcd-members";
 import type { KnownNode, ExpectedStatus } from "../../disruption/disruption";
 import type { Distribution, Entrant, ManagedCluster, NodeChange, Presence, Roll, Upgrade } from "../distribution";
 import { whyTooNew } from "../version-skew";
-import { installationOn, type Packaging, SCRIPT_SECONDS, type Subject, withLog } from "./packaging";
+import { installationOn, type Packaging, SCRIPT_SECONDS, type Target, withLog } from "./packaging";
 
 type Cluster = ManagedCluster<PackagedSettings>;
 
-const subjectOf = (
+const targetOf = (
   { link, settings, rules }: Cluster,
   { machine, controlPlane }: Pick<KnownNode, "machine" | "controlPlane">,
-): Subject => ({ machine, controlPlane, clusterId: link.access.id, spec: settings.spec, rules });
+): Target => ({ machine, controlPlane, clusterId: link.access.id, spec: settings.spec, rules });
 
 const hasAuthorityOf = ({ access }: ClusterLink, found: Installation): boolean =>
   found.version !== undefined && found.authority === access.authority;
@@ -74,7 +74,7 @@ export class Packaged implements Distribution<PackagedSettings> {
         throw new UserError(
           `${name}: it has joined as a ${controlPlane ? "worker" : "control plane"}. Give it that role.`,
         );
-      await this.changeCustody(machine, "begin");
+      await this.setUpdateHold(machine, "begin");
       report(name, node.metadata.name === name ? "is in the cluster" : `is in the cluster as ${node.metadata.name}`);
       return node.metadata.name;
     }
@@ -130,7 +130,7 @@ export class Packaged implements Distribution<PackagedSettings> {
     const due = changes.filter(({ loss }) => loss === "pods");
     if (packaging.fetch === undefined || due.length === 0) return;
     await step(name, `fetching ${version} to every node`, () =>
-      forAll(due, async ({ node }) => packaging.fetch?.(subjectOf(cluster, node)), DOWNLOADS_AT_ONCE),
+      forAll(due, async ({ node }) => packaging.fetch?.(targetOf(cluster, node)), DOWNLOADS_AT_ONCE),
     );
   }
 
@@ -140,7 +140,7 @@ export class Packaged implements Distribution<PackagedSettings> {
       ? `moving to ${this.packaging.title} ${version}`
       : "applying the new settings";
     if (loss !== "nothing") await cluster.disruptor.awaitSpareVote(node);
-    await step(node.machine.name, doing, () => this.packaging.change(subjectOf(cluster, node), loss !== "nothing"));
+    await step(node.machine.name, doing, () => this.packaging.change(targetOf(cluster, node), loss !== "nothing"));
     return { kubeletVersion: this.kubeletPrefix(version) };
   }
 
@@ -152,7 +152,7 @@ export class Packaged implements Distribution<PackagedSettings> {
     await this.packaging.forget(link, node);
     if (found === undefined) return;
     if (found.membership?.cluster === link.access.id) return this.uninstall(node.machine);
-    await this.changeCustody(node.machine, "end");
+    await this.setUpdateHold(node.machine, "end");
     if (node.controlPlane && hasAuthorityOf(link, await installationOn(node.machine, this.packaging)))
       warn(
         node.machine.name,
@@ -164,20 +164,20 @@ export class Packaged implements Distribution<PackagedSettings> {
   async dismantle(link: ClusterLink, { machine }: KnownNode): Promise<void> {
     const found = await installationOn(machine, this.packaging);
     if (found.membership?.cluster === link.access.id) return this.uninstall(machine);
-    await this.changeCustody(machine, "end");
+    await this.setUpdateHold(machine, "end");
     report(machine.name, "is left as it is");
   }
 
-  private async changeCustody(machine: KnownMachine, how: "begin" | "end"): Promise<void> {
-    const { custody, title } = this.packaging;
-    if (custody !== undefined) await Host.of(machine).run(`setting who updates ${title}`, custody[how]);
+  private async setUpdateHold(machine: KnownMachine, how: "begin" | "end"): Promise<void> {
+    const { updateHold, title } = this.packaging;
+    if (updateHold !== undefined) await Host.of(machine).run(`setting who updates ${title}`, updateHold[how]);
   }
 
   private async join(cluster: Cluster, entrant: Entrant, found: Installation): Promise<string> {
     const { link, rules } = cluster;
     const { machine, controlPlane } = entrant;
     await step(machine.name, `joining as a ${controlPlane ? "control plane" : "worker"}`, () =>
-      this.packaging.join(link, subjectOf(cluster, entrant), found),
+      this.packaging.join(link, targetOf(cluster, entrant), found),
     );
     let joined: Node | undefined;
     const obstacle = async (): Promise<string | undefined> => {

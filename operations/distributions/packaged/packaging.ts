@@ -18,7 +18,7 @@ import type { Script } from "../../../model/scripts/shell";
 import type { KnownNode } from "../../disruption/disruption";
 
 /** One host, and what it is to be part of. */
-export interface Subject {
+export interface Target {
   machine: KnownMachine;
   controlPlane: boolean;
   clusterId: string;
@@ -33,20 +33,20 @@ export interface Packaging {
   facts: Script;
   uninstall: Script;
   /** For an adopted node, what kubestead needs of it although nothing restarts, and how that is undone. */
-  custody?: { begin: Script; end: Script };
+  updateHold?: { begin: Script; end: Script };
   settingsDigest(spec: DistributionSpec, node: { name: string; controlPlane: boolean }): string;
   kubeletPrefix(version: string): string;
   /** Whether what is installed may be given up to join another cluster. */
   isBlank(found: Installation): boolean;
-  found(subject: Subject): Promise<void>;
+  bootstrap(target: Target): Promise<void>;
   /** Asks to join. Only the node list says whether it has. */
-  join(link: ClusterLink, subject: Subject, found: Installation): Promise<void>;
+  join(link: ClusterLink, target: Target, found: Installation): Promise<void>;
   /** Why a running control plane cannot be given these settings. */
   whyNoChange?(spec: DistributionSpec, node: Node): string | undefined;
   /** Downloads what `change` will need, where that can be done apart from it. */
-  fetch?(subject: Subject): Promise<void>;
+  fetch?(target: Target): Promise<void>;
   /** Applies the version and the settings. */
-  change(subject: Subject, mayRestart: boolean): Promise<void>;
+  change(target: Target, mayRestart: boolean): Promise<void>;
   /** Takes a drained node out of the datastore and stops it. */
   stop(link: ClusterLink, node: KnownNode, found: Installation): Promise<void>;
   /** Clears what the cluster remembers of a node that has stopped. */
@@ -57,7 +57,7 @@ export interface Packaging {
 
 export const SCRIPT_SECONDS = 3600;
 
-export async function runOn({ machine, spec }: Subject, doing: string, script: Script, secret = ""): Promise<void> {
+export async function runOn({ machine, spec }: Target, doing: string, script: Script, secret = ""): Promise<void> {
   const secrets = [...credentialsIn(spec.sources), secret];
   const output = await Host.of(machine).run(doing, script, { seconds: SCRIPT_SECONDS, secrets });
   for (const file of keyedLines(output)("set-aside"))

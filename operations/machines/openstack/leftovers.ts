@@ -6,7 +6,7 @@ import type { Tree } from "../../../model/objects";
 import type { CloudSelector } from "../../../model/openstack/credentials";
 import {
   APPLICATION_CREDENTIAL,
-  type Doubts,
+  type Unconfirmed,
   type Interrupted,
   leftoversAmong,
   type Search,
@@ -53,11 +53,15 @@ async function deleteCredential(session: Session, { name, inputs }: Interrupted)
   }
 }
 
-export async function resolveDoubts(cloud: CloudSelector, doubts: Doubts, isPreview: boolean): Promise<Findings> {
+export async function findLeftovers(
+  cloud: CloudSelector,
+  unconfirmed: Unconfirmed,
+  isPreview: boolean,
+): Promise<Findings> {
   const session = await Session.of(cloud);
   const findings: Findings = { leftovers: [], failedClusters: [] };
-  const taken = [...doubts.storedIds];
-  for (const made of doubts.interrupted) {
+  const taken = [...unconfirmed.storedIds];
+  for (const made of unconfirmed.interrupted) {
     const { type, name } = made;
     if (type === APPLICATION_CREDENTIAL && !isPreview) await deleteCredential(session, made);
     // A resource that was interrupted twice is listed twice.
@@ -67,7 +71,7 @@ export async function resolveDoubts(cloud: CloudSelector, doubts: Doubts, isPrev
     taken.push(id);
     findings.leftovers.push({ type, name, id });
   }
-  for (const [name, id] of Object.entries(doubts.unanswered)) {
+  for (const [name, id] of Object.entries(unconfirmed.unanswered)) {
     const cluster = await new Magnum(session, id).findCluster();
     // The provider gives up on a deletion that Magnum has not begun yet, and Magnum then goes on with it.
     if (cluster === undefined || /^(CREATE_FAILED|DELETE_)/.test(cluster.status)) findings.failedClusters.push(name);

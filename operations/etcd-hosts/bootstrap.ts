@@ -34,7 +34,7 @@ export async function installFirstMember(site: EtcdSite, machine: KnownMachine):
 }
 
 /** Starts a first member, unless any host has data. Every one must answer: a silent one could be holding it. */
-export async function foundEtcd(site: EtcdSite): Promise<void> {
+export async function bootstrapEtcd(site: EtcdSite): Promise<void> {
   const { seen, unreachable } = await inspectHosts(Object.values(site.hosts));
   const [first] = seen;
   if (first === undefined || unreachable.size > 0)

@@ -44,7 +44,7 @@ function* reservedLabels(labels: object, role: Role, path: ConfigPath): Generato
 
 const MIN_SIZES = { memory: "256Mi", disk: "1Gi" };
 
-export function* doubts(config: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
+export function* settingWarnings(config: ClusterConfig, nodes: NodeFacts[]): Generator<Problem> {
   yield* hiddenAddresses(config, nodes);
   for (const [index, { labels, role, pool = "" }] of config.hosts?.nodes.entries() ?? [])
     yield* reservedLabels(labels, role ?? config.pools[pool]?.role ?? "worker", ["hosts", "nodes", index]);
