@@ -2,8 +2,9 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { UserError } from "../../model/errors";
+import { messageOf, UserError } from "../../model/errors";
 import { parseJson } from "../../model/oci/manifest";
+import { unlessAbsent } from "../local-files";
 
 export interface Login {
   username: string;
@@ -47,7 +48,11 @@ function askHelper(helper: string, host: string): Promise<Login | undefined> {
 /** What `docker login` stored for a registry. Docker itself is not needed. */
 export async function dockerLogin(origin: string): Promise<Login | undefined> {
   const file = join(process.env.DOCKER_CONFIG ?? join(homedir(), ".docker"), "config.json");
-  const bytes = await readFile(file).catch(() => undefined);
+  const bytes = await readFile(file)
+    .catch(unlessAbsent)
+    .catch((error: unknown) => {
+      throw new UserError(`Docker's config ${file} cannot be read: ${messageOf(error)}`);
+    });
   if (bytes === undefined) return undefined;
   const { auths, credHelpers, credsStore } = (parseJson(bytes, file) ?? {}) as DockerConfig;
   const entryIn = <Entry>(map: Record<string, Entry> | undefined): Entry | undefined =>

@@ -11,6 +11,7 @@ import { findCredentials } from "../../clients/openstack/cloud-files";
 import { Magnum } from "../../clients/openstack/magnum";
 import { Nova } from "../../clients/openstack/nova";
 import { Session } from "../../clients/openstack/session";
+import { dockerLogin } from "../../clients/registry/docker-config";
 import { kubeconfigFor } from "../../model/kubeconfig";
 import { ManagedServer } from "../../operations/machines/openstack/server";
 
@@ -230,4 +231,17 @@ test("a proxy that is no URL is named, and its password is not", async () => {
   await expect(http.send({ url: "http://files.invalid/" })).rejects.toThrow(
     /^The proxy for http:..files.invalid is not a URL(?!.*pass#)/,
   );
+});
+
+test("a Docker config that cannot be read is not taken for none", async () => {
+  const config = fs.mkdtempSync(path.join(os.tmpdir(), "docker-"));
+  const replaced = jest.replaceProperty(process, "env", { ...process.env, DOCKER_CONFIG: config });
+  try {
+    expect(await dockerLogin("https://registry.example")).toBeUndefined();
+    fs.mkdirSync(path.join(config, "config.json"));
+    await expect(dockerLogin("https://registry.example")).rejects.toThrow(path.join(config, "config.json"));
+  } finally {
+    replaced.restore();
+    fs.rmSync(config, { recursive: true });
+  }
 });
