@@ -19,15 +19,19 @@ const securityContext = {
   capabilities: { drop: ["ALL"] },
 };
 
-export const ADDON_IMAGES = {
+const ADDON_IMAGES = {
   metricsServer: "registry.k8s.io/metrics-server/metrics-server",
   dashboard: "ghcr.io/headlamp-k8s/headlamp",
   localPath: "docker.io/rancher/local-path-provisioner",
   nodeLocalDns: "registry.k8s.io/dns/k8s-dns-node-cache",
 };
 
-const imageOf = (name: keyof typeof ADDON_IMAGES, release = ""): string =>
-  `${ADDON_IMAGES[name]}:${name === "nodeLocalDns" ? "" : "v"}${release}`;
+type BuiltIn = keyof typeof ADDON_IMAGES;
+export const BUILT_IN_ADDONS = Object.keys(ADDON_IMAGES) as BuiltIn[];
+
+/** The name of its image, up to the release. */
+export const imagePrefix = (name: BuiltIn): string => `${ADDON_IMAGES[name]}:${name === "nodeLocalDns" ? "" : "v"}`;
+const imageOf = (name: BuiltIn, release = ""): string => imagePrefix(name) + release;
 
 const service = (name: string, port: number, targetPort: number): KubernetesObject => ({
   apiVersion: "v1",
@@ -47,7 +51,7 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
   });
   const container = {
     name,
-    image: `${ADDON_IMAGES.metricsServer}:v${version}`,
+    image: imageOf("metricsServer", version),
     securityContext,
     // /dev/shm, because an emptyDir would keep the node from being drained.
     args: [
@@ -99,7 +103,7 @@ function dashboard({ version }: Settings<"dashboard">): KubernetesObject[] {
   const name = "headlamp";
   const container = {
     name,
-    image: `${ADDON_IMAGES.dashboard}:v${version}`,
+    image: imageOf("dashboard", version),
     args: ["-in-cluster"],
     securityContext: { ...securityContext, runAsUser: 100 },
   };
@@ -120,7 +124,7 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
   };
   const container = {
     name,
-    image: `${ADDON_IMAGES.localPath}:v${version}`,
+    image: imageOf("localPath", version),
     env: [{ name: "POD_NAMESPACE", value: namespace }],
     command: ["local-path-provisioner", "start", "--config=/etc/config/config.json", `--service-account-name=${name}`],
     volumeMounts: [{ name: "config", mountPath: "/etc/config" }],
@@ -167,6 +171,4 @@ export const builtInAddons = (
 });
 
 export const builtInImages = (releases: Releases): string[] =>
-  (Object.keys(ADDON_IMAGES) as (keyof typeof ADDON_IMAGES)[]).flatMap((name) =>
-    releases[name] === undefined ? [] : imageOf(name, releases[name]),
-  );
+  BUILT_IN_ADDONS.flatMap((name) => (releases[name] === undefined ? [] : imageOf(name, releases[name])));

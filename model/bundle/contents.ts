@@ -1,5 +1,5 @@
 // What a bundle has and lacks, against what a stack needs.
-import { ADDON_IMAGES } from "../addons/built-in";
+import { imagePrefix, BUILT_IN_ADDONS } from "../addons/built-in";
 import { canonical } from "../objects";
 import { upgradePath } from "../releases/path";
 import type { Available, ReleaseName } from "../releases/record";
@@ -87,7 +87,6 @@ export function availableIn({ files, images }: BundleManifest, needs: BundleNeed
   if (needs.releases.length > 0)
     for (const name of HOST_PROGRAMS) note(name, `${RELEASE_FOLDERS[name]}/v`, Object.keys(files));
   const names = images.map(({ name }) => name);
-  if (needs.images !== undefined)
-    for (const [name, image] of Object.entries(ADDON_IMAGES)) note(name as ReleaseName, `${image}:v`, names);
+  if (needs.images !== undefined) for (const name of BUILT_IN_ADDONS) note(name, imagePrefix(name), names);
   return available;
 }

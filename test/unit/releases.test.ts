@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { missingStops } from "../../model/bundle/contents";
+import { builtInImages } from "../../model/addons/built-in";
+import { availableIn, missingStops } from "../../model/bundle/contents";
 import { stopsOf, upgradePath, whyNoPath } from "../../model/releases/path";
 import { chooseReleases, keptReleases, type ReleaseRequest, whyNoStep } from "../../model/releases/record";
 import { NEWEST_MINOR, OLDEST_MINOR, whyContainerdIsTooOld, whyUnsupported } from "../../model/releases/support";
@@ -99,6 +100,12 @@ describe("a default release", () => {
   test("of runc comes with an upstream containerd", () => {
     const pinned = { containerd: "2.3.9" };
     expect(chooseReleases(request("1.34.3", { pinned }), older.record, false).releases.runc).toBe("1.5.4");
+  });
+
+  test.each(["metricsServer", "dashboard", "localPath", "nodeLocalDns"] as const)("takes a bundle's own %s", (name) => {
+    const bundle = { files: {}, images: builtInImages({ [name]: "0.0.1" }).map((image) => ({ name: image })) };
+    const available = availableIn(bundle as never, { releases: [], images: [] } as never);
+    expect(chooseReleases({ used: [name], pinned: {}, available }, {}, false).releases).toEqual({ [name]: "0.0.1" });
   });
 
   test("gives way to what a bundle has", () => {
