@@ -4,6 +4,18 @@ export interface Zones {
   volume: string[];
 }
 
+export interface ListedZone {
+  zoneName: string;
+  zoneState: { available: boolean };
+}
+
+/** The first is the one to fall back on, so a disabled zone comes last. It stays listed, since it may only be in maintenance. */
+export function zoneNames(listed: ListedZone[]): string[] {
+  const named = (available: boolean): string[] =>
+    listed.flatMap(({ zoneName, zoneState }) => (zoneState.available === available ? zoneName : [])).sort();
+  return [...named(true), ...named(false)];
+}
+
 /** Undefined leaves it to Cinder. */
 export const volumeZoneFor = (zone: string | undefined, { volume }: Zones): string | undefined =>
   volume.find((each) => each === zone);

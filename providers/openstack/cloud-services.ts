@@ -1,6 +1,6 @@
 import { CloudError, Session } from "../../clients/openstack/session";
 import type { CloudSelector } from "../../model/openstack/credentials";
-import type { Zones } from "../../model/openstack/zones";
+import { type ListedZone, zoneNames, type Zones } from "../../model/openstack/zones";
 import type { Provider } from "../provider";
 
 export interface CloudServices {
@@ -12,9 +12,9 @@ export interface CloudServices {
 async function zonesOf(session: Session, service: "Nova" | "Cinder"): Promise<string[]> {
   if ((await session.urlOf(service)) === undefined) return [];
   try {
-    type Answer = { availabilityZoneInfo: { zoneName: string }[] };
+    type Answer = { availabilityZoneInfo: ListedZone[] };
     const { availabilityZoneInfo } = await session.call<Answer>(service, "/os-availability-zone");
-    return availabilityZoneInfo.map(({ zoneName }) => zoneName).sort();
+    return zoneNames(availabilityZoneInfo);
   } catch (error) {
     if (error instanceof CloudError && error.status === 403) return [];
     throw error;

@@ -5,7 +5,7 @@ import { brokenHolds } from "../../model/guard";
 import { planLayout } from "../../model/layout/layout";
 import { resolveCredentials } from "../../model/openstack/credentials";
 import { controlPlaneRules, nodeRules } from "../../model/openstack/firewall";
-import { sharedVolumeZone, volumeZoneFor } from "../../model/openstack/zones";
+import { sharedVolumeZone, volumeZoneFor, zoneNames } from "../../model/openstack/zones";
 import { cloudProviderObjects } from "../../model/render/cloud-controller";
 import { onOpenStack, problemsOf } from "../support/settings";
 
@@ -98,6 +98,15 @@ test("where Cinder has one zone for all of Nova's, volumes are left to it and cl
   );
   expect(objects[0].stringData["cloud.conf"]).toContain("[BlockStorage]\nignore-volume-az = true");
   expect(objects.at(-1).parameters).toEqual({ availability: "nova" });
+});
+
+test("claims are not sent to a disabled zone of Cinder's", () => {
+  const volume = zoneNames([
+    { zoneName: "legacy", zoneState: { available: false } },
+    { zoneName: "nova", zoneState: { available: true } },
+  ]);
+  expect(sharedVolumeZone({ compute: ["a"], volume })).toBe("nova");
+  expect(volumeZoneFor("legacy", { compute: ["legacy"], volume })).toBe("legacy");
 });
 
 test("a held value may rise only if it says so", () => {
