@@ -80,7 +80,7 @@ test("a host joined by hand to this cluster passes", () => {
     caDigest: "ca",
     listeningPorts: [10250],
   });
-  expect(problems([joined], { witness: candidate(1, { caDigest: "ca" }) })).toEqual([]);
+  expect(problems([joined], { liveControlPlane: candidate(1, { caDigest: "ca" }) })).toEqual([]);
 });
 
 test("the odd clock is blamed, whatever this machine's own says", () => {
