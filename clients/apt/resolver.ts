@@ -20,8 +20,8 @@ export interface PackageQuery {
   names: string[];
   /** Every update for these is wanted. */
   systems: System[];
-  /** An update that the mirror has stays on offer, for machines that join later. */
-  isHeld(digest: string): boolean;
+  /** The digests of the mirror's files. An update among them stays on offer, for machines that join later. */
+  onMirror: string[];
 }
 
 const fieldOf = (stanza: string, key: string): string => new RegExp(`^${key}: (.*)$`, "m").exec(stanza)?.[1] ?? "";
@@ -82,8 +82,9 @@ export async function resolvePackages(
   const installed = new Set(query.systems.flatMap(({ packages }) => Object.keys(packages)));
   const shown = stanzasIn(await apt.run("apt-cache", "show", ...new Set([...[...wanted].map(nameOf), ...installed])));
   const digestIn = (stanza: string): string => `sha256:${fieldOf(stanza, "SHA256")}`;
+  const onMirror = new Set(query.onMirror);
   for (const stanza of shown)
-    if (installed.has(fieldOf(stanza, "Package")) && query.isHeld(digestIn(stanza))) wanted.add(idOf(stanza));
+    if (installed.has(fieldOf(stanza, "Package")) && onMirror.has(digestIn(stanza))) wanted.add(idOf(stanza));
 
   const stanzas = new Map(shown.toReversed().map((stanza) => [idOf(stanza), stanza]));
   const packages = [...(await downloadsOf(apt, "download", ...wanted))].map(([id, uri]): ResolvedPackage => {

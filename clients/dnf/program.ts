@@ -44,6 +44,12 @@ def with_dependencies(names=(), packages=()):
     return set(base.transaction.install_set)
 
 
+def already_on_mirror():
+    digests = set(query["onMirror"])
+    installed = list({name for system in query["systems"] for name in system})
+    return {each for each in base.sack.query().available().filter(name=installed) if "%s:%s" % each.returnIdSum() in digests}
+
+
 def verify(package):
     status, cause = base.package_signature_check(package)
     if status == 1:
@@ -76,7 +82,7 @@ def describe(package, replaces):
 def main():
     open_repositories()
     newest = {each.name: each for each in base.sack.query().available().filter(arch=[query["arch"], "noarch"]).latest()}
-    wanted = with_dependencies(names=query["names"])
+    wanted = with_dependencies(names=query["names"]) | already_on_mirror()
     replaced, unknown = {}, set()
     # One at a time, since two machines may have packages that conflict.
     for installed in query["systems"]:

@@ -29,6 +29,8 @@ interface Query {
   options: Record<string, string>;
   names: string[];
   systems: System["packages"][];
+  /** The digests of the mirror's files. An update among them stays on offer, for machines that join later. */
+  onMirror: string[];
 }
 
 export interface RpmPackage {
@@ -86,7 +88,7 @@ export async function buildRpmRepository(
   folder: string,
   platform: Platform,
   sources: Sources,
-  wanted: { names: string[]; systems: System[] },
+  wanted: { names: string[]; systems: System[]; onMirror: string[] },
 ): Promise<Answer & { repository: string; lists: string[] }> {
   const authorities = join(folder, "ca.pem");
   await writeFile(authorities, [...rootCertificates, sources.caCertificate ?? ""].join("\n"));
@@ -97,6 +99,7 @@ export async function buildRpmRepository(
     options: sources.caCertificate === undefined ? {} : { sslcacert: authorities },
     names: wanted.names,
     systems: wanted.systems.map(({ packages }) => packages),
+    onMirror: wanted.onMirror,
   };
   await writeFile(join(folder, "query.json"), JSON.stringify(query), { mode: 0o600 });
   // Only the system's own Python has dnf's library.

@@ -22,7 +22,7 @@ export interface PackageSelection {
 interface Wanted {
   names: string[];
   systems: System[];
-  isHeld(digest: string): boolean;
+  onMirror: string[];
 }
 
 interface Fetched<Package = Omit<PackageFile, "platform">> {
@@ -82,8 +82,8 @@ export async function fetchPackages(
     if (names === undefined) continue;
     say(`fetching packages for ${platform}`);
     const systems = request?.systems.filter((system) => system.platform === platform) ?? [];
-    const isHeld = (digest: string): boolean => digest in (request?.mirror.files ?? {});
-    const { folder, packages, unknown } = await fetchFor(each, { names, systems, isHeld });
+    const onMirror = Object.keys(request?.mirror.files ?? {});
+    const { folder, packages, unknown } = await fetchFor(each, { names, systems, onMirror });
     if (unknown.length > 0)
       say(
         `warning: no repository for ${platform} has these installed packages, so they get no updates: ${unknown.join(", ")}`,

@@ -88,6 +88,18 @@ test("a delta for the site's request brings the dnf host its security fixes", as
   expect((await cluster.stack.outputs()).patching.w1.unchecked).toBeUndefined();
 });
 
+test("the next delta keeps the updates that every host has by now, for one that joins later", async () => {
+  await cluster.cli("bundle", "request", "--output", "next.request");
+  await lab.upstream.start();
+  cluster.write({ ...cluster.settings, offline: { ...cluster.settings.offline, bundle: "next.bundle" } });
+  await createBundle("--request", "next.request");
+  await lab.upstream.stop();
+
+  await cluster.stack.up();
+  await rocky.shell("rpm -e fixed && dnf -y --refresh --repo kubestead-mirror install fixed");
+  expect(await rocky.shell("rpm -q --qf '%{VERSION}' fixed")).toBe("3");
+});
+
 test("destroy closes the mirror's ports too, and takes back its repository and its CA", async () => {
   await cluster.stack.destroy();
   expect(await Promise.all([ubuntu, rocky].map(rulesOf))).toEqual(rulesBefore);
