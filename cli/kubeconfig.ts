@@ -1,7 +1,5 @@
 import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { hostAndPort } from "../model/addresses";
-import type { Deployment } from "../model/deployment";
-import { endpointUrl, outsideOf } from "../model/endpoint";
 import { UserError } from "../model/errors";
 import { currentContext, kubeconfigFor } from "../model/kubeconfig";
 import { issueLogin } from "../operations/cluster/login";
@@ -12,12 +10,6 @@ interface Options extends ClusterChoice {
   hours: number;
   readOnly?: boolean;
   server?: string;
-}
-
-/** Undefined if clients outside must go to a control plane itself. */
-function endpointFor({ kubeadm }: Deployment): string | undefined {
-  const outside = kubeadm && outsideOf(kubeadm.spec.endpoint);
-  return outside && endpointUrl({ ...outside, host: kubeadm.spec.publicAddress ?? outside.host });
 }
 
 export async function kubeconfig(options: Options): Promise<void> {
@@ -31,7 +23,7 @@ export async function kubeconfig(options: Options): Promise<void> {
   const { certificate, key, expires } = await issueLogin(link.api, { user, readOnly, seconds: hours * 3600 });
   const direct = `https://${hostAndPort(machine.address, port ?? new URL(currentContext(own).cluster.server).port)}`;
   const cluster = {
-    server: options.server ?? endpointFor(deployment) ?? direct,
+    server: options.server ?? deployment.endpoint ?? direct,
     "certificate-authority-data": btoa(caCertificate),
   };
   process.stdout.write(

@@ -4,7 +4,7 @@ import { ClusterLink } from "../clients/kubernetes/cluster-link";
 import { Host } from "../clients/ssh/host";
 import { writtenSettings } from "../clients/written-settings";
 import { textsIn } from "../model/adoption/survey";
-import { chooseDeployment, readDeployments } from "../model/deployment";
+import { chooseDeployment, clusterHostsOf, readDeployments } from "../model/deployment";
 import { messageOf, UserError } from "../model/errors";
 import { keyedLines } from "../model/host-facts";
 import { isReady, type Pod, podName, whyPodIsNotReady } from "../model/kubernetes-objects";
@@ -53,7 +53,7 @@ export async function supportBundle(options: ClusterChoice & { output?: string }
       ),
     ],
   ]);
-  await forAll(deployment.machines, async (machine) => {
+  await forAll(clusterHostsOf(deployment), async (machine) => {
     const found = await Host.of(machine)
       .run("collecting its logs", SUPPORT_SCRIPT, { seconds: 600 })
       .then(

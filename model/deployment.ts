@@ -8,6 +8,9 @@ import type { NodeMarks } from "./config/fields";
 import { DEFAULT_RULES, type DisruptionRules } from "./config/kubernetes";
 import type { Service } from "./config/offline";
 import { type Sources, sourcesSchema } from "./config/sources";
+import { outsideHostOf } from "./distributions/k3s";
+import type { K3sSpec } from "./distributions/spec";
+import { endpointUrl, k3sApiPort, outsideOf } from "./endpoint";
 import { show, UserError } from "./errors";
 import type { EtcdHosts } from "./etcd-hosts";
 import type { HostSettings } from "./host-settings";
@@ -29,6 +32,8 @@ export interface Deployment {
   /** As the stack file of the last good `up` had it. Absent for a cluster that is only patched. */
   version?: string;
   cluster: ClusterAccess;
+  /** The API's URL for clients outside. Absent if they must go to a control plane itself. */
+  endpoint?: string;
   /** PROJECT/STACK/NAME. */
   owner: string;
   machines: KnownMachine[];
@@ -199,6 +204,16 @@ function othersOf(own: Resource[]): OtherMachine[] {
   return Object.values(machines).map((machine) => ({ ...machine, keys: keys[machine.name] }));
 }
 
+function kubeadmEndpoint({ endpoint, publicAddress }: ClusterSpec): string | undefined {
+  const outside = outsideOf(endpoint);
+  return outside && endpointUrl({ ...outside, host: publicAddress ?? outside.host });
+}
+
+function k3sEndpoint(k3s: K3sSpec): string | undefined {
+  const host = outsideHostOf(k3s);
+  return host && endpointUrl({ host, port: k3sApiPort(k3s) });
+}
+
 /** Undefined until the cluster that these hosts were checked for has been made. */
 function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefined {
   const own = all.filter(({ parent }) => parent === checked.parent);
@@ -227,11 +242,13 @@ function deploymentOf(checked: Resource, all: Resource[]): Deployment | undefine
   const [patched] = ofKind(own, "Patching").map(settingsOf);
   const sources = kubeadm?.nodes[0]?.settings.sources ?? valueAt(settings, ["spec", "sources"]) ?? patched?.sources;
   const airGap = airGapOf(checked, all);
+  const k3s = valueAt(settings, ["spec", "k3s"]) as K3sSpec | undefined;
   return {
     owner: survey.owner,
     name: survey.owner.split("/").slice(2).join("/"),
     version: valueAt(settings, ["spec", "version"]) as string | undefined,
     cluster,
+    endpoint: kubeadm ? kubeadmEndpoint(kubeadm.spec) : k3s && k3sEndpoint(k3s),
     kubeadm,
     airGap,
     machines: machinesOf(survey),
@@ -263,6 +280,12 @@ export const readMagnumClusters = (exported: string): DeployedMagnum[] =>
     cloud: outputs.cloud as CloudSelector,
     clusterId: outputs.clusterId as string,
   }));
+
+/** Its nodes and its etcd hosts. */
+export const clusterHostsOf = ({ machines, kubeadm }: Deployment): KnownMachine[] => [
+  ...machines,
+  ...Object.values(kubeadm?.etcd?.hosts ?? {}),
+];
 
 /** The cluster of that name, or else the only one. */
 export function chooseDeployment<Found extends { name: string }>(deployments: Found[], name?: string): Found {

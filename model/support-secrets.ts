@@ -1,12 +1,13 @@
 // The texts that a support bundle must not hold, besides those that `redact` knows by their shape.
 import { secretsOf } from "./config/day-two";
 import { credentialsIn } from "./config/sources";
-import type { Deployment } from "./deployment";
+import { clusterHostsOf, type Deployment } from "./deployment";
 import { SSH_SECRETS } from "./machine";
 import { isTree, valueAt } from "./objects";
 
-export function secretsOfDeployment({ machines, patchSource, kubeadm }: Deployment): string[] {
-  const logins = machines.flatMap(({ ssh }) => [ssh, ssh.bastion]);
+export function secretsOfDeployment(deployment: Deployment): string[] {
+  const { patchSource, kubeadm } = deployment;
+  const logins = clusterHostsOf(deployment).flatMap(({ ssh }) => [ssh, ssh.bastion]);
   return [
     ...logins.flatMap((login) => SSH_SECRETS.map((key) => valueAt(login, [key]))),
     ...credentialsIn(patchSource.sources),

@@ -45,7 +45,7 @@ export function addNodeCommands(program: Command): void {
 
   program
     .command("support-bundle")
-    .description("collect logs and facts from every node into one archive, with no secret in it")
+    .description("collect logs and facts from every node and etcd host into one archive, with no secret in it")
     .option("-o, --output <file>", "where to write it (default: CLUSTER-support.tar.gz)")
     .option(...STACK)
     .option(...CLUSTER)

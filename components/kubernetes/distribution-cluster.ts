@@ -5,6 +5,7 @@ import { k3sSchema, microk8sSchema } from "../../model/config/distributions";
 import { type DisruptionRules, rulesOf, type UpgradeCheck } from "../../model/config/kubernetes";
 import { sourcesSchema } from "../../model/config/sources";
 import type { K3sSettings, MicroK8sSettings, OfflineSettings } from "../../model/config/settings";
+import { outsideHostOf } from "../../model/distributions/k3s";
 import type { DistributionSpec, K3sSpec } from "../../model/distributions/spec";
 import { ConfigError } from "../../model/errors";
 import { packagedPolicy, type Port } from "../../model/firewall";
@@ -172,12 +173,7 @@ abstract class DistributionCluster extends pulumi.ComponentResource {
     };
     this.patching = declareUpkeep(name, args, target, { parent: this, after: marker });
 
-    const host =
-      publicAddress ??
-      k3s?.endpoint ??
-      k3s?.virtualIp ??
-      nodes.find(({ role }) => isControlPlane(role))?.machine.address ??
-      "";
+    const host = outsideHostOf(ofK3s) ?? nodes.find(({ role }) => isControlPlane(role))?.machine.address ?? "";
     const reached = pulumi
       .all([founder.output("kubeconfig"), host, marker.id])
       .apply(([text, at]) => withHost(text, at));

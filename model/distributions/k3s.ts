@@ -13,7 +13,7 @@ import { DOWNLOAD, exportProxy } from "../scripts/download";
 import { HOST_LOCK, PUT, RUN_LOCK, type Script, sh } from "../scripts/shell";
 import { siteServices } from "../scripts/site-services";
 import { layered } from "./k3s-flags";
-import { claim, type DistributionSpec, peersOf, printCommonFacts, writeSettings } from "./spec";
+import { claim, type DistributionSpec, type K3sSpec, peersOf, printCommonFacts, writeSettings } from "./spec";
 
 const CONFIG = "/etc/rancher/k3s";
 const DATA = "/var/lib/rancher/k3s";
@@ -65,6 +65,10 @@ const portOf = ({ k3s }: DistributionSpec): number => k3sApiPort(k3s ?? {});
 
 const apiNamesOf = ({ k3s }: DistributionSpec): string[] =>
   [k3s?.endpoint ?? [], k3s?.virtualIp ?? [], k3s?.publicAddress ?? []].flat();
+
+/** Where clients reach the API. Undefined if they must go to a server itself. */
+export const outsideHostOf = (k3s?: K3sSpec): string | undefined =>
+  k3s?.publicAddress ?? k3s?.endpoint ?? k3s?.virtualIp;
 
 function flagsOf(spec: DistributionSpec, controlPlane: boolean, node: string): Tree {
   const { server, agent, pools = {}, nodes = {}, poolOf = {} } = spec.k3s ?? {};

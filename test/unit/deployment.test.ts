@@ -17,6 +17,7 @@ afterEach(() => jest.restoreAllMocks());
 const settingsWith = (kubernetes: string) => ({
   sources: { ...sourcesSchema.parse({}), kubernetes: `https://${kubernetes}` },
 });
+const endpoint = { host: "api.test", port: 6443 };
 const secret = (value: unknown) => ({ [SIGNATURE]: "secret", plaintext: JSON.stringify(value) });
 const resource = (kind: string, parent: string, inputs: object, outputs = inputs) => ({
   type: `pulumi-nodejs:dynamic/kubestead:${kind}`,
@@ -29,7 +30,12 @@ const resource = (kind: string, parent: string, inputs: object, outputs = inputs
 function clusterNamed(name: string, address: string) {
   const { trust, ...machine } = machineAt("cp1", address);
   const cluster = { id: `project/stack/${name}`, controlPlanes: {}, apiTimeoutSeconds: 900 };
-  const init = { cluster, spec: { name, kubeadm: {} }, hostSettings: settingsWith("new"), backupFolder: "/new" };
+  const init = {
+    cluster,
+    spec: { name, kubeadm: {}, endpoint },
+    hostSettings: settingsWith("new"),
+    backupFolder: "/new",
+  };
   const survey = { owner: cluster.id, hosts: { cp1: { ...machine, controlPlane: true } }, trust: { cp1: trust } };
   return [
     resource("Preflight", name, survey),
@@ -48,7 +54,7 @@ describe("the state", () => {
   });
 
   test("gives the timers' folder, and the last good settings after a roll that failed", () => {
-    const good = { spec: { version: "1.33.0" }, hostSettings: settingsWith("good") };
+    const good = { spec: { version: "1.33.0", endpoint }, hostSettings: settingsWith("good") };
     const failed = { drift: "its last change did not finish", packed: secret(JSON.stringify(good)) };
     const { kubeadm } = read([
       ...clusterNamed("a", "10.0.0.1"),
@@ -140,3 +146,16 @@ test.each(["first-release", "day-two-release", "cf2c6d6-three-control-planes", "
     expect(patchSource.sources).toBeDefined();
   },
 );
+
+test.each([
+  [{}, undefined],
+  [{ virtualIp: "10.0.0.9" }, "https://10.0.0.9:6443"],
+  [{ virtualIp: "10.0.0.9", endpoint: "k3s.test", server: { "https-listen-port": 7443 } }, "https://k3s.test:7443"],
+  [{ virtualIp: "10.0.0.9", publicAddress: "2001:db8::9" }, "https://[2001:db8::9]:6443"],
+])("a login for k3s with %j goes to %s", (k3s, url) => {
+  const [survey, { inputs }] = clusterNamed("a", "10.0.0.1");
+  expect(read([survey, resource("DistributionCluster", "a", { ...inputs, spec: { k3s } })]).endpoint).toBe(url);
+});
+
+test("a login for kubeadm goes to its endpoint", () =>
+  expect(read(clusterNamed("a", "10.0.0.1")).endpoint).toBe("https://api.test:6443"));

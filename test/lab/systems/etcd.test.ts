@@ -4,6 +4,7 @@ import { images } from "../../../lab/build/images";
 import { KUBERNETES_VERSION } from "../../../lab/build/kubernetes";
 import { defaultReleases } from "../../../lab/build/releases";
 import type { LabNode } from "../../../lab/node/node";
+import { run } from "../../../lab/processes";
 import { EditedStack } from "../support/edited-stack";
 import { devSettings, lab } from "../support/stack";
 import { reaches } from "../support/systems";
@@ -84,6 +85,12 @@ test("three etcd hosts are built under one control plane", async () => {
     await Promise.all([reaches(controlPlane, e1, 2379), reaches(controlPlane, e1, 2380), reaches(e4, e1, 2379)]),
   ).toEqual([true, false, false]);
   await cluster.stack.expectNoChanges();
+});
+
+test("a support bundle has the etcd hosts' logs", async () => {
+  const file = `${lab.folder}/etcd-support-${Date.now()}.tar.gz`;
+  await cluster.cli("support-bundle", "--output", file);
+  expect(await run(["tar", "-tzf", file])).toMatch(/e3\/(kubestead|etcd)\.log/);
 });
 
 test("one is switched off and replaced, and no write is lost", async () => {
