@@ -8,13 +8,41 @@ const setPriority = (priority: number): Script => sh`
 sed -i -E ${`s/^( *priority) [0-9]+/\\1 ${priority}/`} ${HOST_PATHS.keepalivedConfig}
 systemctl kill --kill-who=main --signal=HUP ${KEEPALIVED_UNIT}`;
 
-/** Below a peer whose API is ready, and above one whose API is not. The address moves while both still serve it. */
+/** Sets `address`, and defines `has_address`. */
+const FIND_VIRTUAL_IP = sh`
+address=$(grep -oP '[\da-f.:]+(?=/(32|128)$)' ${HOST_PATHS.keepalivedConfig})
+has_address() { [ -n "$(ip -o address show to "$address")" ]; }`;
+
+/**
+ * An idle client, such as kube-proxy, would watch its dead connection for 30 s, and miss the next node's drain.
+ * The kernel sends a reset only from an address that it has, so this borrows it, with a lifetime in case of a kill.
+ */
+const RESET_CLIENTS = sh`
+ip address add "$address" dev lo valid_lft 2 preferred_lft 0
+ss --kill --tcp src "[$address]" >/dev/null || true
+ip address flush dev lo to "$address"`;
+
+/**
+ * Below a peer whose API is ready, and above one whose API is not. The address moves while both still serve it.
+ * Prints `moved yes` if it did.
+ */
 const YIELD_VIRTUAL_IP = sh`
 if systemctl is-active --quiet ${KEEPALIVED_UNIT}; then
+${FIND_VIRTUAL_IP}
+  had_address=$(! has_address || echo yes)
 ${setPriority(75)}
-  address=$(grep -oP '[\da-f.:]+(?=/(32|128)$)' ${HOST_PATHS.keepalivedConfig})
-  for _ in {1..80}; do [ -n "$(ip -o address show to "$address")" ] && sleep 0.1 || break; done
+  for _ in {1..80}; do has_address && sleep 0.1 || break; done
+  if [ -n "$had_address" ] && ! has_address; then
+${RESET_CLIENTS}
+    echo "moved yes"
+  fi
 fi`;
+
+/** The host that has taken the address ignores those resets, since they seem to come from itself. */
+export const RESET_OWN_CLIENTS_SCRIPT = sh`
+systemctl is-active --quiet ${KEEPALIVED_UNIT} || exit 0
+${FIND_VIRTUAL_IP}
+! has_address || ss --kill --tcp dst "[$address]" and not src "[$address]" >/dev/null`;
 
 export const yieldLeadership = (peers: string[]): Script => sh`
 ${FIND_ETCD}
