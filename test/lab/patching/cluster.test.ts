@@ -104,7 +104,9 @@ test("only nodes with updates are touched, only some reboot, one is out at a tim
 test("when the virtual IP moves, no node is left with a connection to its last holder", async () => {
   const { virtualIp } = settings.kubernetes.endpoint;
   const connections = async () => {
-    const lists = await Promise.all(hosts.map((host) => host.shell(`ss -Htn dst ${virtualIp}:6443 | awk '{print $4}'`)));
+    const lists = await Promise.all(
+      hosts.map((host) => host.shell(`ss -Htn dst ${virtualIp}:6443 | awk '{print $4}'`)),
+    );
     return lists.flatMap((list) => list.split("\n").filter(Boolean));
   };
   const holders = () =>
