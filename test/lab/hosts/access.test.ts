@@ -83,7 +83,7 @@ test("preflight reports every problem of every host at once, and changes nothing
       name: "locked",
       address: bastion.address,
       role: "worker",
-      ssh: { user: "ops", password: await stack.encrypt("not the one") },
+      ssh: { user: "stranger", password: await stack.encrypt("not the one") },
     },
     { name: "impostor", address: "10.77.0.98", role: "worker", ssh: { host: bastion.address, hostKey: old.hostKey } },
   );
@@ -97,8 +97,8 @@ test("preflight reports every problem of every host at once, and changes nothing
     "old: has swap on (/swapfile)",
     "old: belongs to another cluster: it has /etc/rancher/node/password",
     "old, solo: have the same /etc/machine-id",
-    "off: cannot reach 10.77.0.99:2222",
-    "locked: ops@10.77.0.5:2222 refused the login",
+    "off: cannot reach root@10.77.0.99:2222",
+    "locked: stranger@10.77.0.5:2222 refused the login",
     "impostor: the host key of root@10.77.0.5:2222 has changed",
   ]) {
     expect(failure).toContain(problem);
