@@ -63,6 +63,7 @@ function declareAddons(name: string, { config }: Layout, shared: Shared, cluster
     secretSettings: shared.secretSettings,
     kubernetesVersion: kubernetes?.version ?? k3s?.version ?? microk8s?.channel,
     dns: kubernetes && clusterDnsOf(kubernetes),
+    authorityRevision: kubernetes?.rotation?.certificateAuthorities,
     kubeletFolder: microk8s && MICROK8S_KUBELET_FOLDER,
     available: shared.airGap?.available,
     bundled: shared.airGap?.charts,

@@ -27,6 +27,8 @@ export interface AddonsArgs extends AddonSettings {
   kubeletFolder?: string;
   /** The cluster's DNS, which `nodeLocalDns` needs. */
   dns?: ClusterDns;
+  /** The cluster's `rotation.certificateAuthorities`. metrics-server restarts when it rises. */
+  authorityRevision?: number;
   /** Offline: the releases that the nodes can pull. An add-on that has no `version` gets one of these. */
   available?: pulumi.Input<Available | undefined>;
   /** Offline: the bundle's charts. A stack file's `offline` has them. */
@@ -43,6 +45,7 @@ export class Addons extends pulumi.ComponentResource {
       kubernetesVersion,
       kubeletFolder,
       dns,
+      authorityRevision,
       available,
       bundled,
       ...written
@@ -57,9 +60,9 @@ export class Addons extends pulumi.ComponentResource {
 
     const request = addonsRequest(addons, kubernetesVersion);
     const objects = declareDefaults(name, { request, available }, this, provider).releases.apply((releases) =>
-      builtInAddons(addons, releases, dns),
+      builtInAddons(addons, releases, { dns, authorityRevision }),
     );
-    const base: pulumi.Resource[] = Object.keys(builtInAddons(addons, {}, dns)).map(
+    const base: pulumi.Resource[] = Object.keys(builtInAddons(addons, {}, { dns })).map(
       (key) => new yaml.v2.ConfigGroup(`${name}/${key}`, { objs: objects.apply((all) => all[key] ?? []) }, child),
     );
     // Deleting its definitions would delete every volume.

@@ -40,7 +40,10 @@ const service = (name: string, port: number, targetPort: number): KubernetesObje
   spec: { selector: { "app.kubernetes.io/name": name }, ports: [{ port, targetPort }] },
 });
 
-function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer">): KubernetesObject[] {
+function metricsServer(
+  { version, kubeletInsecureTls }: Settings<"metricsServer">,
+  authorityRevision?: number,
+): KubernetesObject[] {
   const name = "metrics-server";
   const binding = (kind: string, role: string, metadata: KubernetesObject["metadata"]): KubernetesObject => ({
     apiVersion: `${RBAC}/v1`,
@@ -64,6 +67,9 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
     readinessProbe: { httpGet: { path: "/readyz", port: 10250, scheme: "HTTPS" }, periodSeconds: 5 },
     resources: { requests: { cpu: "100m", memory: "200Mi" } },
   };
+  const pod = { serviceAccountName: name, priorityClassName: "system-cluster-critical", containers: [container] };
+  // It reads the kubelets' CA only as it starts, so new CAs must give it a new pod.
+  const annotations = authorityRevision ? { "kubestead/authority-revision": `${authorityRevision}` } : undefined;
   const labels = { [`${RBAC}/aggregate-to-view`]: "true" };
   return [
     ...accountWith(name, { "core: nodes/metrics": "get", "core: pods nodes": READ }),
@@ -75,11 +81,7 @@ function metricsServer({ version, kubeletInsecureTls }: Settings<"metricsServer"
       metadata: { name: "metrics-reader", labels },
       rules: [{ apiGroups: ["metrics.k8s.io"], resources: ["pods", "nodes"], verbs: READ.split(" ") }],
     },
-    workload("Deployment", name, {
-      serviceAccountName: name,
-      priorityClassName: "system-cluster-critical",
-      containers: [container],
-    }),
+    workload("Deployment", name, pod, annotations),
     service(name, 443, 10250),
     {
       apiVersion: "apiregistration.k8s.io/v1",
@@ -157,10 +159,10 @@ function localPath({ version, folder, isDefault }: Settings<"localPath">): Kuber
 export const builtInAddons = (
   addons: AddonsConfig,
   releases: Releases,
-  dns?: ClusterDns,
+  { dns, authorityRevision }: { dns?: ClusterDns; authorityRevision?: number } = {},
 ): Record<string, KubernetesObject[]> => ({
   ...(addons.metricsServer && {
-    "metrics-server": metricsServer({ ...addons.metricsServer, version: releases.metricsServer }),
+    "metrics-server": metricsServer({ ...addons.metricsServer, version: releases.metricsServer }, authorityRevision),
   }),
   ...(addons.dashboard && { dashboard: dashboard({ version: releases.dashboard }) }),
   ...(addons.localPath && { "local-path": localPath({ ...addons.localPath, version: releases.localPath }) }),

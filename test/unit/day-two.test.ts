@@ -107,6 +107,18 @@ test("the built-in add-ons, whose images and packages a bundle picks up", () => 
   ]).toEqual([6, true, ["l.yaml"]]);
 });
 
+test("new CAs give metrics-server a new pod, and change no other add-on", () => {
+  const addons = addonsSchema.parse({ metricsServer: {}, dashboard: {}, localPath: {} });
+  const rendered = (authorityRevision?: number) =>
+    Object.values(builtInAddons(addons, defaultsFor(), { authorityRevision })).flat();
+  const changedBy = (from: number | undefined, to: number) =>
+    rendered(to)
+      .filter((object, index) => toYaml(object) !== toYaml(rendered(from)[index]))
+      .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+  expect(changedBy(undefined, 0)).toEqual([]);
+  expect([changedBy(undefined, 1), changedBy(1, 2)]).toEqual(Array(2).fill(["Deployment metrics-server"]));
+});
+
 describe("a backup", () => {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "kubestead-"));
   const file = path.join(folder, "backup");

@@ -244,7 +244,9 @@ test("after a rotation of the CAs that is killed twice, the old kubeconfig is re
   const { kubeconfig } = await prod.stack.outputs();
   const containers = async () =>
     (await (await prod.kubectl()).get("pods", "-A")).items
-      .filter(({ metadata }) => metadata.labels?.tier !== "control-plane")
+      .filter(
+        ({ metadata }) => metadata.labels?.tier !== "control-plane" && !metadata.name.startsWith("metrics-server"),
+      )
       .map(({ metadata, status }) => [metadata.name, status.containerStatuses?.map(({ containerID }) => containerID)]);
   const before = await containers();
   const authorities = "cd /etc/kubernetes/pki; sha256sum {,front-proxy-,etcd/}ca.key";
