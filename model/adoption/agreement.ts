@@ -39,6 +39,12 @@ export const RECORD_DEFAULTS: Tree = {
   etcd: { local: { dataDir: "/var/lib/etcd" } },
 };
 
+/** An adopted cluster keeps the name that kubeadm has for it, whatever the stack calls it. */
+export const withRecordedName = (spec: ClusterSpec, { clusterName }: Tree): ClusterSpec => ({
+  ...spec,
+  kubeadm: { ...spec.kubeadm, cluster: { clusterName, ...spec.kubeadm.cluster } },
+});
+
 /** kubeadm leaves out what is false. */
 const asStored = (item: unknown): unknown =>
   isTree(item) ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== false)) : item;

@@ -3,7 +3,12 @@ import { Etcd } from "../../clients/etcd";
 import { KubernetesApi } from "../../clients/kubernetes/api";
 import { ApiServer } from "../../clients/kubernetes/api-server";
 import { Host } from "../../clients/ssh/host";
-import { clusterDisagreements, hostDisagreements, type SurveyedHost } from "../../model/adoption/agreement";
+import {
+  clusterDisagreements,
+  hostDisagreements,
+  type SurveyedHost,
+  withRecordedName,
+} from "../../model/adoption/agreement";
 import { type ClusterSurvey, manifestsIn, type NodeSurvey, parseSurvey, serverIn } from "../../model/adoption/survey";
 import type { ClusterSpec } from "../../model/cluster-spec";
 import { bulleted, messageOf, UserError } from "../../model/errors";
@@ -116,11 +121,12 @@ export async function adoptionProblems(
   isWhole: boolean,
 ): Promise<string[]> {
   const ofCluster = isWhole ? [...clusterDisagreements(cluster, hosts, settings.spec)] : [];
+  const spec = withRecordedName(settings.spec, cluster.record);
   // kubeadm could not even try settings that are those of another cluster.
   const tried =
     ofCluster.length > 0
       ? hosts
-      : await forAll(hosts, (host) => withRendered(host, machines[host.name] as KnownMachine, settings.spec));
+      : await forAll(hosts, (host) => withRendered(host, machines[host.name] as KnownMachine, spec));
   return [
     ...ofCluster.map((problem) => `the cluster: ${problem}.`),
     ...tried.flatMap((host) => hostDisagreements(host, cluster, settings)),

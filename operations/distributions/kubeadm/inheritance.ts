@@ -1,6 +1,7 @@
 // Keeps what the nodes of an adopted cluster have beyond the stack file, and hands it on to new ones.
 import type { ClusterLink } from "../../../clients/kubernetes/cluster-link";
 import { Host } from "../../../clients/ssh/host";
+import { withRecordedName } from "../../../model/adoption/agreement";
 import { copyFor, type Inheritance, inheritanceOf, parseInheritance } from "../../../model/adoption/inheritance";
 import { withoutNamed } from "../../../model/adoption/trees";
 import { type ClusterSpec, nodePrefixOf } from "../../../model/cluster-spec";
@@ -167,10 +168,9 @@ export async function withInheritedRecords(
   const flags = extraArgsOf(live, "controllerManager");
   const hasDefaultMasks = spec.nodeCidrPrefix === 24 && nodePrefixOf(spec, "IPv6") === 64;
   return {
-    ...spec,
+    ...withRecordedName(spec, live),
     kubelet: merge(kubelet, spec.kubelet),
     kubeProxy: merge(kubeProxy, spec.kubeProxy),
-    kubeadm: { ...spec.kubeadm, cluster: { clusterName: live.clusterName, ...spec.kubeadm.cluster } },
     stopsAtOnce: !("shutdown-delay-duration" in extraArgsOf(live, "apiServer")),
     keepsMaskSize: hasDefaultMasks && !maskSizeFlags(spec.podCidr).some(({ name }) => name in flags),
   };
