@@ -1,6 +1,7 @@
 import type { NodeGroupConfig } from "../config/magnum";
 import { UserError } from "../errors";
 import type { Tree } from "../objects";
+import { STACK_MARK } from "../openstack/leftovers";
 import { wholeGib } from "../sizes";
 import type { Labels, NodeGroup } from "./objects";
 
@@ -27,7 +28,8 @@ export const ongoingSettings = ({ adopt, count, ...wanted }: NodeGroupConfig): o
 export const inEffect = (wanted: NodeGroupConfig): NodeGroupConfig =>
   wanted.suspended && wanted.deleteWhenSuspended ? { ...wanted, suspended: false, count: 0, min: 0 } : wanted;
 
-export const withoutOwner = ({ [OWNER_LABEL]: owner, ...labels }: Labels = {}): Labels => labels;
+export const withoutOurMarks = ({ [OWNER_LABEL]: owner, [STACK_MARK]: stack, ...labels }: Labels = {}): Labels =>
+  labels;
 
 export function creationRequest(name: string, owner: string, wanted: NodeGroupConfig): Tree & { name: string } {
   const { role = "worker", flavor, image, dockerVolume, labels, mergeLabels, count, min = 0, max } = wanted;

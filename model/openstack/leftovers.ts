@@ -28,7 +28,7 @@ interface Kind {
   search(inputs: Tree): Search;
 }
 
-const MARK_KEY = "kubestead_stack";
+export const STACK_MARK = "kubestead_stack";
 const MARK = /\(kubestead [0-9a-f-]{36}\)$/;
 
 export const CLUSTER = "openstack:containerinfra/cluster:Cluster";
@@ -117,7 +117,7 @@ const KINDS: Record<string, Kind> = {
       service: "Nova",
       path: `/servers/detail${query({ name })}`,
       key: "servers",
-      fields: { name, [`metadata.${MARK_KEY}`]: valueAt(metadata, [MARK_KEY]) },
+      fields: { name, [`metadata.${STACK_MARK}`]: valueAt(metadata, [STACK_MARK]) },
       isBusy: ({ status }) => status === "BUILD",
     }),
   },
@@ -161,7 +161,7 @@ const KINDS: Record<string, Kind> = {
       service: "Magnum",
       path: "/clusters",
       key: "clusters",
-      fields: { name, [`labels.${MARK_KEY}`]: valueAt(labels, [MARK_KEY]) },
+      fields: { name, [`labels.${STACK_MARK}`]: valueAt(labels, [STACK_MARK]) },
       idOf: ({ uuid }) => String(uuid),
     }),
   },
@@ -171,7 +171,7 @@ const KINDS: Record<string, Kind> = {
 export function markFor<Text>(type: string, inputs: Tree, write: (format: (owner: string) => string) => Text): Tree {
   const key = KINDS[type]?.marked;
   if (key === undefined) return {};
-  if (key !== "description") return { [key]: { ...(inputs[key] as Tree), [MARK_KEY]: write((owner) => owner) } };
+  if (key !== "description") return { [key]: { ...(inputs[key] as Tree), [STACK_MARK]: write((owner) => owner) } };
   const own = typeof inputs.description === "string" ? `${inputs.description} ` : "";
   return { description: write((owner) => `${own}(kubestead ${owner})`) };
 }
@@ -215,7 +215,9 @@ const nameIn = (urn: string): string => urn.split("::").slice(3).join("::");
 function carriesMark({ type, inputs }: Interrupted): boolean {
   const key = KINDS[type]?.marked;
   if (key === undefined) return true;
-  return key === "description" ? MARK.test(String(inputs.description)) : valueAt(inputs, [key, MARK_KEY]) !== undefined;
+  return key === "description"
+    ? MARK.test(String(inputs.description))
+    : valueAt(inputs, [key, STACK_MARK]) !== undefined;
 }
 
 /** `cloud` is the name of the provider's resource. */

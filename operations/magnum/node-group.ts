@@ -11,7 +11,7 @@ import {
   mismatches,
   OWNER_LABEL,
   planResize,
-  withoutOwner,
+  withoutOurMarks,
 } from "../../model/magnum/node-group";
 import { hasFailed, type Labels, type NodeGroup } from "../../model/magnum/objects";
 import type { CloudSelector } from "../../model/openstack/credentials";
@@ -93,8 +93,8 @@ export async function factsOf(view: GroupView, group: NodeGroup, wanted: NodeGro
     max: group.max_node_count,
     suspended: isEmptied || isSuspended((await view.heat.stack(group.stack_id))?.stack_status),
     servers: await view.servers(group),
-    labelsAdded: withoutOwner(group.labels_added),
-    labelsSkipped: group.labels_skipped,
+    labelsAdded: withoutOurMarks(group.labels_added),
+    labelsSkipped: withoutOurMarks(group.labels_skipped),
     labelsOverridden: group.labels_overridden,
   };
 }
