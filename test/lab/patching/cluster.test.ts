@@ -2,12 +2,12 @@ import * as path from "node:path";
 import { DEV_NODES } from "../../../lab/dev";
 import { until } from "../../../lab/processes";
 import { AptSuite } from "../../../lab/services/apt-suite";
-import { filterAll } from "../../../operations/concurrency";
 import type { Kubectl } from "../support/cluster";
 import { Longhorn } from "../support/longhorn";
 import { runningCluster } from "../support/running-cluster";
 import { sampling } from "../support/sampling";
 import { devSettings, lab, Stack, UP } from "../support/stack";
+import { expectHandoverResetsConnections } from "../support/virtual-ip";
 
 const hosts = DEV_NODES.slice(0, 4).map((spec) => lab.node(spec));
 const [cp1, cp2, cp3, w1] = hosts;
@@ -101,25 +101,8 @@ test("only nodes with updates are touched, only some reboot, one is out at a tim
   expect(await cp1.shell("apt-mark showhold")).toContain("containerd");
 });
 
-test("when the virtual IP moves, no node is left with a connection to its last holder", async () => {
-  const { virtualIp } = settings.kubernetes.endpoint;
-  const connections = async () => {
-    const lists = await Promise.all(
-      hosts.map((host) => host.shell(`ss -Htn dst ${virtualIp}:6443 | awk '{print $4}'`)),
-    );
-    return lists.flatMap((list) => list.split("\n").filter(Boolean));
-  };
-  const holders = () =>
-    filterAll(hosts, async (host) => (await host.shell(`ip -o address show to ${virtualIp}`)) !== "");
-  const [[holder], before] = await Promise.all([holders(), connections()]);
-  expect(before.length).toBeGreaterThanOrEqual(hosts.length);
-
-  expect((await stack.kubestead("node", "drain", holder.name)).code).toBe(0);
-  const [next, after] = await Promise.all([holders(), connections()]);
-  expect((await stack.kubestead("node", "resume", holder.name)).code).toBe(0);
-  expect(next.map(({ name }) => name === holder.name)).toEqual([false]);
-  expect(after.filter((each) => before.includes(each))).toEqual([]);
-});
+test("when the virtual IP moves, no node is left with a connection to its last holder", () =>
+  expectHandoverResetsConnections(stack, settings.kubernetes.endpoint.virtualIp, hosts));
 
 test("a second run does nothing, nor does a new revision", async () => {
   await stack.expectNoChanges();

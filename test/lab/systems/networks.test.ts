@@ -9,6 +9,7 @@ import { until } from "../../../lab/processes";
 import { installPackages } from "../../../lab/requirements";
 import { EditedStack } from "../support/edited-stack";
 import { devSettings, lab } from "../support/stack";
+import { expectHandoverResetsConnections, holdersOf } from "../support/virtual-ip";
 
 const POD_MTU = MTU - 70;
 
@@ -101,10 +102,6 @@ describe("IPv6 only", () => {
   const cluster = new EditedStack("ipv6-only");
   const hosts = [...hostsWith("only"), lab.node({ name: "cp3", number: 13, release: "resolute", ipv6: "only" })];
   const VIRTUAL_IP = "fd77::10";
-  const holders = async () =>
-    (await Promise.all(hosts.map((host) => host.shell(`ip -o address show to ${VIRTUAL_IP}`).catch(() => "")))).flatMap(
-      (shown, index) => (shown ? [hosts[index]] : []),
-    );
   beforeAll(() => cluster.open());
 
   test("three control planes are built from a bundle, behind a virtual IP", async () => {
@@ -134,7 +131,7 @@ describe("IPv6 only", () => {
     await lab.upstream.stop();
     await cluster.stack.up();
     expect((await cluster.stack.outputs()).endpoint).toBe(`https://[${VIRTUAL_IP}]:6443`);
-    expect(await holders()).toHaveLength(1);
+    expect(await holdersOf(VIRTUAL_IP, hosts)).toHaveLength(1);
   });
 
   test("pods and Services answer across nodes", () => expectPaths(cluster, ["IPv6"]));
@@ -150,9 +147,12 @@ describe("IPv6 only", () => {
     expect(await cluster.cli("status")).toContain("fd77::13");
   });
 
+  test("when the virtual IP is handed over, no node is left with a connection to its last holder", () =>
+    expectHandoverResetsConnections(cluster.stack, VIRTUAL_IP, hosts));
+
   test("the virtual IP moves when its holder is switched off", async () => {
     const kubectl = await cluster.kubectl();
-    const [holder] = await holders();
+    const [holder] = await holdersOf(VIRTUAL_IP, hosts);
     await holder.powerOff();
     await until(
       "the API to answer",
