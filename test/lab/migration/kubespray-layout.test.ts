@@ -25,6 +25,9 @@ test("a cluster is built in Kubespray's layout", async () => {
     "kubectl -n kube-system rollout restart daemonset/kube-proxy; for each in daemonset/kube-proxy daemonset/kube-flannel deployment/coredns; do kubectl -n kube-system rollout status $each --timeout=240s; done",
   );
   expect(ready).toContain('"coredns" successfully rolled out');
+  // A flannel that started before its kube-proxy gives up after 30 s, and would pass for one that adoption restarted.
+  const untilFlannelWorks = "timeout 180 sh -c 'until [ -f /run/flannel/subnet.env ]; do sleep 1; done'";
+  await Promise.all([...controlPlanes, w1].map((host) => host.shell(untilFlannelWorks)));
 });
 
 operateOnKubesprayLayout(migration, controlPlanes, "1.35.12");
