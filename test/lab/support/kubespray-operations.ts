@@ -90,7 +90,8 @@ export function operateOnKubesprayLayout(migration: Migration, controlPlanes: La
     await w1.remove();
   });
 
-  test("etcd is backed up and restored in its static pods", () => migration.restores(w2));
+  // Each control plane is reset, and its new flannel may start twice. That must be over before destroy is watched.
+  test("etcd is backed up and restored in its static pods", () => migration.restores(w2, ...laterControlPlanes));
 
   test("destroy leaves the cluster running", () => migration.leavesItRunning([w2, ...laterControlPlanes]));
 }
