@@ -26,12 +26,23 @@ const rootShells = new WeakMap<Connection, Map<string | undefined, Promise<RootS
  * and sshd drops logins that come in a crowd, as when many joining nodes ask one control plane.
  */
 const MAX_SCRIPTS_AT_ONCE = 5;
-const scriptSlots = new Map<string, Semaphore>();
+/** A seed has more tunnels than sshd has sessions. With the scripts, their logins must stay below its ten at once. */
+const MAX_OPENING_TUNNELS = 4;
 
-function slotsOf({ host, port, bastion }: SshAccess): Semaphore {
+interface Slots {
+  scripts: Semaphore;
+  openingTunnels: Semaphore;
+}
+
+const slotsByHost = new Map<string, Slots>();
+
+function slotsOf({ host, port, bastion }: SshAccess): Slots {
   const key = JSON.stringify([host, port, bastion?.host]);
-  const slots = scriptSlots.get(key) ?? new Semaphore(MAX_SCRIPTS_AT_ONCE);
-  scriptSlots.set(key, slots);
+  const slots = slotsByHost.get(key) ?? {
+    scripts: new Semaphore(MAX_SCRIPTS_AT_ONCE),
+    openingTunnels: new Semaphore(MAX_OPENING_TUNNELS),
+  };
+  slotsByHost.set(key, slots);
   return slots;
 }
 
@@ -60,7 +71,7 @@ export class Host {
 
   /** Returns what the script printed. `doing` completes "failed at ...". */
   run(doing: string, script: Script, options: RunOptions = {}): Promise<string> {
-    return slotsOf(this.access).runExclusive(() => this.runNow(doing, script, options));
+    return slotsOf(this.access).scripts.runExclusive(() => this.runNow(doing, script, options));
   }
 
   private runNow(doing: string, script: Script, { seconds = 120, secrets = [] }: RunOptions): Promise<string> {
@@ -95,7 +106,9 @@ export class Host {
     // A hardened sshd forwards nothing, but bash can.
     const relay = `exec 3<>/dev/tcp/${quote(unbracketed(target))}/${port} || exit; echo ${OUTPUT_MARKER}; { cat >&3; kill $$; } <&0 & exec cat <&3`;
     return this.connected((connection) =>
-      skipToMarker(connection.start(`bash -c ${quote(relay)}`), `${target}:${port}`),
+      slotsOf(this.access).openingTunnels.runExclusive(() =>
+        skipToMarker(connection.start(`bash -c ${quote(relay)}`), `${target}:${port}`),
+      ),
     );
   }
 
