@@ -47,6 +47,7 @@ members.read = async ({ machines }) => {
 };
 ledger.delete = undefined;
 load("operations/cluster/departure").depart = async (_cluster, host) => reset(host);
+load("operations/cluster/departed").recordDeparted = async () => undefined;
 
 const REAL = ["Preflight", "HostSurvey", "Ledger", "Members", "Departures", "Settings", "Intent"];
 const added = async () => ({ kubeconfig: KUBECONFIG, authority: "a", leaving: [], guarded: [], behind: [] });
