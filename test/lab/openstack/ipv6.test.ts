@@ -35,7 +35,7 @@ test("k3s's servers get an address in each subnet of a dual stack, and its ports
     pools: { control: { role: "both" } },
   });
   expect(await stack.preview()).toContain("create Members cluster");
-  // The lab's guests take only their first address, so the run ends at preflight.
+  // The lab's guests take only their IPv4 address, so the run ends at preflight.
   expect(await stack.failingUp()).toContain("dual-control-1: fd77::b is not one of its addresses");
   const { fixed_ips: addresses } = await os("port", "show", "dual-control-1");
   expect(addresses.map((each) => each.ip_address).sort()).toEqual(["10.77.0.11", "fd77::b"]);

@@ -40,7 +40,9 @@ class Driver(fake.FakeDriver):
         if resizing or port is None:
             return
         forget(instance, 'console')
-        write(instance, {'name': instance.hostname, 'address': port.fixed_ips()[0]['address'],
+        # Neutron lists a port's addresses in no fixed order, so the IPv4 one is picked by its family.
+        address = min(port.fixed_ips(), key=lambda ip: ip['version'])['address']
+        write(instance, {'name': instance.hostname, 'address': address,
                          'mtu': port['network']['meta']['mtu'], 'userData': instance.user_data or '',
                          'disk': uuid.uuid4().hex})
 
