@@ -126,8 +126,8 @@ export class Stack {
       child.on("exit", () => reject(new Error(`pulumi up ended before ${cue}:\n${diagnostics(output)}`)));
     });
     await when().catch((error) => Promise.reject(new Error(`${error.message}\n${diagnostics(output)}`)));
-    // kubestead's provider must end by itself. OpenStack's never does, and would outlive the lab.
-    const plugins = await attempt(["pgrep", "--parent", String(child.pid), "--full", "pulumi-resource-openstack"]);
+    // kubestead's provider must end by itself. The installed plugins do not, and would outlive the lab.
+    const plugins = await attempt(["pgrep", "--parent", String(child.pid), "--full", "/plugins/resource-"]);
     if (child.exitCode !== null) throw new Error(`pulumi up ended before it could be killed:\n${diagnostics(output)}`);
     await new Promise((resolve) => child.on("exit", resolve).kill(signal));
     if (plugins.code === 0) await attempt(["kill", "-KILL", ...plugins.stdout.trim().split("\n")]);
