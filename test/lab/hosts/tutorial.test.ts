@@ -33,7 +33,9 @@ function writeStackFile(cwd: string, text: string) {
 
 /** Only npm gets out of the lab's network. */
 async function runLine(line: string, cwd: string, env: object) {
-  const shell = ["bash", "-euo", "pipefail", "-c", line] as const;
+  // `--local` means `file://~`, and Pulumi takes that folder from the user's account, whatever HOME says.
+  const command = line.replace(/^pulumi login --local$/, `pulumi login file://${home}`);
+  const shell = ["bash", "-euo", "pipefail", "-c", command] as const;
   if (line.startsWith("npm ")) return run(shell, { cwd, env });
   const reader = { HOME: home, PULUMI_HOME: path.join(home, ".pulumi"), PULUMI_BACKEND_URL: "" };
   return run(lab.network.inside(shell), { cwd, env: { ...(await lab.environment()), ...reader, ...env } });
@@ -64,6 +66,7 @@ test("the tutorial, from the packed tarball", async () => {
   expect(output).toMatch(/Restarted in turn \(2\): `cp1`, `w1`[^]*The API will be away/);
   expect(output).toContain("The upgrade to 1.37.3: 2 of 2 nodes done");
   expect(output).toMatch(/^precious +1 /m);
+  expect(fs.readdirSync(path.join(home, ".pulumi/stacks/kubestead"))).toContain("prod.json");
   expect(await hosts[1].shell("pgrep -x kubelet; true")).toBe("");
 });
 
